@@ -1,0 +1,1 @@
+//! The init of Rackwright's install ramdisk.

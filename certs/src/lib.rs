@@ -1,0 +1,1 @@
+//! Rackwright's certificate authority, join tokens and TLS configurations.

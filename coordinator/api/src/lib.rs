@@ -1,0 +1,1 @@
+//! Rackwright's Kubernetes resources.

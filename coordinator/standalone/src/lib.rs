@@ -1,0 +1,1 @@
+//! A supervised Kubernetes control plane for a coordinator that has no cluster.

@@ -1,0 +1,134 @@
+//! What the installer and the agent say to each other, as JSON over HTTP.
+//!
+//! Every route lies under [`BootArgs::url`], which holds a token for one operation:
+//!
+//! | Request | Body | Answer |
+//! |---|---|---|
+//! | `POST job` | [`Introduction`] | [`Job`] |
+//! | `GET image` | | the image file; takes `Range` |
+//! | `POST begin` | [`Begin`] | 204: the agent has recorded that the disk is about to change |
+//! | `POST progress` | [`Progress`] | 204 |
+//! | `POST result` | [`Outcome`] | 204: recorded |
+//!
+//! The installer writes nothing until `begin` is answered. It repeats a request that got no answer or
+//! a 5xx, because the agent may be restarting; all are idempotent for one [`Introduction::run`]. A 4xx
+//! is final, and its body is the reason in plain text.
+
+use std::net::Ipv4Addr;
+
+use ipnet::Ipv4Net;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Mac, Uuid,
+    image::{Checksum, ConfigDrive, RootDeviceHints},
+};
+
+/// The installer's kernel arguments. They carry its address, so it needs no DHCP client.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BootArgs {
+    /// `http://AGENT:PORT/install/TOKEN`.
+    pub url: String,
+    /// The NIC that booted.
+    pub mac: Mac,
+    pub address: Ipv4Net,
+    pub gateway: Option<Ipv4Addr>,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("kernel argument rackwright.{0} is missing or invalid; boot this ramdisk through a Rackwright agent")]
+pub struct BootArgsError(&'static str);
+
+impl BootArgs {
+    pub fn to_command_line(&self) -> String {
+        let Self { url, mac, address, gateway } = self;
+        let gateway = gateway.map(|gateway| format!(" rackwright.gateway={gateway}")).unwrap_or_default();
+        format!("rackwright.url={url} rackwright.mac={mac} rackwright.ip={address}{gateway}")
+    }
+
+    pub fn from_command_line(line: &str) -> Result<Self, BootArgsError> {
+        fn get<T: std::str::FromStr>(line: &str, key: &'static str) -> Result<Option<T>, BootArgsError> {
+            let prefix = format!("rackwright.{key}=");
+            let value = line.split_whitespace().find_map(|word| word.strip_prefix(&prefix));
+            value.map(|value| value.parse().map_err(|_| BootArgsError(key))).transpose()
+        }
+        Ok(Self {
+            url: get(line, "url")?.ok_or(BootArgsError("url"))?,
+            mac: get(line, "mac")?.ok_or(BootArgsError("mac"))?,
+            address: get(line, "ip")?.ok_or(BootArgsError("ip"))?,
+            gateway: get(line, "gateway")?,
+        })
+    }
+}
+
+/// The machine that the installer finds itself on. The agent checks that it is the intended one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Introduction {
+    /// Random for each start of the installer, to tell a repeated request from a repeated boot.
+    pub run: u64,
+    pub mac: Mac,
+    /// From SMBIOS.
+    pub uuid: Option<Uuid>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Job {
+    /// Write the image and a config drive, then reboot.
+    Install { checksum: Checksum, size: u64, hints: RootDeviceHints, config_drive: ConfigDrive },
+    /// Erase partition tables and signatures from the disk that was installed, then power off.
+    Clean {
+        hints: RootDeviceHints,
+        /// The install's [`Begin::disk`]. Where it has a serial or WWN, those choose instead of `hints`.
+        disk: Option<TargetDisk>,
+    },
+}
+
+/// The disk that an installer chose.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TargetDisk {
+    /// Such as `/dev/sda`, which holds for one boot only.
+    pub name: String,
+    pub serial: Option<String>,
+    pub wwn: Option<String>,
+    pub size_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Begin {
+    pub run: u64,
+    pub disk: TargetDisk,
+}
+
+/// Sent at least once a minute while the disk is being written.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub run: u64,
+    pub percent: u8,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub run: u64,
+    /// The cause and the remedy, if the job failed.
+    pub error: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn boot_arguments_are_found_among_others() {
+        let args = BootArgs {
+            url: "http://192.0.2.1:8080/install/abc".into(),
+            mac: Mac([2, 0, 0, 0, 0, 1]),
+            address: "192.0.2.9/24".parse().unwrap(),
+            gateway: Some(Ipv4Addr::new(192, 0, 2, 1)),
+        };
+        let line = format!("initrd=initrd {} console=ttyS0\n", args.to_command_line());
+        assert_eq!(BootArgs::from_command_line(&line), Ok(args));
+        assert_eq!(BootArgs::from_command_line(&line.replace("/24", "/99")), Err(BootArgsError("ip")));
+    }
+}

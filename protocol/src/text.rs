@@ -1,0 +1,65 @@
+//! Text that people, BMCs and DHCP clients supply.
+
+/// Makes foreign text safe for logs, statuses and terminals: trimmed, at most `limit` characters, with
+/// spaces for control characters.
+pub fn clean(text: &str, limit: usize) -> String {
+    let visible = |c: char| match c {
+        // The bidirectional overrides can make a line read as something else.
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => ' ',
+        c if c.is_control() => ' ',
+        c => c,
+    };
+    text.trim().chars().take(limit).map(visible).collect::<String>().trim().to_owned()
+}
+
+/// An error and its causes on one line.
+pub fn chain(error: &dyn std::error::Error) -> String {
+    let mut line = error.to_string();
+    let mut source = error.source();
+    while let Some(cause) = source {
+        let cause_text = cause.to_string();
+        if !line.contains(&cause_text) {
+            line = format!("{line}: {cause_text}");
+        }
+        source = cause.source();
+    }
+    line
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the file is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8")]
+pub struct EncodingError;
+
+/// Decodes a file as editors save it, to text without a byte-order mark and with `\n` line ends.
+pub fn decode(bytes: &[u8]) -> Result<String, EncodingError> {
+    let utf16 = |body: &[u8], unit: fn([u8; 2]) -> u16| match body.as_chunks() {
+        (pairs, []) => String::from_utf16(&pairs.iter().map(|pair| unit(*pair)).collect::<Vec<_>>()).ok(),
+        _ => None,
+    };
+    let text = match bytes {
+        [0xff, 0xfe, body @ ..] => utf16(body, u16::from_le_bytes),
+        [0xfe, 0xff, body @ ..] => utf16(body, u16::from_be_bytes),
+        [0xef, 0xbb, 0xbf, body @ ..] | body => String::from_utf8(body.to_vec()).ok(),
+    };
+    Ok(text.ok_or(EncodingError)?.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_line_breaks_become_spaces() {
+        assert_eq!(clean(" a\x1b[2Jb\nc\u{202e}d\0", 20), "a [2Jb c d");
+        assert_eq!(clean("äöüß", 2), "äö");
+    }
+
+    #[test]
+    fn encodings_decode_alike() {
+        let utf16: Vec<u8> = "\u{feff}ä: 1\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for bytes in ["ä: 1\n".as_bytes(), "\u{feff}ä: 1\r\n".as_bytes(), &utf16] {
+            assert_eq!(decode(bytes).as_deref(), Ok("ä: 1\n"));
+        }
+        assert_eq!(decode(b"\xe4: 1"), Err(EncodingError));
+    }
+}

@@ -1,0 +1,1 @@
+//! Simulated racks of servers, for tests and the demo.

@@ -1,1 +1,43 @@
-//! .
+//! The machine that this process runs on, which Rackwright must not install or power off by accident.
+
+use std::{fs, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Mac, Uuid,
+    hardware::{MAX_DEVICES, is_usable_uuid, same_uuid},
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Machine {
+    pub uuid: Option<Uuid>,
+    pub macs: Vec<Mac>,
+}
+
+impl Machine {
+    /// Reads sysfs, normally `/sys`. Only root may read the UUID; the MACs then have to do.
+    pub fn read(sysfs: &Path) -> Self {
+        fn parsed<T: std::str::FromStr>(path: &Path) -> Option<T> {
+            fs::read_to_string(path).ok()?.trim().parse().ok()
+        }
+        let interfaces = fs::read_dir(sysfs.join("class/net")).into_iter().flatten().flatten();
+        let mut macs: Vec<Mac> = interfaces
+            .map(|interface| interface.path())
+            .filter(|interface| interface.join("device").exists())
+            // A bond gives all its members one address, while the BMC lists their own.
+            .flat_map(|interface| ["address", "bonding_slave/perm_hwaddr"].map(|file| interface.join(file)))
+            .filter_map(|file| parsed(&file).filter(|mac: &Mac| mac.is_usable()))
+            .collect();
+        macs.sort();
+        macs.dedup();
+        macs.truncate(MAX_DEVICES);
+        Self { uuid: parsed(&sysfs.join("class/dmi/id/product_uuid")).filter(|uuid| is_usable_uuid(*uuid)), macs }
+    }
+
+    /// Whether a server with this UUID or one of these MACs is this machine.
+    pub fn is(&self, uuid: Option<Uuid>, macs: &[Mac]) -> bool {
+        self.uuid.zip(uuid).is_some_and(|(own, other)| same_uuid(own, other))
+            || macs.iter().any(|mac| self.macs.contains(mac))
+    }
+}

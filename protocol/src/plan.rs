@@ -1,1 +1,204 @@
-//! .
+//! What the coordinator wants of one rack. A Plan is always whole.
+
+use std::{fmt, net::Ipv4Addr};
+
+use ipnet::{IpNet, Ipv4Net};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    BmcId, Mac, OperationId, ServerId, UnixTime,
+    bmc::{BootMode, Credentials, Endpoint, Fingerprint, Protocol},
+    filters::Filters,
+    hardware::Identity,
+    image::{ConfigDrive, Image, RootDeviceHints},
+};
+
+/// The most addresses that one rack's sweep covers.
+pub const MAX_SWEPT_ADDRESSES: u128 = 65_536;
+/// The most BMCs in one rack.
+pub const MAX_BMCS: usize = 4096;
+
+/// A Plan's place in its rack's history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    /// Rises when an operator resumes a rack whose history the coordinator has lost.
+    pub epoch: u64,
+    pub generation: u64,
+    pub hash: Fingerprint,
+}
+
+impl Stamp {
+    /// Whether this is `held` or comes after it. Anything else means that the coordinator's state is
+    /// older than the agent's.
+    pub fn follows(&self, held: &Self) -> bool {
+        self == held || (self.epoch, self.generation) > (held.epoch, held.generation)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The only addresses at which the agent may contact a BMC.
+    pub oob_cidrs: Vec<IpNet>,
+    pub scan: bool,
+    pub filters: Filters,
+    /// The addresses that the agent leases to BMCs by itself.
+    pub bmc_leases: Option<LeaseRange>,
+    /// Where the agent answers hosts.
+    pub boot_cidrs: Vec<Ipv4Net>,
+    pub limits: Limits,
+    pub declarations: Vec<Declaration>,
+    pub bmcs: Vec<BmcPlan>,
+    pub servers: Vec<ServerPlan>,
+}
+
+impl Plan {
+    pub fn hash(&self) -> Fingerprint {
+        Fingerprint::of(&crate::codec::to_bytes(self))
+    }
+
+    pub fn may_contact(&self, address: std::net::IpAddr) -> bool {
+        self.oob_cidrs.iter().any(|cidr| cidr.contains(&address))
+    }
+
+    pub fn bmc(&self, id: BmcId) -> Option<&BmcPlan> {
+        self.bmcs.iter().find(|bmc| bmc.id == id)
+    }
+
+    pub fn server(&self, id: ServerId) -> Option<&ServerPlan> {
+        self.servers.iter().find(|server| server.id == id)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Limits {
+    /// Installs and wipes under way at once.
+    pub operations: u16,
+    /// The least time between two power-ons, against inrush current.
+    pub power_on_interval_ms: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { operations: 8, power_on_interval_ms: 500 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subnet {
+    pub network: Ipv4Net,
+    pub gateway: Option<Ipv4Addr>,
+    pub dns: Vec<Ipv4Addr>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeaseRange {
+    pub subnet: Subnet,
+    pub first: Ipv4Addr,
+    pub last: Ipv4Addr,
+    pub excluded: Vec<Ipv4Addr>,
+}
+
+/// A BMC's address as an operator wrote it. The agent resolves a host name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Target {
+    pub protocol: Protocol,
+    pub host: String,
+    pub port: u16,
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (open, close) = if self.host.contains(':') { ("[", "]") } else { ("", "") };
+        write!(out, "{}://{open}{}{close}:{}", self.protocol.scheme(), self.host, self.port)
+    }
+}
+
+/// A BMC that an operator declared. Its credentials are used as they are.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Declaration {
+    pub target: Target,
+    /// `None` while the Secret is missing: the BMC is then still kept from discovery.
+    pub credentials: Option<Credentials>,
+    pub verify_certificate: bool,
+}
+
+/// A BMC that the coordinator has a record of. It is enough to carry on with an empty store.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BmcPlan {
+    pub id: BmcId,
+    pub endpoint: Endpoint,
+    pub mac: Option<Mac>,
+    /// The pinned certificate. It overrules the agent's own pin.
+    pub certificate: Option<Fingerprint>,
+    /// What its Secret holds.
+    pub credentials: Option<Credentials>,
+    /// An account to create, which its Secret already holds too.
+    pub next: Option<Credentials>,
+    /// All its servers are in maintenance: do not even log in.
+    pub suspended: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ServerPlan {
+    pub id: ServerId,
+    pub path: Option<String>,
+    /// Whom this entry is for. The agent does nothing to a machine that contradicts it.
+    pub identity: Identity,
+    /// Do nothing to this server for now.
+    pub suspended: bool,
+    pub power: Option<PowerWish>,
+    pub reservation: Option<Reservation>,
+    pub operation: Option<Operation>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PowerWish {
+    On,
+    /// Ask the OS, and cut the power after this many seconds.
+    Off { grace_seconds: u32 },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reservation {
+    pub address: Ipv4Addr,
+    pub subnet: Subnet,
+    pub hostname: String,
+    /// The NIC that gets the address. Without it any of the server's does.
+    pub mac: Option<Mac>,
+}
+
+/// The authority to change a server's disk, once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Operation {
+    pub id: OperationId,
+    /// The agent's store that may run it. Another cannot know how far it got.
+    pub store: u64,
+    /// After this, an agent that is cut off does not begin it.
+    pub expires: UnixTime,
+    pub boot_mode: BootMode,
+    pub work: Work,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Work {
+    Install { image: Image, hints: RootDeviceHints, config_drive: ConfigDrive },
+    /// Erase the installed disk's metadata, and leave the host off.
+    Clean { hints: RootDeviceHints },
+    /// Leave the disk as it is, and the host off.
+    Release,
+    /// Drop the operation, unless the installer is already writing.
+    Abort,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stamp_follows_only_its_own_past() {
+        let stamp = |epoch, generation, hash| Stamp { epoch, generation, hash: Fingerprint([hash; 32]) };
+        let held = stamp(1, 5, 0);
+        assert!([stamp(1, 5, 0), stamp(1, 6, 1), stamp(2, 1, 1)].iter().all(|next| next.follows(&held)));
+        assert!(![stamp(1, 5, 1), stamp(1, 4, 0), stamp(0, 9, 0)].iter().any(|next| next.follows(&held)));
+    }
+}

@@ -1,1 +1,187 @@
-//! .
+//! What an agent knows of its rack: latest values, and events.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    BmcId, Mac, OperationId, ServerId, UnixTime,
+    bmc::{Credentials, Endpoint, Fingerprint, PasswordRules, Power},
+    hardware::{Hardware, Identity},
+    image::Image,
+    plan::{Stamp, Target},
+    text,
+};
+
+/// The most endpoints listed in [`RackReport::ignored`].
+pub const MAX_IGNORED: usize = 64;
+
+/// The first Report of a connection has every BMC; later ones have those that changed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    pub rack: RackReport,
+    pub bmcs: Vec<BmcReport>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RackReport {
+    /// The Plan that the agent has stored.
+    pub accepted: Option<Stamp>,
+    /// The generation of the last Plan that left it nothing to do.
+    pub converged: Option<u64>,
+    pub problems: Vec<Problem>,
+    /// Declarations that lead to no BMC.
+    pub unresolved: Vec<(Target, Problem)>,
+    /// Endpoints that answered the sweep and get no login.
+    pub ignored: Vec<Ignored>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ignored {
+    pub address: IpAddr,
+    pub mac: Option<Mac>,
+    pub reason: String,
+}
+
+/// The stuff of a condition or an Event.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    /// One word in CamelCase.
+    pub reason: String,
+    /// The cause and the remedy.
+    pub message: String,
+}
+
+impl Problem {
+    /// Cuts both parts to what Kubernetes accepts and a terminal can show.
+    pub fn new(reason: &str, message: impl AsRef<str>) -> Self {
+        let word: String = reason.chars().filter(char::is_ascii_alphabetic).take(64).collect();
+        let reason = if word.is_empty() { "Error".to_owned() } else { word };
+        Self { reason, message: text::clean(message.as_ref(), 1000) }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BmcReport {
+    pub id: BmcId,
+    /// When the agent saw the last change in here.
+    pub observed: UnixTime,
+    pub endpoint: Endpoint,
+    pub mac: Option<Mac>,
+    /// The pinned certificate.
+    pub certificate: Option<Fingerprint>,
+    /// Another one that the BMC now presents.
+    pub presented: Option<Fingerprint>,
+    pub tags: Vec<(String, String)>,
+    /// The declarations that lead here.
+    pub targets: Vec<Target>,
+    /// Whether anything answered at the last attempt.
+    pub reachable: bool,
+    /// Why the agent cannot work with this BMC now.
+    pub problem: Option<Problem>,
+    pub login: Option<Login>,
+    pub servers: Vec<ServerReport>,
+}
+
+impl BmcReport {
+    pub fn server(&self, slot: u8) -> Option<&ServerReport> {
+        self.servers.iter().find(|server| server.slot == slot)
+    }
+}
+
+/// The credentials that last logged in.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Login {
+    pub credentials: Credentials,
+    pub origin: Origin,
+    /// `None` if the BMC has no accounts to add to.
+    pub rules: Option<PasswordRules>,
+    /// The Plan's credentials, if the BMC refused those.
+    pub refused: Option<Credentials>,
+    /// Why the Plan's next account does not work yet.
+    pub problem: Option<Problem>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    /// A filter's defaults, or its temporary password.
+    Factory,
+    Declared,
+    /// This BMC's own Secret.
+    Own,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ServerReport {
+    pub slot: u8,
+    /// Its Redfish path; empty for IPMI.
+    pub path: String,
+    pub identity: Identity,
+    pub hardware: Option<Hardware>,
+    pub power: Option<Power>,
+    /// Whether it was off when the agent first saw it.
+    pub found_off: bool,
+    /// When a graceful shutdown under way is forced.
+    pub shutdown_deadline: Option<UnixTime>,
+    /// Why the server cannot be read, or its power not be set.
+    pub problem: Option<Problem>,
+    /// What this agent installed and has not cleaned since.
+    pub installed: Option<Installed>,
+    /// The most recent operations, oldest first. Only the last can be running.
+    pub operations: Vec<OperationReport>,
+}
+
+impl ServerReport {
+    pub fn macs(&self) -> Vec<Mac> {
+        self.hardware.iter().flat_map(|hardware| &hardware.nics).map(|nic| nic.mac).collect()
+    }
+
+    pub fn operation(&self, id: OperationId) -> Option<&OperationState> {
+        self.operations.iter().find(|operation| operation.id == id).map(|operation| &operation.state)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Installed {
+    pub operation: OperationId,
+    pub image: Image,
+    /// The NIC that booted the installer.
+    pub mac: Option<Mac>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OperationReport {
+    pub id: OperationId,
+    pub state: OperationState,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum OperationState {
+    Running {
+        /// What it is doing or waiting for.
+        step: Problem,
+        /// Whether that step has gone wrong and is being tried again.
+        troubled: bool,
+        deadline: Option<UnixTime>,
+    },
+    Finished(Outcome),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Succeeded,
+    /// `disk_touched` is also true where that cannot be known.
+    Failed { problem: Problem, disk_touched: bool },
+    /// Aborted before the disk was touched.
+    Cancelled,
+}
+
+/// Something that happened. Sequence numbers are consecutive within one store.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    pub sequence: u64,
+    pub time: UnixTime,
+    pub server: ServerId,
+    pub warning: bool,
+    pub what: Problem,
+}

@@ -26,7 +26,9 @@ pub enum Error {
     TooLarge { size: usize, limit: usize },
     #[error("expected a frame of version {expected}, got version {found}")]
     WrongVersion { expected: u16, found: u16 },
-    #[error("the peer speaks protocol versions {theirs:?} and this program {ours:?}; upgrade the older of the two")]
+    #[error(
+        "the peer speaks protocol versions {theirs:?} and this program {ours:?}; upgrade the older of the two"
+    )]
     NoCommonVersion { ours: RangeInclusive<u16>, theirs: RangeInclusive<u16> },
     #[error("malformed frame: {0}")]
     Malformed(String),
@@ -82,7 +84,12 @@ pub struct Channel<R, W> {
 
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Channel<R, W> {
     /// Both ends call this. `limit` is the largest frame that this end will read.
-    pub async fn negotiate(read: R, write: W, ours: RangeInclusive<u16>, limit: usize) -> Result<Self, Error> {
+    pub async fn negotiate(
+        read: R,
+        write: W,
+        ours: RangeInclusive<u16>,
+        limit: usize,
+    ) -> Result<Self, Error> {
         let mut sender = Sender { stream: write, version: NEGOTIATION };
         let mut receiver = Receiver { stream: read, version: NEGOTIATION, limit: 16 };
         sender.send(&(ours.start(), ours.end())).await?;

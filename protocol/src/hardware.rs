@@ -92,7 +92,9 @@ mod tests {
     #[test]
     fn a_uuid_matches_itself_in_each_byte_order() {
         let a = uuid!("00112233-4455-6677-8899-aabbccddeeff");
-        for b in [a, uuid!("33221100-5544-7766-8899-aabbccddeeff"), uuid!("ffeeddcc-bbaa-9988-7766-554433221100")] {
+        for b in
+            [a, uuid!("33221100-5544-7766-8899-aabbccddeeff"), uuid!("ffeeddcc-bbaa-9988-7766-554433221100")]
+        {
             assert!(same_uuid(a, b) && same_uuid(b, a), "{b}");
         }
         assert!(!same_uuid(a, uuid!("00112233-4455-6677-8899-aabbccddeefe")));

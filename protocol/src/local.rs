@@ -32,7 +32,10 @@ impl Machine {
         macs.sort();
         macs.dedup();
         macs.truncate(MAX_DEVICES);
-        Self { uuid: parsed(&sysfs.join("class/dmi/id/product_uuid")).filter(|uuid| is_usable_uuid(*uuid)), macs }
+        Self {
+            uuid: parsed(&sysfs.join("class/dmi/id/product_uuid")).filter(|uuid| is_usable_uuid(*uuid)),
+            macs,
+        }
     }
 
     /// Whether a server with this UUID or one of these MACs is this machine.

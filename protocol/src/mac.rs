@@ -57,7 +57,11 @@ impl fmt::Debug for Mac {
 
 impl Serialize for Mac {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() { serializer.collect_str(self) } else { self.0.serialize(serializer) }
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            self.0.serialize(serializer)
+        }
     }
 }
 
@@ -92,7 +96,9 @@ mod tests {
 
     #[test]
     fn other_text_is_refused() {
-        for text in ["", "Not Available", "0c:c4:7a:0b:84", "0c:c4:7a:0b:84:20:01", "0cc4.7a0b8.420", "é:é:é:é:é:é"] {
+        for text in
+            ["", "Not Available", "0c:c4:7a:0b:84", "0c:c4:7a:0b:84:20:01", "0cc4.7a0b8.420", "é:é:é:é:é:é"]
+        {
             assert!(text.parse::<Mac>().is_err(), "{text}");
         }
     }

@@ -21,9 +21,14 @@ pub enum ToCoordinator {
     Hello(Hello),
     Report(Report),
     /// Unacknowledged events, after `lost` ones that the outbox had no room for.
-    Events { lost: u64, events: Vec<Event> },
+    Events {
+        lost: u64,
+        events: Vec<Event>,
+    },
     /// Asks for a fresh certificate for the key of this connection.
-    Renew { signing_request: Vec<u8> },
+    Renew {
+        signing_request: Vec<u8>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,7 +41,10 @@ pub struct Hello {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ToAgent {
-    Plan { stamp: Stamp, plan: Plan },
+    Plan {
+        stamp: Stamp,
+        plan: Plan,
+    },
     /// The Plan that the agent holds is still the current one.
     PlanUnchanged,
     /// Every event up to this sequence number has arrived.

@@ -155,7 +155,9 @@ pub struct ServerPlan {
 pub enum PowerWish {
     On,
     /// Ask the OS, and cut the power after this many seconds.
-    Off { grace_seconds: u32 },
+    Off {
+        grace_seconds: u32,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -181,9 +183,15 @@ pub struct Operation {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Work {
-    Install { image: Image, hints: RootDeviceHints, config_drive: ConfigDrive },
+    Install {
+        image: Image,
+        hints: RootDeviceHints,
+        config_drive: ConfigDrive,
+    },
     /// Erase the installed disk's metadata, and leave the host off.
-    Clean { hints: RootDeviceHints },
+    Clean {
+        hints: RootDeviceHints,
+    },
     /// Leave the disk as it is, and the host off.
     Release,
     /// Drop the operation, unless the installer is already writing.

@@ -171,7 +171,10 @@ pub enum OperationState {
 pub enum Outcome {
     Succeeded,
     /// `disk_touched` is also true where that cannot be known.
-    Failed { problem: Problem, disk_touched: bool },
+    Failed {
+        problem: Problem,
+        disk_touched: bool,
+    },
     /// Aborted before the disk was touched.
     Cancelled,
 }

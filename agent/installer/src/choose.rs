@@ -1,0 +1,181 @@
+//! Which disk a job is for. Any doubt is an error: the wrong disk holds somebody's data.
+
+use rackwright_protocol::{image::RootDeviceHints, install::TargetDisk, text};
+
+use crate::{BlockDevice, Error};
+
+const GIB: u64 = 1 << 30;
+const MAX_LISTED: usize = 16;
+
+/// One condition on a disk, and how to name it in an error.
+struct Rule<'a> {
+    label: String,
+    holds: Box<dyn Fn(&BlockDevice) -> bool + 'a>,
+}
+
+pub fn for_install<'a>(disks: &'a [BlockDevice], hints: &RootDeviceHints) -> Result<&'a BlockDevice, Error> {
+    only(disks, &rules(hints), "correct rootDeviceHints")
+}
+
+/// Prefers the identity of the disk that was installed, since names change and hints can be edited.
+pub fn for_cleaning<'a>(
+    disks: &'a [BlockDevice],
+    hints: &RootDeviceHints,
+    installed: Option<&TargetDisk>,
+) -> Result<&'a BlockDevice, Error> {
+    let Some(installed) = installed else { return for_install(disks, hints) };
+    let identity = RootDeviceHints {
+        serial_number: installed.serial.clone(),
+        wwn_with_extension: installed.wwn.clone(),
+        ..RootDeviceHints::default()
+    };
+    let mut wanted = rules(&identity);
+    if wanted.is_empty() {
+        wanted = rules(hints);
+        let size = installed.size_bytes;
+        wanted.push(Rule {
+            label: format!("a size of {size} bytes"),
+            holds: Box::new(move |disk| disk.size_bytes == size),
+        });
+    }
+    only(disks, &wanted, "put the installed disk back, or set automatedCleaningMode to disabled")
+}
+
+fn only<'a>(
+    disks: &'a [BlockDevice],
+    rules: &[Rule],
+    remedy: &'static str,
+) -> Result<&'a BlockDevice, Error> {
+    let matching: Vec<_> = disks
+        .iter()
+        .filter(|disk| unfit(disk).is_none() && rules.iter().all(|rule| (rule.holds)(disk)))
+        .collect();
+    if let [disk] = matching[..] {
+        return Ok(disk);
+    }
+    let labels: Vec<_> = rules.iter().map(|rule| rule.label.as_str()).collect();
+    let wanted = if labels.is_empty() { "empty rootDeviceHints".into() } else { labels.join(" and ") };
+    let seen = list(disks);
+    Err(if !matching.is_empty() {
+        Error::SeveralDisks { count: matching.len(), wanted, seen }
+    } else if disks.iter().all(|disk| unfit(disk).is_some()) {
+        let remedy = "create a volume on the RAID controller, or add its driver with \
+                      `lcmctl boot-assets build --module`";
+        Error::NoDisk { wanted, remedy, seen }
+    } else {
+        Error::NoDisk { wanted, remedy, seen }
+    })
+}
+
+fn unfit(disk: &BlockDevice) -> Option<&'static str> {
+    [(disk.removable, "removable"), (disk.read_only, "read-only"), (disk.size_bytes == 0, "empty")]
+        .into_iter()
+        .find_map(|(applies, reason)| applies.then_some(reason))
+}
+
+fn rules(hints: &RootDeviceHints) -> Vec<Rule<'_>> {
+    // Naming every field makes a new hint a compile error rather than one that is ignored.
+    let RootDeviceHints {
+        device_name,
+        hctl,
+        model,
+        vendor,
+        serial_number,
+        min_size_gigabytes,
+        wwn,
+        wwn_with_extension,
+        wwn_vendor_extension,
+        rotational,
+    } = hints;
+    type Test = fn(&BlockDevice, &str) -> bool;
+    let textual: [(&str, &Option<String>, Test); 8] = [
+        ("deviceName", device_name, |disk, hint| disk.name == hint || disk.aliases.iter().any(|a| a == hint)),
+        ("hctl", hctl, |disk, hint| equals(&disk.hctl, hint)),
+        ("model", model, |disk, hint| contains(&disk.model, hint)),
+        ("vendor", vendor, |disk, hint| contains(&disk.vendor, hint)),
+        ("serialNumber", serial_number, |disk, hint| equals(&disk.serial, hint)),
+        ("wwn", wwn, |disk, hint| Wwn::of(disk).is_some_and(|w| [w.base, w.whole].contains(&digits(hint)))),
+        ("wwnWithExtension", wwn_with_extension, |disk, hint| {
+            Wwn::of(disk).is_some_and(|w| w.whole == digits(hint))
+        }),
+        ("wwnVendorExtension", wwn_vendor_extension, |disk, hint| {
+            Wwn::of(disk).is_some_and(|w| w.extension == Some(digits(hint)))
+        }),
+    ];
+    let mut rules = Vec::new();
+    for (name, hint, test) in textual {
+        if let Some(hint) = hint.as_deref().map(str::trim).filter(|hint| !hint.is_empty()) {
+            let label = format!("{name} \"{}\"", text::clean(hint, 100));
+            rules.push(Rule { label, holds: Box::new(move |disk| test(disk, hint)) });
+        }
+    }
+    if let Some(size) = *min_size_gigabytes {
+        let holds = Box::new(move |disk: &BlockDevice| disk.size_bytes / GIB >= size);
+        rules.push(Rule { label: format!("minSizeGigabytes {size}"), holds });
+    }
+    if let Some(rotational) = *rotational {
+        let holds = Box::new(move |disk: &BlockDevice| disk.rotational == rotational);
+        rules.push(Rule { label: format!("rotational {rotational}"), holds });
+    }
+    rules
+}
+
+fn equals(value: &Option<String>, hint: &str) -> bool {
+    value.as_ref().is_some_and(|value| value.trim().eq_ignore_ascii_case(hint))
+}
+
+fn contains(value: &Option<String>, hint: &str) -> bool {
+    value.as_ref().is_some_and(|value| value.to_lowercase().contains(&hint.to_lowercase()))
+}
+
+/// A World Wide Name, split as udev splits it.
+struct Wwn {
+    whole: String,
+    base: String,
+    extension: Option<String>,
+}
+
+impl Wwn {
+    fn of(disk: &BlockDevice) -> Option<Self> {
+        let written = disk.wwn.as_deref()?;
+        let whole = digits(written);
+        // Only NAA type 6 has an extension; every volume of one RAID controller shares its first half.
+        let extended = whole.len() == 32 && whole.starts_with('6') && !written.starts_with("eui.");
+        let (base, extension) = match whole.split_at_checked(16) {
+            Some((base, extension)) if extended => (base.to_owned(), Some(extension.to_owned())),
+            _ => (whole.clone(), None),
+        };
+        Some(Self { whole, base, extension })
+    }
+}
+
+/// sysfs, udev and BMCs each write a WWN with a prefix of their own.
+fn digits(wwn: &str) -> String {
+    let wwn = wwn.trim().to_ascii_lowercase();
+    ["0x", "naa.", "eui."].iter().find_map(|prefix| wwn.strip_prefix(prefix)).unwrap_or(&wwn).to_owned()
+}
+
+fn list(disks: &[BlockDevice]) -> String {
+    let mut entries: Vec<_> = disks.iter().take(MAX_LISTED).map(describe).collect();
+    match disks.len() {
+        0 => entries.push("none".into()),
+        count if count > MAX_LISTED => entries.push(format!("and {} more", count - MAX_LISTED)),
+        _ => {}
+    }
+    entries.join("; ")
+}
+
+fn describe(disk: &BlockDevice) -> String {
+    let mut facts = vec![match disk.size_bytes {
+        size if size < GIB => format!("{} MiB", size >> 20),
+        size => format!("{} GiB", size / GIB),
+    }];
+    for (name, value) in
+        [("model", &disk.model), ("serial", &disk.serial), ("wwn", &disk.wwn), ("hctl", &disk.hctl)]
+    {
+        facts.extend(value.as_ref().map(|value| format!("{name} {}", text::clean(value, 64))));
+    }
+    facts.extend(disk.rotational.then(|| "rotational".into()));
+    facts.extend(unfit(disk).map(String::from));
+    format!("{} ({})", text::clean(&disk.name, 64), facts.join(", "))
+}

@@ -1,0 +1,80 @@
+use std::io;
+
+use rackwright_protocol::image::Checksum;
+
+use crate::{MIB, agent};
+
+/// Why a job failed. No message holds the agent's URL, because that holds the token.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the installer was stopped")]
+    Stopped,
+    #[error(
+        "kernel argument rackwright.url is not an HTTP URL; boot this ramdisk through a Rackwright agent"
+    )]
+    Url,
+    #[error(
+        "the agent has not answered `{route}` for {} minutes ({cause}); check that it runs and that the boot \
+         network reaches it",
+        agent::PATIENCE.as_secs() / 60
+    )]
+    Unreachable { route: &'static str, cause: String },
+    #[error("the agent refused `{route}` with status {status}: {reason}")]
+    Refused { route: &'static str, status: u16, reason: String },
+    #[error("the agent's answer {0}; rebuild the boot assets with the agent's version of Rackwright")]
+    Answer(String),
+
+    #[error("no fixed, writable disk matches {wanted}; {remedy}. Disks seen: {seen}")]
+    NoDisk { wanted: String, remedy: &'static str, seen: String },
+    #[error(
+        "{count} disks match {wanted}; set rootDeviceHints.serialNumber or rootDeviceHints.wwn to choose one. \
+         Disks seen: {seen}"
+    )]
+    SeveralDisks { count: usize, wanted: String, seen: String },
+    #[error("cannot {action} {disk}; check the disk, or choose another with rootDeviceHints")]
+    Disk { action: &'static str, disk: String, source: io::Error },
+
+    #[error("the image is in {0} format; convert it with `qemu-img convert -O raw`")]
+    NotRaw(&'static str),
+    #[error("the image is packed with {0}; use a raw image, plain or compressed once with gzip, xz or zstd")]
+    Packed(&'static str),
+    #[error("the image cannot be decompressed; test the file with gzip, xz or zstd and publish it again")]
+    Decompress(#[source] io::Error),
+    #[error("the image has no GPT or MBR partition table; use a whole-disk image")]
+    NoTable,
+    #[error("the image's partition table is damaged ({0}); check the image with `sfdisk --verify`")]
+    DamagedTable(String),
+    #[error("the image's partition table has no free entry for the config drive; leave one free")]
+    TableFull,
+    #[error(
+        "the image is laid out for {image}-byte sectors and the disk has {disk}; use an image that matches"
+    )]
+    SectorSize { image: u64, disk: u64 },
+    #[error(
+        "the image needs at least {} MiB and the disk has room for {} MiB beside the config drive; use a \
+         smaller image, or choose a larger disk with rootDeviceHints",
+        needed.div_ceil(MIB), room / MIB
+    )]
+    TooLarge { needed: u64, room: u64 },
+    #[error(
+        "the image arrived with checksum {actual} instead of {expected}, so the disk was left unbootable; check \
+         the agent's disk and the boot network, then install again"
+    )]
+    Checksum { expected: Checksum, actual: Checksum },
+
+    #[error("user, meta and network data take {size} bytes and the limit is {limit}; shorten them")]
+    ConfigDriveTooLarge { size: usize, limit: usize },
+    #[error("cannot build the config drive")]
+    ConfigDrive(#[source] io::Error),
+}
+
+impl Error {
+    /// An agent that turned this run away may be serving another, whose job must not fail because of this one.
+    pub(crate) fn is_news_to_agent(&self) -> bool {
+        match self {
+            Self::Stopped | Self::Url | Self::Unreachable { .. } => false,
+            Self::Refused { route, .. } => *route == agent::IMAGE,
+            _ => true,
+        }
+    }
+}

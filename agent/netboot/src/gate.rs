@@ -1,0 +1,51 @@
+//! The boot gate.
+
+use std::{fmt, net::Ipv4Addr};
+
+use rackwright_protocol::{Mac, Uuid};
+
+use crate::Subnet;
+
+/// The one function that DHCP, TFTP and HTTP ask what a host may boot.
+pub trait Gate: Send + Sync + 'static {
+    /// `None` refuses the client. It is called for each request, so it must not block.
+    fn admit(&self, client: &Client) -> Option<Admission>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Client {
+    /// `uuid` is option 97, and only boot firmware's: a BMC can send the UUID of its host. Firmware
+    /// disagrees on the byte order, so a client that is refused is presented again with the other.
+    Dhcp { mac: Mac, uuid: Option<Uuid> },
+    /// A TFTP or HTTP peer.
+    Address(Ipv4Addr),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Admission {
+    pub address: Ipv4Addr,
+    pub subnet: Subnet,
+    /// Left out of replies unless it is a valid DNS name.
+    pub hostname: Option<String>,
+    pub boot: Boot,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Boot {
+    /// An address, and no boot file.
+    Nothing,
+    /// iPXE, and a script that boots the local disk.
+    Disk,
+    /// iPXE and the installer. The token is at most 128 of `A-Z a-z 0-9 - _ .`.
+    Installer { token: String },
+}
+
+impl fmt::Debug for Boot {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Nothing => "Nothing",
+            Self::Disk => "Disk",
+            Self::Installer { .. } => "Installer",
+        })
+    }
+}

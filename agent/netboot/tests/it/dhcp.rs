@@ -1,0 +1,248 @@
+//! Tables of requests and the answers that they are due.
+
+use dhcproto::v4::MessageType::{Decline, Discover, Inform, Offer, Release, Request};
+use rackwright_netboot::{
+    Boot, DynamicRange, Lease, Scope,
+    dhcp::{Destination, Ignored, Outcome},
+};
+use rackwright_protocol::Mac;
+
+use crate::{
+    packet::{Packet, decode, file, ip, option},
+    rack::{HOST, HOST_UUID, Rack, bmc, scope, subnet},
+};
+
+const BOOT: &[&str] = &["198.51.100.1"];
+const OOB: &[&str] = &["192.0.2.1"];
+
+/// One line for an outcome.
+fn summary(outcome: Result<Outcome, Ignored>) -> String {
+    let reply = match outcome {
+        Ok(Outcome { reply: Some(reply), .. }) => reply,
+        Ok(_) => return "stored".into(),
+        Err(reason) => return format!("{reason:?}"),
+    };
+    let message = decode(&reply.bytes);
+    let to = match reply.to {
+        Destination::Broadcast => "all".into(),
+        Destination::Unicast(to) => to.to_string(),
+    };
+    format!("{:?} {} to {to}", message.opts().msg_type().unwrap(), message.yiaddr())
+}
+
+fn bytes(outcome: Result<Outcome, Ignored>) -> Vec<u8> {
+    outcome.unwrap().reply.unwrap().bytes
+}
+
+#[test]
+fn only_configured_networks_are_answered() {
+    let mut rack = Rack::new(vec![]);
+    let (host, unknown) = (Packet::new(Discover, HOST), Packet::new(Discover, bmc(1)));
+    for (interface, packet, expected) in [
+        (BOOT, &host, "Offer 198.51.100.10 to all"),
+        (&["203.0.113.1", "198.51.100.1"], &host, "Offer 198.51.100.10 to all"),
+        (&["203.0.113.1"], &host, "OutOfScope"),
+        (&["203.0.113.1"], &unknown, "OutOfScope"),
+        (&["203.0.113.1"], &Packet::new(Request, HOST).ciaddr("198.51.100.10"), "OutOfScope"),
+        (&[], &host, "OutOfScope"),
+        (OOB, &host, "WrongLink(198.51.100.10)"),
+        (BOOT, &unknown, "Unknown"),
+        (OOB, &unknown, "Offer 192.0.2.100 to all"),
+        (OOB, &unknown.clone().pxe(7), "UnknownBootClient"),
+        (OOB, &unknown.clone().option(60, b"HTTPClient"), "UnknownBootClient"),
+        (BOOT, &host.clone().giaddr("203.0.113.9"), "OutOfScope"),
+    ] {
+        assert_eq!(summary(rack.broadcast(interface, packet)), expected, "on {interface:?}");
+    }
+    rack.responder.set_scope(&Scope::default());
+    assert_eq!(summary(rack.broadcast(BOOT, &host)), "OutOfScope");
+    assert_eq!(summary(rack.broadcast(OOB, &unknown)), "OutOfScope");
+}
+
+#[test]
+fn a_host_keeps_its_reservation_in_every_state() {
+    let mut rack = Rack::new(vec![]);
+    let new = |kind| Packet::new(kind, HOST);
+    let (own, other) = ("198.51.100.10", "198.51.100.99");
+    for (packet, expected) in [
+        (new(Discover).requested(other).option(61, b"\xffany"), "Offer 198.51.100.10 to all"),
+        (new(Request).requested(own).server(BOOT[0]), "Ack 198.51.100.10 to all"),
+        (new(Request).requested(other).server("198.51.100.2"), "OtherServer(198.51.100.2)"),
+        (new(Request).requested(own), "Ack 198.51.100.10 to all"),
+        (new(Request).requested(other), "Nak 0.0.0.0 to all"),
+        (new(Request).ciaddr(own), "Ack 198.51.100.10 to 198.51.100.10:68"),
+        (new(Request).ciaddr(other), "Nak 0.0.0.0 to all"),
+        (new(Request), "Malformed(\"it names no address\")"),
+        (new(Inform).ciaddr(own), "Ack 0.0.0.0 to 198.51.100.10:68"),
+        (new(Release).ciaddr(own), "Reserved"),
+        (new(Decline).requested(own), "Conflict(198.51.100.10)"),
+        (new(Discover), "Offer 198.51.100.10 to all"),
+    ] {
+        assert_eq!(summary(rack.broadcast(BOOT, &packet)), expected);
+    }
+    assert_eq!(option(&bytes(rack.broadcast(BOOT, &new(Inform).ciaddr(own))), 51), None);
+}
+
+#[test]
+fn relays_choose_the_network_and_renewals_bypass_them() {
+    let mut rack = Rack::new(vec![]);
+    let discover = Packet::new(Discover, HOST);
+    let relayed = discover.clone().giaddr("198.51.100.254");
+    let selecting = |link: &str| {
+        discover.clone().giaddr("203.0.113.9").option(82, &[&[5, 4], &ip(link).octets()[..]].concat())
+    };
+    let renew = |address| Packet::new(Request, HOST).ciaddr(address);
+    for (packet, expected) in [
+        (relayed.clone(), "Offer 198.51.100.10 to 198.51.100.254:67"),
+        (relayed.clone().option(82, &[1, 1, 7, 19, 0]), "Offer 198.51.100.10 to 198.51.100.254:6700"),
+        (selecting("198.51.100.0"), "Offer 198.51.100.10 to 203.0.113.9:67"),
+        (selecting("203.0.113.0"), "OutOfScope"),
+        (selecting("198.51.100.0").giaddr("0.0.0.0"), "OutOfScope"),
+        (discover.clone().giaddr("192.0.2.254"), "WrongLink(198.51.100.10)"),
+        (renew("198.51.100.10"), "Ack 198.51.100.10 to 198.51.100.10:68"),
+        (renew("198.51.100.11"), "Nak 0.0.0.0 to 198.51.100.11:68"),
+        (renew("203.0.113.9"), "OutOfScope"),
+    ] {
+        assert_eq!(summary(rack.unicast("203.0.113.9:6700", &packet)), expected);
+    }
+
+    // dhcproto's own decoder would lose option 82 behind this host name.
+    let agent = [1, 2, b'p', b'7', 11, 4, 198, 51, 100, 254];
+    let reply = bytes(rack.unicast("203.0.113.9:67", &relayed.option(12, b"\xff\xfe").option(82, &agent)));
+    assert_eq!(option(&reply, 82).unwrap(), agent);
+    assert_eq!(option(&reply, 54).unwrap(), [198, 51, 100, 254]);
+    assert_eq!(decode(&reply).giaddr(), ip("198.51.100.254"));
+
+    let wrong = Packet::new(Request, HOST).requested("198.51.100.99").giaddr("198.51.100.254");
+    assert!(decode(&bytes(rack.unicast("203.0.113.9:67", &wrong))).flags().broadcast());
+}
+
+#[test]
+fn firmware_gets_its_next_stage() {
+    let mut rack = Rack::new(vec![]);
+    let script = "http://198.51.100.1:8080/boot/02:00:00:00:00:01/script.ipxe";
+    let discover = || Packet::new(Discover, HOST);
+    let ipxe = || discover().pxe(0).option(77, b"iPXE");
+    for (packet, expected) in [
+        (discover(), ""),
+        (discover().option(60, b"PXEClient"), "x86_64/undionly.kpxe"),
+        (discover().pxe(0), "x86_64/undionly.kpxe"),
+        (discover().pxe(7), "x86_64/snponly.efi"),
+        (discover().pxe(9), "x86_64/snponly.efi"),
+        (discover().option(93, &[0, 6, 0, 7]), "x86_64/snponly.efi"),
+        (discover().option(52, &[1]).patch(108, &[93, 2, 0, 7, 255]), "x86_64/snponly.efi"),
+        (ipxe(), script),
+        (ipxe().option(175, &[19, 1, 1, 24, 1, 1]), script),
+        (ipxe().option(175, &[24, 1, 1]), "x86_64/undionly.kpxe"),
+    ] {
+        assert_eq!(file(&bytes(rack.broadcast(BOOT, &packet))), expected);
+    }
+    assert_eq!(rack.broadcast(BOOT, &discover().pxe(11)), Err(Ignored::UnsupportedFirmware(11)));
+    rack.gate.edit(|host| host.boot = Boot::Disk);
+    assert_eq!(file(&bytes(rack.broadcast(BOOT, &ipxe()))), script);
+    rack.gate.edit(|host| host.boot = Boot::Nothing);
+    assert_eq!(file(&bytes(rack.broadcast(BOOT, &ipxe()))), "");
+}
+
+#[test]
+fn only_firmware_is_known_by_its_uuid_in_either_byte_order() {
+    let mut rack = Rack::new(vec![]);
+    for uuid in [HOST_UUID.to_bytes_le(), HOST_UUID.into_bytes()] {
+        let packet = Packet::new(Discover, bmc(1)).option(97, &[&[0], &uuid[..]].concat());
+        assert_eq!(summary(rack.broadcast(OOB, &packet)), "Offer 192.0.2.100 to all");
+        assert_eq!(summary(rack.broadcast(BOOT, &packet.pxe(7))), "Offer 198.51.100.10 to all");
+    }
+}
+
+#[test]
+fn a_host_name_that_a_shell_could_misread_is_left_out() {
+    let mut rack = Rack::new(vec![]);
+    for (name, sent) in [("a-1.example", true), ("a;reboot", false), ("-a", false), (&"a".repeat(65), false)]
+    {
+        rack.gate.edit(|host| host.hostname = Some(name.into()));
+        let reply = bytes(rack.broadcast(BOOT, &Packet::new(Discover, HOST)));
+        assert_eq!(option(&reply, 12), sent.then(|| name.into()), "{name}");
+    }
+}
+
+#[test]
+fn dynamic_leases_are_granted_renewed_and_given_up() {
+    let mut rack = Rack::new(vec![]);
+    let new = |kind, number| Packet::new(kind, bmc(number));
+    for (wait, packet, expected) in [
+        (0, new(Discover, 1), "Offer 192.0.2.100 to all"),
+        (0, new(Discover, 1), "Offer 192.0.2.100 to all"),
+        (0, new(Discover, 2), "Offer 192.0.2.102 to all"),
+        (0, new(Request, 2).requested("192.0.2.100").server(OOB[0]), "Nak 0.0.0.0 to all"),
+        (0, new(Request, 1).requested("192.0.2.100").server(OOB[0]), "Ack 192.0.2.100 to all"),
+        (0, new(Request, 1).requested("192.0.2.103"), "Nak 0.0.0.0 to all"),
+        (0, new(Request, 3).requested("192.0.2.101"), "ForeignAddress(192.0.2.101)"),
+        (0, new(Request, 3).ciaddr("192.0.2.103"), "Ack 192.0.2.103 to 192.0.2.103:68"),
+        (0, new(Discover, 4), "RangeExhausted"),
+        // The offer to 2 has lapsed.
+        (100, new(Discover, 4), "Offer 192.0.2.102 to all"),
+        (0, new(Decline, 5).requested("192.0.2.100"), "ForeignAddress(192.0.2.100)"),
+        (0, new(Release, 5).ciaddr("192.0.2.100"), "ForeignAddress(192.0.2.100)"),
+        (0, new(Decline, 4).requested("192.0.2.102"), "stored"),
+        (100, new(Discover, 4), "RangeExhausted"),
+        (0, new(Release, 3).ciaddr("192.0.2.103"), "stored"),
+        (0, new(Discover, 4), "Offer 192.0.2.103 to all"),
+        (0, new(Inform, 6).ciaddr("192.0.2.7"), "Ack 0.0.0.0 to 192.0.2.7:68"),
+        // Everything has expired, and 1 still gets its address back.
+        (100_000, new(Discover, 5), "Offer 192.0.2.103 to all"),
+        (0, new(Discover, 6), "Offer 192.0.2.102 to all"),
+        (0, new(Discover, 1), "Offer 192.0.2.100 to all"),
+    ] {
+        rack.now += wait;
+        assert_eq!(summary(rack.broadcast(OOB, &packet)), expected);
+    }
+}
+
+#[test]
+fn an_address_that_leaves_the_range_goes_to_its_host_only_after_the_lease() {
+    let address = ip("192.0.2.100");
+    let mut rack = Rack::new(vec![Lease { address, mac: Some(bmc(1)), expires: 1_000_500 }]);
+    let mut scope = scope("192.0.2", "192.0.2");
+    scope.dynamic.as_mut().unwrap().excluded.push(address);
+    rack.responder.set_scope(&scope);
+    rack.gate.edit(|host| (host.address, host.subnet) = (address, subnet("192.0.2")));
+
+    let (host, renewal) = (Packet::new(Discover, HOST), Packet::new(Request, bmc(1)).ciaddr("192.0.2.100"));
+    assert_eq!(rack.broadcast(OOB, &host), Err(Ignored::AddressLeased(address)));
+    assert_eq!(summary(rack.broadcast(OOB, &renewal)), "Nak 0.0.0.0 to all");
+    assert_eq!(summary(rack.broadcast(OOB, &Packet::new(Discover, bmc(1)))), "Offer 192.0.2.102 to all");
+    rack.now += 500;
+    assert_eq!(summary(rack.broadcast(OOB, &host)), "Offer 192.0.2.100 to all");
+}
+
+#[test]
+fn the_network_broadcast_gateway_and_own_addresses_are_never_leased() {
+    let mut rack = Rack::new(vec![]);
+    let (first, last) = (ip("192.0.1.250"), ip("255.255.255.255"));
+    let dynamic = Some(DynamicRange { subnet: subnet("192.0.2"), first, last, excluded: vec![] });
+    rack.responder.set_scope(&Scope { dynamic, ..scope("198.51.100", "192.0.2") });
+    let offered: Vec<u8> = (0..=255)
+        .filter_map(|number| rack.broadcast(OOB, &Packet::new(Discover, bmc(number))).ok())
+        .map(|outcome| decode(&outcome.reply.unwrap().bytes).yiaddr().octets()[3])
+        .collect();
+    assert_eq!(offered, (2..=253).collect::<Vec<u8>>());
+}
+
+#[test]
+fn malformed_packets_are_ignored() {
+    let good = Packet::new(Discover, HOST);
+    for packet in [
+        Packet(good.0[..239].to_vec()),
+        Packet(good.0[..240].to_vec()),
+        good.clone().patch(0, &[2]),
+        good.clone().patch(2, &[255]),
+        good.clone().patch(236, &[0]),
+        good.clone().giaddr("255.255.255.255"),
+        good.clone().option(93, &[7]),
+        Packet::new(Offer, HOST),
+        Packet::new(Discover, Mac([0; 6])),
+    ] {
+        let outcome = Rack::new(vec![]).broadcast(BOOT, &packet);
+        assert!(matches!(outcome, Err(Ignored::Malformed(_))), "{packet:?} gave {outcome:?}");
+    }
+}

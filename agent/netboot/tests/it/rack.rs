@@ -1,0 +1,113 @@
+//! A gate, a store and a rack for the tests.
+
+use std::{io, net::Ipv4Addr, sync::Mutex};
+
+use futures::{FutureExt, future::BoxFuture};
+use rackwright_netboot::{
+    Admission, Boot, Client, DynamicRange, Gate, Lease, LeaseStore, Scope, Subnet,
+    dhcp::{Arrival, Ignored, Outcome, Request, Responder},
+};
+use rackwright_protocol::{Mac, UnixTime, Uuid};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::packet::{Packet, ip};
+
+pub const HOST: Mac = Mac([2, 0, 0, 0, 0, 1]);
+pub const HOST_UUID: Uuid = Uuid::from_u128(0x00112233_4455_6677_8899_aabbccddeeff);
+
+pub fn bmc(number: u8) -> Mac {
+    Mac([2, 0, 0, 0, 1, number])
+}
+
+pub fn installer() -> Boot {
+    Boot::Installer { token: "t0ken".into() }
+}
+
+/// `PREFIX.0/24`, with its gateway at `.254`.
+pub fn subnet(prefix: &str) -> Subnet {
+    let network = format!("{prefix}.0/24").parse().unwrap();
+    Subnet { network, gateway: Some(ip(&format!("{prefix}.254"))), dns: vec![ip(&format!("{prefix}.53"))] }
+}
+
+/// BMCs lease `.100` to `.103`, without `.101`.
+pub fn scope(boot: &str, oob: &str) -> Scope {
+    let at = |last| ip(&format!("{oob}.{last}"));
+    let range = DynamicRange { subnet: subnet(oob), first: at(100), last: at(103), excluded: vec![at(101)] };
+    Scope { boot: vec![subnet(boot).network], oob: vec![subnet(oob).network], dynamic: Some(range) }
+}
+
+/// Knows one host, by MAC, UUID or address.
+pub struct OneHost(pub Mutex<Admission>);
+
+impl OneHost {
+    /// At `PREFIX.10`, with an install to do.
+    pub fn new(prefix: &str) -> Self {
+        let address = ip(&format!("{prefix}.10"));
+        let hostname = Some("node-1".into());
+        Self(Mutex::new(Admission { address, subnet: subnet(prefix), hostname, boot: installer() }))
+    }
+
+    pub fn edit(&self, change: impl FnOnce(&mut Admission)) {
+        change(&mut self.0.lock().unwrap());
+    }
+}
+
+impl Gate for OneHost {
+    fn admit(&self, client: &Client) -> Option<Admission> {
+        let host = self.0.lock().unwrap().clone();
+        let known = match *client {
+            Client::Dhcp { mac, uuid } => mac == HOST || uuid == Some(HOST_UUID),
+            Client::Address(address) => address == host.address,
+        };
+        known.then_some(host)
+    }
+}
+
+pub type Commit = (Lease, oneshot::Sender<io::Result<()>>);
+
+/// Lets the test decide when and how each commit ends.
+pub struct ManualStore(pub mpsc::UnboundedSender<Commit>);
+
+impl LeaseStore for ManualStore {
+    fn commit(&self, lease: Lease) -> BoxFuture<'static, io::Result<()>> {
+        let (done, result) = oneshot::channel();
+        self.0.send((lease, done)).unwrap();
+        result.map(|result| result.map_err(io::Error::other)?).boxed()
+    }
+}
+
+/// The DHCP core with hosts on 198.51.100.0/24 and BMCs on 192.0.2.0/24. No packet is sent.
+pub struct Rack {
+    pub responder: Responder,
+    pub gate: OneHost,
+    pub now: UnixTime,
+}
+
+impl Rack {
+    pub fn new(stored: Vec<Lease>) -> Self {
+        let responder = Responder::new(scope("198.51.100", "192.0.2"), stored, 8080);
+        Self { responder, gate: OneHost::new("198.51.100"), now: 1_000_000 }
+    }
+
+    /// Broadcast, to an interface with these addresses.
+    pub fn broadcast(&mut self, interface: &[&str], packet: &Packet) -> Result<Outcome, Ignored> {
+        let interface: Vec<Ipv4Addr> = interface.iter().map(|address| ip(address)).collect();
+        self.handle(
+            packet,
+            Arrival { source: "0.0.0.0:68".parse().unwrap(), local: None, interface: &interface },
+        )
+    }
+
+    /// Routed to our uplink, 203.0.113.1, which is outside the scope.
+    pub fn unicast(&mut self, source: &str, packet: &Packet) -> Result<Outcome, Ignored> {
+        let local = ip("203.0.113.1");
+        self.handle(
+            packet,
+            Arrival { source: source.parse().unwrap(), local: Some(local), interface: &[local] },
+        )
+    }
+
+    fn handle(&mut self, packet: &Packet, arrival: Arrival) -> Result<Outcome, Ignored> {
+        self.responder.handle(self.now, &Request::parse(&packet.0)?, &arrival, &self.gate)
+    }
+}

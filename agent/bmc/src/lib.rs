@@ -1,1 +1,213 @@
-//! Redfish and IPMI behind one interface.
+//! Redfish and IPMI 2.0 behind one interface.
+//!
+//! A [`Bmc`] is one logged-in session. It never logs in a second time, so its owner alone decides how
+//! many failed logins a BMC sees. Every call has a deadline, and talks only to the endpoint given.
+
+mod error;
+mod ipmi;
+mod placeholder;
+mod redfish;
+
+use std::time::Duration;
+
+pub use error::Error;
+use rackwright_protocol::{
+    Secret,
+    bmc::{BootMode, Credentials, Endpoint, Fingerprint, PasswordRules, Power, Protocol},
+    hardware::{Hardware, Identity},
+};
+
+/// The most hosts reported for one BMC.
+pub const MAX_SYSTEMS: usize = 64;
+
+/// For calls of a few requests, each of which may take a slow BMC many seconds.
+const CALL_DEADLINE: Duration = Duration::from_secs(120);
+/// For calls that read a hundred resources, one at a time.
+const WALK_DEADLINE: Duration = Duration::from_secs(300);
+const LOGOUT_DEADLINE: Duration = Duration::from_secs(10);
+
+/// What a BMC tells a stranger.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Probe {
+    pub vendor: Option<String>,
+    pub certificate: Option<Fingerprint>,
+}
+
+/// Which TLS certificate a BMC may show. Without TLS it has no effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// Whichever it shows first; the session's later connections must show the same.
+    Any,
+    Pinned(Fingerprint),
+}
+
+/// One host of a BMC.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct System {
+    /// Its Redfish path; empty for IPMI.
+    pub path: String,
+    pub identity: Identity,
+    /// A host that is changing state counts as on.
+    pub power: Option<Power>,
+}
+
+/// Firmware that a component runs now.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Firmware {
+    pub name: String,
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PowerAction {
+    On,
+    /// Asks the OS, which may never comply.
+    Shutdown,
+    ForceOff,
+}
+
+impl PowerAction {
+    fn goal(self) -> Power {
+        match self {
+            Self::On => Power::On,
+            Self::Shutdown | Self::ForceOff => Power::Off,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BootDevice {
+    /// For the next boot only.
+    Network,
+    /// For every boot, where the BMC allows that.
+    Disk,
+}
+
+/// Checks that a BMC of that protocol answers there. Sends no credentials.
+pub async fn probe(endpoint: Endpoint) -> Result<Probe, Error> {
+    match endpoint.protocol {
+        Protocol::Redfish | Protocol::RedfishHttp => Box::pin(redfish::probe(endpoint)).await,
+        Protocol::Ipmi => Box::pin(ipmi::probe(endpoint.address)).await,
+    }
+}
+
+/// One logged-in session. End it with [`Bmc::logout`]; dropping it only makes an unawaited attempt.
+pub struct Bmc(Backend);
+
+enum Backend {
+    Redfish(Box<redfish::Client>),
+    Ipmi(Box<ipmi::Client>),
+}
+
+/// Calls the same method on either backend. The future is boxed so that an idle caller stays small.
+macro_rules! dispatch {
+    ($bmc:ident, $deadline:expr, $method:ident($($path:ident)? $(; $($argument:ident),*)?)) => {
+        match &mut $bmc.0 {
+            Backend::Redfish(client) => {
+                within($deadline, Box::pin(client.$method($($path,)? $($($argument),*)?))).await
+            }
+            Backend::Ipmi(client) => within($deadline, Box::pin(client.$method($($($argument),*)?))).await,
+        }
+    };
+}
+
+impl Bmc {
+    /// Logs in, at the cost of at most one failed authentication. `Ok` proves the password.
+    pub async fn login(endpoint: Endpoint, trust: Trust, credentials: &Credentials) -> Result<Bmc, Error> {
+        Ok(Self(match endpoint.protocol {
+            Protocol::Redfish | Protocol::RedfishHttp => {
+                Backend::Redfish(Box::new(Box::pin(redfish::login(endpoint, trust, credentials)).await?))
+            }
+            Protocol::Ipmi => {
+                Backend::Ipmi(Box::new(Box::pin(ipmi::Client::login(endpoint.address, credentials)).await?))
+            }
+        }))
+    }
+
+    /// Answers [`Error::PasswordChangeRequired`]. Costs what a login costs. After any error but
+    /// `Rejected`, either password may be the valid one.
+    pub async fn change_initial_password(
+        endpoint: Endpoint,
+        trust: Trust,
+        credentials: &Credentials,
+        new: &Secret,
+    ) -> Result<(), Error> {
+        if endpoint.protocol == Protocol::Ipmi {
+            return Err(Error::Unsupported("IPMI has no forced change of password".into()));
+        }
+        Box::pin(redfish::change_initial_password(endpoint, trust, credentials, new)).await
+    }
+
+    /// The leaf certificate that this session is pinned to.
+    pub fn certificate(&self) -> Option<Fingerprint> {
+        match &self.0 {
+            Backend::Redfish(client) => client.certificate(),
+            Backend::Ipmi(_) => None,
+        }
+    }
+
+    /// The real hosts, ordered by path. One that cannot be read is left out, unless none can be.
+    pub async fn systems(&mut self) -> Result<Vec<System>, Error> {
+        dispatch!(self, WALK_DEADLINE, systems())
+    }
+
+    /// The inventory. A part that the BMC answers with an error stays empty; a lost connection is `Err`.
+    pub async fn hardware(&mut self, path: &str) -> Result<Hardware, Error> {
+        dispatch!(self, WALK_DEADLINE, hardware(path))
+    }
+
+    /// The running firmware, without backup, staged and previous images. As lenient as `hardware`.
+    pub async fn firmware(&mut self, path: &str) -> Result<Vec<Firmware>, Error> {
+        dispatch!(self, WALK_DEADLINE, firmware(path))
+    }
+
+    /// Reads identity and power afresh.
+    pub async fn state(&mut self, path: &str) -> Result<System, Error> {
+        dispatch!(self, CALL_DEADLINE, state(path))
+    }
+
+    /// Asks for a change of power, unless the host is in that state. Poll [`Bmc::state`] for the effect.
+    pub async fn set_power(&mut self, path: &str, action: PowerAction) -> Result<(), Error> {
+        dispatch!(self, CALL_DEADLINE, set_power(path; action))
+    }
+
+    /// Overrides the boot device, and reads the override back.
+    pub async fn set_boot(&mut self, path: &str, device: BootDevice, mode: BootMode) -> Result<(), Error> {
+        dispatch!(self, CALL_DEADLINE, set_boot(path; device, mode))
+    }
+
+    /// `None` if the BMC has no accounts to add to.
+    pub async fn password_rules(&mut self) -> Result<Option<PasswordRules>, Error> {
+        dispatch!(self, CALL_DEADLINE, password_rules())
+    }
+
+    /// Makes `account` an enabled administrator with that password, and touches no other user.
+    ///
+    /// Only a login proves the result. A BMC that forbids reuse of passwords refuses a second call with
+    /// the same one, so after an unknown outcome try that login first.
+    pub async fn ensure_account(&mut self, account: &Credentials) -> Result<(), Error> {
+        if account.username.is_empty() || account.password.expose().is_empty() {
+            return Err(Error::Refused("an account needs a user name and a password".into()));
+        }
+        dispatch!(self, WALK_DEADLINE, ensure_account(; account))
+    }
+
+    /// Frees the session's slot, if the BMC answers in time.
+    pub async fn logout(self) {
+        match self.0 {
+            Backend::Redfish(mut client) => Box::pin(client.logout()).await,
+            Backend::Ipmi(mut client) => Box::pin(client.logout()).await,
+        }
+    }
+}
+
+impl std::fmt::Debug for Bmc {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Bmc").finish_non_exhaustive()
+    }
+}
+
+async fn within<T>(deadline: Duration, call: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    let late = |_| Error::Unreachable(format!("it did not finish within {} s", deadline.as_secs()));
+    tokio::time::timeout(deadline, call).await.map_err(late)?
+}

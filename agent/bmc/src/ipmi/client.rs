@@ -1,0 +1,151 @@
+//! Identity, power and boot device of the one host behind an IPMI BMC.
+
+use std::net::SocketAddr;
+
+use ipmi_rs_core::app::DeviceId;
+use rackwright_protocol::{
+    Uuid,
+    bmc::{BootMode, Credentials, Power},
+    hardware::{Hardware, Identity, is_usable_uuid},
+};
+
+use super::{
+    commands, fru,
+    link::{BRIEFLY, Link, Wire},
+};
+use crate::{BootDevice, Error, Firmware, PowerAction, Probe, System, error::tolerate};
+
+/// IANA enterprise numbers that Supermicro's BMCs report.
+const SUPERMICRO: [u32; 2] = [10876, 47488];
+
+const BOOT_VALID: u8 = 0x80;
+const BOOT_PERSISTENT: u8 = 0x40;
+const BOOT_EFI: u8 = 0x20;
+const BOOT_SELECTOR: u8 = 0x3c;
+
+pub async fn probe(address: SocketAddr) -> Result<Probe, Error> {
+    Wire::connect(address).await?.capabilities(BRIEFLY).await?;
+    Ok(Probe { vendor: None, certificate: None })
+}
+
+pub struct Client {
+    pub(super) link: Link,
+    /// Read once a session: it takes dozens of commands, and no session outlives its board.
+    fru: Option<Identity>,
+}
+
+impl Client {
+    pub async fn login(address: SocketAddr, credentials: &Credentials) -> Result<Self, Error> {
+        Ok(Self { link: Link::open(address, credentials).await?, fru: None })
+    }
+
+    pub async fn logout(&mut self) {
+        self.link.close().await;
+    }
+
+    pub async fn systems(&mut self) -> Result<Vec<System>, Error> {
+        Ok(vec![self.state().await?])
+    }
+
+    pub async fn state(&mut self) -> Result<System, Error> {
+        if self.fru.is_none() {
+            self.fru = Some(fru::read(&mut self.link).await?);
+        }
+        let identity = Identity { uuid: self.uuid().await?, ..self.fru.clone().unwrap_or_default() };
+        let power = tolerate(self.power().await, Error::is_lasting_answer)?;
+        Ok(System { path: String::new(), identity, power })
+    }
+
+    pub async fn hardware(&mut self) -> Result<Hardware, Error> {
+        let device = tolerate(self.device().await, Error::is_answer)?;
+        let version = |id: DeviceId| format!("{}.{:02}", id.major_fw_revision, id.minor_fw_revision);
+        Ok(Hardware { bmc_version: device.map(version), ..Hardware::default() })
+    }
+
+    pub async fn firmware(&mut self) -> Result<Vec<Firmware>, Error> {
+        let version = self.hardware().await?.bmc_version;
+        Ok(version
+            .into_iter()
+            .map(|version| Firmware { name: "BMC".into(), version: Some(version) })
+            .collect())
+    }
+
+    pub async fn set_power(&mut self, action: PowerAction) -> Result<(), Error> {
+        if self.power().await? == action.goal() {
+            return Ok(());
+        }
+        match self.link.run(commands::chassis_control(action)).await {
+            // The host got there by itself, or by a first copy of the request whose answer was lost.
+            Err(error) if error.is_answer() && self.power().await? == action.goal() => Ok(()),
+            outcome => outcome.map(drop),
+        }
+    }
+
+    pub async fn set_boot(&mut self, device: BootDevice, mode: BootMode) -> Result<(), Error> {
+        let maker = tolerate(self.device().await, Error::is_lasting_answer)?.map(|id| id.manufacturer_id);
+        let (flags, selector) = boot_flags(device, mode, maker);
+        for optional in [commands::stop_boot_timer(), commands::clear_boot_acknowledgement()] {
+            tolerate(self.link.run(optional).await, Error::is_lasting_answer)?;
+        }
+        match self.link.run(commands::set_boot_flags(flags, selector)).await {
+            Err(Error::Refused(_)) if flags & BOOT_PERSISTENT != 0 => {
+                self.link.run(commands::set_boot_flags(flags & !BOOT_PERSISTENT, selector)).await?
+            }
+            outcome => outcome?,
+        };
+        // Flags without the valid bit say nothing: a booting host clears it, and some BMCs never show it.
+        match tolerate(self.link.run(commands::boot_flags()).await, Error::is_answer)?.as_deref() {
+            Some([_, _, flags, shown, ..])
+                if flags & BOOT_VALID != 0 && shown & BOOT_SELECTOR != selector =>
+            {
+                Err(Error::Refused("the BMC accepted the boot device but shows another".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn power(&mut self) -> Result<Power, Error> {
+        match self.link.run(commands::chassis_status()).await?.first() {
+            Some(state) if state & 1 == 1 => Ok(Power::On),
+            Some(_) => Ok(Power::Off),
+            None => Err(Error::Malformed("the chassis status is empty".into())),
+        }
+    }
+
+    async fn device(&mut self) -> Result<DeviceId, Error> {
+        let data = self.link.run(commands::device_id()).await?;
+        DeviceId::from_data(&data).ok_or_else(|| Error::Malformed("the device id is cut short".into()))
+    }
+
+    /// In SMBIOS's byte order, which most BMCs use although IPMI prescribes another.
+    async fn uuid(&mut self) -> Result<Option<Uuid>, Error> {
+        let data = tolerate(self.link.run(commands::system_guid()).await, Error::is_lasting_answer)?;
+        let guid = data.and_then(|data| data.first_chunk().copied()).unwrap_or(self.link.guid);
+        Ok(Some(Uuid::from_bytes_le(guid)).filter(|uuid| is_usable_uuid(*uuid)))
+    }
+}
+
+/// The first two bytes of boot option 5 (28.13).
+fn boot_flags(device: BootDevice, mode: BootMode, maker: Option<u32>) -> (u8, u8) {
+    let flags = if mode == BootMode::Uefi { BOOT_VALID | BOOT_EFI } else { BOOT_VALID };
+    let is_supermicro = maker.is_some_and(|maker| SUPERMICRO.contains(&maker));
+    match device {
+        BootDevice::Network => (flags, 0x04),
+        BootDevice::Disk if is_supermicro && mode == BootMode::Uefi => (flags | BOOT_PERSISTENT, 0x24),
+        BootDevice::Disk => (flags | BOOT_PERSISTENT, 0x08),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{BootDevice::*, BootMode::*, *};
+
+    #[test]
+    fn boot_flags_follow_the_mode_and_the_maker() {
+        assert_eq!(boot_flags(Network, Uefi, Some(10876)), (0xa0, 0x04));
+        assert_eq!(boot_flags(Network, Legacy, None), (0x80, 0x04));
+        assert_eq!(boot_flags(Disk, Uefi, Some(674)), (0xe0, 0x08));
+        assert_eq!(boot_flags(Disk, Uefi, Some(10876)), (0xe0, 0x24));
+        assert_eq!(boot_flags(Disk, Legacy, Some(10876)), (0xc0, 0x08));
+    }
+}

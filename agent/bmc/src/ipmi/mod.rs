@@ -1,0 +1,15 @@
+//! IPMI 2.0 over LAN. Section numbers refer to the specification, revision 1.1.
+//!
+//! `packet`, `crypto`, `handshake` and `session` do no I/O; `link` drives them over UDP.
+
+mod accounts;
+mod client;
+mod commands;
+mod crypto;
+mod fru;
+mod handshake;
+mod link;
+mod packet;
+mod session;
+
+pub use client::{Client, probe};

@@ -1,0 +1,99 @@
+//! Overriding the boot device.
+
+use http::StatusCode;
+use rackwright_protocol::bmc::BootMode;
+use serde_json::{Value, json};
+
+use super::{client::Client, json::Json};
+use crate::{BootDevice, Error};
+
+const TARGET: &str = "BootSourceOverrideTarget";
+const ENABLED: &str = "BootSourceOverrideEnabled";
+const MODE: &str = "BootSourceOverrideMode";
+
+impl Client {
+    pub async fn set_boot(&mut self, path: &str, device: BootDevice, mode: BootMode) -> Result<(), Error> {
+        let system = self.get(path).await?;
+        let settings = self.follow(&system["@Redfish.Settings"]["SettingsObject"]);
+        let places: Vec<String> = [path.to_owned()].into_iter().chain(settings).collect();
+        let mut first_refusal = None;
+        for changes in overrides(&system["Boot"], device, mode)? {
+            for place in &places {
+                match self.try_override(place, &changes, &places).await {
+                    Err(error) if error.is_lasting_answer() => first_refusal.get_or_insert(error),
+                    outcome => return outcome,
+                };
+            }
+        }
+        Err(match first_refusal {
+            Some(Error::Refused(cause)) if is_in_other_mode(&system["Boot"], mode) => {
+                Error::Refused(format!("{cause}, and the host's boot mode is not {}", mode_name(mode)))
+            }
+            Some(error) => error,
+            None => Error::Unsupported("the system allows no lasting or one-time boot override".into()),
+        })
+    }
+
+    async fn try_override(&mut self, place: &str, changes: &Value, places: &[String]) -> Result<(), Error> {
+        // A task applies it later, so there is nothing to read back yet.
+        if self.patch(place, changes, |_| true).await?.status == StatusCode::ACCEPTED {
+            return Ok(());
+        }
+        // A change to the system may show only in its pending settings, and the reverse.
+        for place in places {
+            let boot = match self.get(place).await {
+                Ok(mut resource) => resource["Boot"].take(),
+                Err(error) if error.is_lasting_answer() => continue,
+                Err(error) => return Err(error),
+            };
+            // Whether it is `Once` or `Continuous` is not reported reliably.
+            if boot[TARGET] == changes["Boot"][TARGET] && boot[ENABLED] != "Disabled" {
+                return Ok(());
+            }
+        }
+        Err(Error::Refused(format!("{place} accepted the boot override but does not show it")))
+    }
+}
+
+fn mode_name(mode: BootMode) -> &'static str {
+    match mode {
+        BootMode::Uefi => "UEFI",
+        BootMode::Legacy => "Legacy",
+    }
+}
+
+fn is_in_other_mode(boot: &Value, mode: BootMode) -> bool {
+    matches!(boot[MODE].as_str(), Some(now @ ("UEFI" | "Legacy")) if now != mode_name(mode))
+}
+
+/// The requests to try, best first. Target and enablement always go together, or Supermicro reverts
+/// to `Once`.
+fn overrides(boot: &Value, device: BootDevice, mode: BootMode) -> Result<Vec<Value>, Error> {
+    let allows = |property: &str, value: &str| {
+        let listed = boot[format!("{property}@Redfish.AllowableValues")].strings();
+        listed.is_empty() || listed.contains(&value)
+    };
+    let has_mode = boot.get(MODE).is_some();
+    // Boards from before the mode property have a target for each mode.
+    let by_target = !has_mode
+        && mode == BootMode::Uefi
+        && boot[format!("{TARGET}@Redfish.AllowableValues")].strings().contains(&"UefiHdd");
+    let (target, durations): (_, &[_]) = match device {
+        BootDevice::Network => ("Pxe", &["Once"]),
+        BootDevice::Disk => (if by_target { "UefiHdd" } else { "Hdd" }, &["Continuous", "Once"]),
+    };
+    if !allows(TARGET, target) {
+        return Err(Error::Unsupported(format!("{target} is not among the system's boot targets")));
+    }
+    let mut requests = Vec::new();
+    for duration in durations.iter().filter(|duration| allows(ENABLED, duration)) {
+        if has_mode {
+            requests.push(json!({"Boot": {TARGET: target, ENABLED: duration, MODE: mode_name(mode)}}));
+        }
+        // The mode can be read-only. Leaving it out must not boot the host in the wrong one.
+        if !is_in_other_mode(boot, mode) {
+            requests.push(json!({"Boot": {TARGET: target, ENABLED: duration}}));
+        }
+    }
+    Ok(requests)
+}

@@ -1,0 +1,172 @@
+//! TLS to a peer that is known by its certificate's hash, not by a name, an issuer or a date.
+
+use std::{
+    io,
+    net::IpAddr,
+    sync::{Arc, LazyLock},
+};
+
+use rackwright_protocol::bmc::Fingerprint;
+use rustls::{
+    AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme,
+    client::{
+        Resumption,
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    },
+    crypto::{WebPkiSupportedAlgorithms, ring, verify_tls13_signature_with_raw_key},
+    pki_types::{CertificateDer, ServerName, UnixTime},
+};
+use tokio::net::TcpStream;
+use tokio_rustls::{TlsConnector, client::TlsStream};
+
+use crate::Error;
+
+/// One configuration serves all BMCs, because the pin is compared after the handshake.
+static CONFIG: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
+    #[allow(deprecated, reason = "it lacks post-quantum key exchange, and so do BMCs")]
+    let provider = ring::default_provider();
+    let verifier = HoldsItsKey(provider.signature_verification_algorithms);
+    let mut config = ClientConfig::builder_with_provider(Arc::new(provider))
+        .with_safe_default_protocol_versions()
+        .expect("ring supports the default versions of TLS")
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth();
+    // A resumed session would report the certificate of an earlier connection.
+    config.resumption = Resumption::disabled();
+    Arc::new(config)
+});
+
+/// Shakes hands, and gives the stream out only if the certificate is the pinned one.
+pub async fn connect(
+    tcp: TcpStream,
+    ip: IpAddr,
+    pin: Option<Fingerprint>,
+) -> Result<(TlsStream<TcpStream>, Fingerprint), Error> {
+    let stream = TlsConnector::from(CONFIG.clone()).connect(ip.into(), tcp).await.map_err(explain)?;
+    let leaf = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
+    let seen = Fingerprint::of(leaf.ok_or(Error::UnsupportedTls("it showed no certificate".into()))?);
+    match pin {
+        Some(pin) if pin != seen => Err(Error::CertificateChanged { seen }),
+        _ => Ok((stream, seen)),
+    }
+}
+
+fn explain(error: io::Error) -> Error {
+    match error.get_ref().and_then(|cause| cause.downcast_ref::<rustls::Error>()) {
+        Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) => {
+            Error::Unsupported("this port does not speak TLS".into())
+        }
+        Some(rustls::Error::AlertReceived(AlertDescription::InternalError)) | None => {
+            Error::Unreachable(format!("the TLS handshake broke off ({error})"))
+        }
+        Some(cause) => Error::UnsupportedTls(cause.to_string()),
+    }
+}
+
+/// Accepts any certificate whose key signed the handshake. The key is cut out by hand because webpki
+/// refuses to parse X.509 v1 and unknown critical extensions, both common on BMCs.
+#[derive(Debug)]
+struct HoldsItsKey(WebPkiSupportedAlgorithms);
+
+impl ServerCertVerifier for HoldsItsKey {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        let key = PublicKey::of(certificate).ok_or(CertificateError::BadEncoding)?;
+        let verified = (self.0.mapping.iter())
+            .filter(|(scheme, _)| *scheme == signed.scheme)
+            .flat_map(|(_, algorithms)| algorithms.iter())
+            .filter(|algorithm| algorithm.public_key_alg_id().as_ref() == key.algorithm)
+            .any(|algorithm| algorithm.verify_signature(key.bits, message, signed.signature()).is_ok());
+        if verified {
+            Ok(HandshakeSignatureValid::assertion())
+        } else {
+            Err(CertificateError::BadSignature.into())
+        }
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        let key = PublicKey::of(certificate).ok_or(CertificateError::BadEncoding)?;
+        verify_tls13_signature_with_raw_key(message, &key.info.into(), signed, &self.0)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_schemes()
+    }
+}
+
+struct PublicKey<'a> {
+    /// The whole SubjectPublicKeyInfo.
+    info: &'a [u8],
+    algorithm: &'a [u8],
+    bits: &'a [u8],
+}
+
+impl<'a> PublicKey<'a> {
+    /// RFC 5280, 4.1.
+    fn of(certificate: &'a [u8]) -> Option<Self> {
+        const VERSION_TAG: u8 = 0xa0;
+        let mut fields = element(element(certificate)?.0)?.0;
+        // Serial, signature algorithm, issuer, validity and subject come first; v1 has no version.
+        for _ in 0..5 + usize::from(fields.first() == Some(&VERSION_TAG)) {
+            fields = element(fields)?.1;
+        }
+        let (content, rest) = element(fields)?;
+        let (algorithm, key) = element(content)?;
+        let bits = element(key)?.0.strip_prefix(&[0])?;
+        Some(Self { info: &fields[..fields.len() - rest.len()], algorithm, bits })
+    }
+}
+
+/// The content of the first DER element, and what follows it.
+fn element(der: &[u8]) -> Option<(&[u8], &[u8])> {
+    match der {
+        [_, length @ ..=0x7f, rest @ ..] | [_, 0x81, length, rest @ ..] => {
+            rest.split_at_checked(usize::from(*length))
+        }
+        [_, 0x82, high, low, rest @ ..] => rest.split_at_checked(u16::from_be_bytes([*high, *low]).into()),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rcgen::PublicKeyData;
+
+    use super::*;
+
+    #[test]
+    fn the_key_is_found_and_no_damaged_certificate_panics() {
+        let made = rcgen::generate_simple_self_signed(["bmc.example".to_owned()]).unwrap();
+        let der = made.cert.der().to_vec();
+        assert_eq!(PublicKey::of(&der).unwrap().info, made.signing_key.subject_public_key_info());
+        for at in 0..der.len() {
+            assert!(PublicKey::of(&der[..at]).is_none());
+            for byte in [0, 0x7f, 0x81, 0x82, 0xff] {
+                let mut damaged = der.clone();
+                damaged[at] = byte;
+                assert!(PublicKey::of(&damaged).is_none_or(|key| key.bits.len() < key.info.len()));
+            }
+        }
+    }
+}

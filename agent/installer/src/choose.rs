@@ -1,5 +1,7 @@
 //! Which disk a job is for. Any doubt is an error: the wrong disk holds somebody's data.
 
+use std::fmt;
+
 use rackwright_protocol::{image::RootDeviceHints, install::TargetDisk, text};
 
 use crate::{BlockDevice, Error};
@@ -156,7 +158,7 @@ fn digits(wwn: &str) -> String {
 }
 
 fn list(disks: &[BlockDevice]) -> String {
-    let mut entries: Vec<_> = disks.iter().take(MAX_LISTED).map(describe).collect();
+    let mut entries: Vec<_> = disks.iter().take(MAX_LISTED).map(BlockDevice::to_string).collect();
     match disks.len() {
         0 => entries.push("none".into()),
         count if count > MAX_LISTED => entries.push(format!("and {} more", count - MAX_LISTED)),
@@ -165,17 +167,20 @@ fn list(disks: &[BlockDevice]) -> String {
     entries.join("; ")
 }
 
-fn describe(disk: &BlockDevice) -> String {
-    let mut facts = vec![match disk.size_bytes {
-        size if size < GIB => format!("{} MiB", size >> 20),
-        size => format!("{} GiB", size / GIB),
-    }];
-    for (name, value) in
-        [("model", &disk.model), ("serial", &disk.serial), ("wwn", &disk.wwn), ("hctl", &disk.hctl)]
-    {
-        facts.extend(value.as_ref().map(|value| format!("{name} {}", text::clean(value, 64))));
+/// The facts that an operator needs to write a hint.
+impl fmt::Display for BlockDevice {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut facts = vec![match self.size_bytes {
+            size if size < GIB => format!("{} MiB", size >> 20),
+            size => format!("{} GiB", size / GIB),
+        }];
+        for (name, value) in
+            [("model", &self.model), ("serial", &self.serial), ("wwn", &self.wwn), ("hctl", &self.hctl)]
+        {
+            facts.extend(value.as_ref().map(|value| format!("{name} {}", text::clean(value, 64))));
+        }
+        facts.extend(self.rotational.then(|| "rotational".into()));
+        facts.extend(unfit(self).map(String::from));
+        write!(out, "{} ({})", text::clean(&self.name, 64), facts.join(", "))
     }
-    facts.extend(disk.rotational.then(|| "rotational".into()));
-    facts.extend(unfit(disk).map(String::from));
-    format!("{} ({})", text::clean(&disk.name, 64), facts.join(", "))
 }

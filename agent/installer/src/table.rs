@@ -52,3 +52,50 @@ pub fn partitions(disk: &mut (impl Read + Seek), size: u64, sector: u64) -> Vec<
     found.dedup();
     found
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Cursor;
+
+    use gptman::{GPT, GPTPartitionEntry};
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    fn lba(sound: u64) -> impl Strategy<Value = u64> {
+        prop_oneof![8 => Just(sound), 1 => 0..300_000u64, 1 => any::<u64>(), 1 => Just(u64::MAX), 1 => 0..3u64]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        /// The checksums are right, so that the numbers reach the arithmetic.
+        #[test]
+        fn no_gpt_panics_or_leads_outside_the_disk(
+            (backup, first, last, start, end) in (lba(127), lba(34), lba(94), lba(40), lba(90)),
+            (array, count, size) in (lba(2), lba(128), lba(128)),
+            disk_sectors in lba(200_000),
+        ) {
+            let mut image = Cursor::new(vec![0; 64 << 10]);
+            let mut header = GPT::new_from(&mut image, 512, [1; 16]).unwrap().header;
+            let mut entries = vec![GPTPartitionEntry::empty(); 128];
+            (entries[0].partition_type_guid, entries[0].starting_lba, entries[0].ending_lba) = ([1; 16], start, end);
+            (header.backup_lba, header.first_usable_lba, header.last_usable_lba) = (backup, first, last);
+            header.write_into(&mut image, 512, &entries).unwrap();
+            GPT::write_protective_mbr_into(&mut image, 512).unwrap();
+            header.partition_entry_lba = array;
+            (header.number_of_partition_entries, header.size_of_partition_entry) = (count as u32, size as u32);
+            let mut image = image.into_inner();
+            image[512 + 16..][..4].copy_from_slice(&header.generate_crc32_checksum().to_le_bytes());
+            image[512 + 72..][..8].copy_from_slice(&array.to_le_bytes());
+            image[512 + 80..][..8].copy_from_slice(&[(count as u32).to_le_bytes(), (size as u32).to_le_bytes()].concat());
+
+            let disk_size = disk_sectors % (1 << 40) * 512;
+            prop_assert!(partitions(&mut Cursor::new(&image), disk_size, 512).iter().all(|range| range.end <= disk_size));
+            if let Ok(layout) = lay_out(image, vec![0; 4096], disk_size, 512) {
+                prop_assert!(end * 512 < layout.room);
+                prop_assert!(layout.tail.iter().all(|(at, bytes)| *at > end * 512 && at + bytes.len() as u64 <= disk_size));
+            }
+        }
+    }
+}

@@ -1,1 +1,96 @@
-//! Simulated racks of servers, for tests and the demo.
+//! Simulated racks of servers, on real sockets. See `docs/simulator.md`.
+//!
+//! ```text
+//! bmc (HTTPS) ──> redfish ──> model <── control (HTTP)
+//!                               │ node
+//!                               ▼
+//!                             host ──> net (DHCP, TFTP, HTTP), installer, disk
+//! ```
+//!
+//! This is the witness of the product's tests, so it uses none of the product's code but the installer
+//! that it runs and the shared value types.
+
+pub mod assets;
+mod bmc;
+pub mod config;
+mod control;
+mod disk;
+mod host;
+mod images;
+mod leases;
+mod model;
+mod net;
+mod node;
+mod redfish;
+mod truth;
+
+use std::{net::SocketAddr, path::Path, sync::Arc};
+
+use anyhow::{Context, Result};
+pub use config::{AccountStyle, Config, Credentials, Firmware, Overrides, RackConfig};
+pub use model::faults::{Effect, Fault};
+pub use net::Reach;
+use node::{Node, Site};
+use tokio::net::{TcpListener, UdpSocket};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
+pub use truth::{AccountTruth, Phase, Power, Truth};
+
+/// Running racks. Dropping this stops them.
+pub struct Simulator {
+    control: SocketAddr,
+    tasks: TaskTracker,
+    running: DropGuard,
+}
+
+impl Simulator {
+    /// Returns once the control API and every BMC with a static address listen. Disks go in `dir`.
+    pub async fn start(config: Config, dir: &Path, reach: Reach) -> Result<Self> {
+        config.validate(reach)?;
+        let dir = std::fs::create_dir_all(dir)
+            .and_then(|()| dir.canonicalize())
+            .with_context(|| format!("cannot make the folder {}", dir.display()))?;
+        let site = Site { reach, tasks: TaskTracker::new(), shutdown: CancellationToken::new() };
+        let running = site.shutdown.clone().drop_guard();
+        let listener = TcpListener::bind(config.control).await;
+        let listener =
+            listener.with_context(|| format!("the control API cannot listen on {}", config.control))?;
+        let control = listener.local_addr()?;
+
+        let mut nodes = Vec::new();
+        for rack in config.racks.into_iter().map(Arc::new) {
+            for relay in rack.bmc_relay.into_iter().chain([rack.host_relay]) {
+                let probe = UdpSocket::bind((relay, 0)).await;
+                probe.with_context(|| format!("rack {} cannot relay DHCP from {relay}", rack.name))?;
+            }
+            for index in 0..rack.servers {
+                let node = Arc::new(Node::new(site.clone(), rack.clone(), index, &dir));
+                bmc::sync_port(&node, false).await?;
+                nodes.push(node);
+            }
+        }
+        // Starts the hosts that are delivered powered on.
+        nodes.iter().for_each(|node| node.update(|_| ()));
+        site.spawn(leases::keep(
+            nodes.iter().filter(|node| node.rack.bmc_relay.is_some()).cloned().collect(),
+        ));
+        site.spawn(async move {
+            let _never_returns = axum::serve(listener, control::router(nodes.into())).await;
+        });
+        Ok(Self { control, tasks: site.tasks, running })
+    }
+
+    /// Where the control API listens; the configuration may ask for port 0.
+    pub fn control(&self) -> SocketAddr {
+        self.control
+    }
+
+    /// Cuts the power, and waits until the ports are closed and no installer writes any more.
+    pub async fn stop(self) {
+        drop(self.running);
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+}

@@ -1,0 +1,154 @@
+//! A BMC's HTTPS port.
+
+use std::{
+    net::SocketAddr,
+    sync::{Arc, LazyLock, OnceLock},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use axum::body::Body;
+use hyper::{Request, Response, body::Incoming, server::conn::http1, service::service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use rustls::{ServerConfig, crypto::CryptoProvider, pki_types::PrivatePkcs8KeyDer};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::Mutex,
+    task::{JoinHandle, JoinSet},
+};
+use tokio_rustls::TlsAcceptor;
+
+use crate::{
+    node::Node,
+    redfish::{self, Reply},
+};
+
+const MAX_BODY_BYTES: usize = 64 << 10;
+const MAX_CONNECTIONS: usize = 64;
+/// Real BMCs drop idle connections too.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// Made at the first connection, so that an idle BMC has no key to pay for.
+type Certificate = Arc<OnceLock<TlsAcceptor>>;
+
+#[derive(Default)]
+pub struct Port(Mutex<PortState>);
+
+#[derive(Default)]
+struct PortState {
+    certificate: Certificate,
+    listening: Option<(SocketAddr, JoinHandle<Option<()>>)>,
+}
+
+/// Opens, moves or closes the port to match the server. Closing it, or a new certificate, ends
+/// all connections.
+pub async fn sync_port(node: &Arc<Node>, new_certificate: bool) -> Result<()> {
+    let mut port = node.port.0.lock().await;
+    let wanted = node.read(|server| server.bmc_address.filter(|_| !server.unreachable));
+    let wanted = wanted.map(|address| SocketAddr::from((address, node.rack.bmc_port)));
+    if new_certificate {
+        port.certificate = Certificate::default();
+    }
+    if let Some((_, task)) =
+        port.listening.take_if(|(address, _)| new_certificate || Some(*address) != wanted)
+    {
+        task.abort();
+        let _cancelled = task.await;
+    }
+    if let (Some(address), None) = (wanted, &port.listening) {
+        let listener = TcpListener::bind(address).await;
+        let listener =
+            listener.with_context(|| format!("the BMC of {} cannot listen on {address}", node.name()))?;
+        let serve = accept(node.clone(), listener, port.certificate.clone());
+        let task = node.site.tasks.spawn(node.site.shutdown.clone().run_until_cancelled_owned(serve));
+        port.listening = Some((address, task));
+    }
+    Ok(())
+}
+
+async fn accept(node: Arc<Node>, listener: TcpListener, certificate: Certificate) {
+    let mut connections = JoinSet::new();
+    loop {
+        // Both arms are cancel safe.
+        tokio::select! {
+            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                Ok((stream, _)) => {
+                    let tls = certificate.get_or_init(|| self_signed(&node).expect("ring makes P-256 keys"));
+                    connections.spawn(serve(node.clone(), stream, tls.clone()));
+                }
+                Err(error) => {
+                    tracing::warn!(server = node.name(), %error, "cannot accept; is `ulimit -Hn` too low?");
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+            },
+            // A client that hangs up or fails its handshake is not the BMC's concern.
+            Some(_) = connections.join_next() => {}
+        }
+    }
+}
+
+fn self_signed(node: &Node) -> Result<TlsAcceptor> {
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and so do BMCs")]
+    static PROVIDER: LazyLock<Arc<CryptoProvider>> =
+        LazyLock::new(|| Arc::new(rustls::crypto::ring::default_provider()));
+    let name = node.read(|server| format!("bmc-{}.invalid", server.identity.bmc_mac.to_hex()));
+    let key = rcgen::KeyPair::generate()?;
+    let mut params = rcgen::CertificateParams::new([name.clone()])?;
+    params.distinguished_name.push(rcgen::DnType::CommonName, name);
+    let chain = vec![params.self_signed(&key)?.der().clone()];
+    let mut config = ServerConfig::builder_with_provider(PROVIDER.clone())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
+    // A session cache for each of thousands of BMCs would outweigh all else.
+    config.session_storage = Arc::new(rustls::server::NoServerSessionStorage {});
+    config.send_tls13_tickets = 0;
+    Ok(Arc::new(config).into())
+}
+
+async fn serve(node: Arc<Node>, stream: TcpStream, tls: TlsAcceptor) -> Result<()> {
+    stream.set_nodelay(true)?;
+    let stream = tokio::time::timeout(IDLE_TIMEOUT, tls.accept(stream)).await??;
+    http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE_TIMEOUT)
+        .serve_connection(TokioIo::new(stream), service_fn(|request| answer(node.clone(), request)))
+        .await?;
+    Ok(())
+}
+
+async fn answer(node: Arc<Node>, request: Request<Incoming>) -> Result<Response<Body>> {
+    let (head, body) = request.into_parts();
+    let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
+    let reply =
+        match tokio::time::timeout(IDLE_TIMEOUT, axum::body::to_bytes(Body::new(body), MAX_BODY_BYTES))
+            .await?
+        {
+            Ok(body) => {
+                let request = redfish::Request {
+                    method: head.method.as_str(),
+                    path: head.uri.path(),
+                    authorization: header("authorization"),
+                    token: header("x-auth-token"),
+                    if_match: header("if-match"),
+                    content_type: header("content-type"),
+                    body: &body,
+                };
+                // Connections end a moment after their port closes, and must not answer meanwhile.
+                node.update(|server| {
+                    (!server.unreachable).then(|| redfish::handle(server, &request, Instant::now()))?
+                })
+                .context("hanging up")?
+            }
+            Err(_) => Reply::error(413, "PayloadTooLarge", &[]),
+        };
+    tracing::debug!(server = node.name(), method = %head.method, path = ?head.uri.path(), reply.status);
+    let mut response = Response::builder().status(reply.status).header("odata-version", "4.0");
+    for (name, value) in reply.headers {
+        response = response.header(name, value);
+    }
+    Ok(match reply.body {
+        Some(body) => response.header("content-type", "application/json").body(body.to_string().into())?,
+        None => response.body(Body::empty())?,
+    })
+}

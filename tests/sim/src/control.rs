@@ -1,0 +1,125 @@
+//! The control API: ground truth, faults and images, over plain HTTP.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, Path, State},
+    http::StatusCode,
+    routing::get,
+};
+use rackwright_protocol::text::clean;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::{
+    bmc,
+    config::Overrides,
+    images::IMAGES,
+    model::faults::{Effect, Fault},
+    node::Node,
+    truth::{Power, Truth},
+};
+
+const MAX_BODY_BYTES: usize = 64 << 10;
+
+type Nodes = Arc<[Arc<Node>]>;
+type Refusal = (StatusCode, String);
+
+/// The keys of a change that are not [`Overrides`].
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Actions {
+    power: Option<Power>,
+    reboot: bool,
+    unreachable: Option<bool>,
+    new_certificate: bool,
+    replace_board: bool,
+    faults: Option<Vec<Fault>>,
+    #[serde(flatten)]
+    overrides: Map<String, Value>,
+}
+
+pub fn router(nodes: Nodes) -> Router {
+    Router::new()
+        .route("/servers", get(list))
+        .route("/servers/{rack}/{index}", get(show).post(change))
+        .route("/images/{name}", get(image))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .with_state(nodes)
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refusal> {
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()))
+}
+
+fn find(nodes: &Nodes, (rack, index): &(String, u32)) -> Result<Arc<Node>, Refusal> {
+    let node = nodes.iter().find(|node| node.index == *index && node.rack.name == *rack).cloned();
+    node.ok_or((StatusCode::NOT_FOUND, "no such server; GET /servers lists them\n".into()))
+}
+
+async fn list(State(nodes): State<Nodes>) -> Result<Json<Vec<Truth>>, Refusal> {
+    blocking(move || Json(nodes.iter().map(Node::truth).collect())).await
+}
+
+async fn show(State(nodes): State<Nodes>, Path(place): Path<(String, u32)>) -> Result<Json<Truth>, Refusal> {
+    let node = find(&nodes, &place)?;
+    blocking(move || Json(node.truth())).await
+}
+
+fn parse(body: &[u8]) -> Result<(Actions, Overrides)> {
+    let mut actions: Actions = serde_json::from_slice(body)?;
+    let overrides: Overrides = serde_json::from_value(std::mem::take(&mut actions.overrides).into())?;
+    overrides.validate()?;
+    for fault in actions.faults.iter().flatten() {
+        if let Effect::Status(status) = fault.effect {
+            ensure!((200..600).contains(&status), "a fault's status is {status}; use 200 to 599");
+        }
+    }
+    Ok((actions, overrides))
+}
+
+/// Answers once the change has taken effect.
+async fn change(
+    State(nodes): State<Nodes>,
+    Path(place): Path<(String, u32)>,
+    body: Bytes,
+) -> Result<Json<Truth>, Refusal> {
+    let node = find(&nodes, &place)?;
+    let refusal = |status, error: anyhow::Error| (status, clean(&format!("{error:#}"), 600) + "\n");
+    let (actions, overrides) = parse(&body).map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
+    node.update(|server| {
+        server.apply(&overrides);
+        server.unreachable = actions.unreachable.unwrap_or(server.unreachable);
+        if let Some(faults) = actions.faults {
+            server.faults = faults;
+        }
+        if actions.replace_board {
+            server.replace_board();
+        }
+        if actions.reboot {
+            server.reboot();
+        }
+        if let Some(power) = actions.power {
+            server.set_power(power);
+        }
+    });
+    node.changed.notify_waiters();
+    bmc::sync_port(&node, actions.new_certificate)
+        .await
+        .map_err(|error| refusal(StatusCode::CONFLICT, error))?;
+    blocking(move || Json(node.truth())).await
+}
+
+async fn image(Path(name): Path<String>) -> Result<Bytes, Refusal> {
+    let (name, digest) = name.strip_suffix(".sha256").map_or((name.as_str(), false), |name| (name, true));
+    let image = IMAGES.iter().find(|image| image.name == name);
+    let image =
+        image.ok_or((StatusCode::NOT_FOUND, "the images are demo.raw.gz and other.raw.gz\n".into()))?;
+    let file = blocking(|| image.file()).await?;
+    Ok(if digest { file.sha256.clone().into() } else { file.bytes.clone() })
+}

@@ -1,0 +1,116 @@
+//! A BMC's accounts, lock-outs and sessions.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::config::Credentials;
+
+pub const SLOTS: u8 = 16;
+/// Slot 1 is reserved, as in IPMI.
+pub const FIRST_SLOT: u8 = 2;
+pub const SESSION_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Role {
+    #[default]
+    None,
+    ReadOnly,
+    Operator,
+    Administrator,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Account {
+    pub username: String,
+    pub password: String,
+    pub role: Role,
+    pub enabled: bool,
+    /// Until an administrator clears it, so that no test can miss a lock-out.
+    pub locked: bool,
+    pub must_change_password: bool,
+    pub failures: u32,
+    /// Counts writes, so that the ETag also changes with the password.
+    pub revision: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Session {
+    pub id: u64,
+    pub slot: u8,
+    pub token: String,
+    last_used: Instant,
+}
+
+#[derive(Debug)]
+pub struct Users {
+    pub accounts: BTreeMap<u8, Account>,
+    pub sessions: Vec<Session>,
+    pub failed_logins: u64,
+    sessions_opened: u64,
+    token_seed: u64,
+}
+
+impl Users {
+    pub fn new(factory: &Credentials, token_seed: u64) -> Self {
+        let account = Account {
+            username: factory.username.clone(),
+            password: factory.password.clone(),
+            role: Role::Administrator,
+            enabled: true,
+            ..Account::default()
+        };
+        let accounts = BTreeMap::from([(FIRST_SLOT, account)]);
+        Self { accounts, sessions: Vec::new(), failed_logins: 0, sessions_opened: 0, token_seed }
+    }
+
+    pub fn slot_of(&self, username: &str) -> Option<u8> {
+        let named = |account: &Account| !username.is_empty() && account.username == username;
+        self.accounts.iter().find(|(_, account)| named(account)).map(|(slot, _)| *slot)
+    }
+
+    /// The account's slot, if it may log in with this password.
+    pub fn log_in(&mut self, username: &str, password: &str, lockout_threshold: u32) -> Option<u8> {
+        let slot = self.slot_of(username);
+        if let Some(account) = slot.and_then(|slot| self.accounts.get_mut(&slot)) {
+            let right = !password.is_empty() && account.password == password;
+            if right && account.enabled && !account.locked {
+                account.failures = 0;
+                return slot;
+            }
+            account.failures = account.failures.saturating_add(1);
+            account.locked |= lockout_threshold > 0 && account.failures >= lockout_threshold;
+        }
+        self.failed_logins += 1;
+        None
+    }
+
+    pub fn open_session(&mut self, slot: u8, limit: usize, now: Instant) -> Option<Session> {
+        if self.sessions.len() >= limit {
+            return None;
+        }
+        self.sessions_opened += 1;
+        let id = self.sessions_opened;
+        let token = hex::encode(&Sha256::digest(format!("{}/{id}", self.token_seed))[..16]);
+        self.sessions.push(Session { id, slot, token, last_used: now });
+        self.sessions.last().cloned()
+    }
+
+    pub fn resume_session(&mut self, token: &str, now: Instant) -> Option<u8> {
+        let session = self.sessions.iter_mut().find(|session| session.token == token)?;
+        session.last_used = now;
+        Some(session.slot)
+    }
+
+    /// Ends idle sessions and those of accounts that are gone or disabled. A new password ends none.
+    pub fn expire_sessions(&mut self, now: Instant) {
+        self.sessions.retain(|session| {
+            now.saturating_duration_since(session.last_used) < SESSION_TIMEOUT
+                && self.accounts.get(&session.slot).is_some_and(|account| account.enabled)
+        });
+    }
+}

@@ -1,0 +1,137 @@
+//! The resources that only describe. The hardware and its maker are invented.
+
+use serde_json::{Value, json};
+
+use super::{
+    ROOT,
+    reply::{collection, healthy, link, resource},
+    system,
+};
+use crate::{config::AccountStyle, disk, model::Server};
+
+pub const MANUFACTURER: &str = "Figment Systems";
+pub const MODEL: &str = "FS-1100";
+pub const CPU_MODEL: &str = "Figment F32 2.8 GHz";
+pub const BIOS_VERSION: &str = "2.4.1";
+const BMC_VERSION: &str = "1.12.0";
+const SYSTEM: &str = "/redfish/v1/Systems/1";
+pub const CHASSIS: &str = "/redfish/v1/Chassis/1";
+pub const MANAGER: &str = "/redfish/v1/Managers/1";
+
+pub fn service_root(server: &Server) -> Value {
+    let mut body = json!({
+        "RedfishVersion": "1.15.0",
+        "UUID": server.identity.bmc_uuid,
+        "Vendor": MANUFACTURER,
+        "Product": MODEL,
+        "Links": {"Sessions": link(&format!("{ROOT}/SessionService/Sessions"))},
+    });
+    let accounts = (server.profile.accounts != AccountStyle::None).then_some("AccountService");
+    for name in
+        ["Systems", "Chassis", "Managers", "SessionService", "UpdateService"].into_iter().chain(accounts)
+    {
+        body[name] = link(&format!("{ROOT}/{name}"));
+    }
+    resource(ROOT, "ServiceRoot.v1_11_0", "Root Service", body)
+}
+
+pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
+    let below = |name: &str| link(&format!("{path}/{name}"));
+    let part = |schema: &str, name: &str, mut body: Value| {
+        body["Status"] = healthy();
+        resource(path, schema, name, body)
+    };
+    let identity = &server.identity;
+    let nics: &[&str] = if server.profile.hide_macs { &[] } else { &["1", "2"] };
+    Some(match parts {
+        [] => service_root(server),
+        ["Systems"] => collection(path, "ComputerSystem", [1]),
+        ["Systems", "1", "EthernetInterfaces"] => collection(path, "EthernetInterface", nics),
+        ["Systems", "1", "EthernetInterfaces", id] => {
+            let mac = identity.macs[nics.iter().position(|nic| nic == id)?].to_string().to_uppercase();
+            let body = json!({"MACAddress": mac, "PermanentMACAddress": mac, "SpeedMbps": 25000, "LinkStatus": "LinkUp"});
+            part("EthernetInterface.v1_6_0", &format!("NIC {id}"), body)
+        }
+        ["Systems", "1", "Processors"] => collection(path, "Processor", [1]),
+        ["Systems", "1", "Processors", "1"] => {
+            let body = json!({
+                "Socket": "CPU 1",
+                "ProcessorType": "CPU",
+                "ProcessorArchitecture": "x86",
+                "InstructionSet": "x86-64",
+                "Manufacturer": MANUFACTURER,
+                "Model": CPU_MODEL,
+                "MaxSpeedMHz": 2800,
+                "TotalCores": 32,
+                "TotalThreads": 64,
+            });
+            part("Processor.v1_9_0", "CPU 1", body)
+        }
+        ["Systems", "1", "Memory"] => collection(path, "Memory", [1, 2]),
+        ["Systems", "1", "Memory", id @ ("1" | "2")] => part(
+            "Memory.v1_10_0",
+            &format!("DIMM {id}"),
+            json!({"CapacityMiB": 65536, "MemoryDeviceType": "DDR4"}),
+        ),
+        ["Systems", "1", "Storage"] => collection(path, "Storage", [1]),
+        ["Systems", "1", "Storage", "1"] => {
+            part("Storage.v1_9_0", "SATA", json!({"Drives": [below("Drives/1")]}))
+        }
+        ["Systems", "1", "Storage", "1", "Drives", "1"] => {
+            let body = json!({
+                "Manufacturer": MANUFACTURER,
+                "Model": disk::MODEL,
+                "SerialNumber": identity.disk_serial,
+                "CapacityBytes": disk::SIZE,
+                "BlockSizeBytes": disk::SECTOR,
+                "MediaType": "SSD",
+                "Protocol": "SATA",
+            });
+            part("Drive.v1_11_0", "Disk 1", body)
+        }
+        ["Chassis"] => collection(path, "Chassis", [1]),
+        ["Chassis", "1"] => {
+            let body = json!({
+                "ChassisType": "RackMount",
+                "Manufacturer": MANUFACTURER,
+                "Model": MODEL,
+                "SerialNumber": identity.serial,
+                "PowerState": server.power(),
+                "IndicatorLED": system::led(server),
+                "LocationIndicatorActive": server.led,
+                "Links": {"ComputerSystems": [link(SYSTEM)], "ManagedBy": [link(MANAGER)]},
+            });
+            part("Chassis.v1_14_0", "Chassis", body)
+        }
+        ["Managers"] => collection(path, "Manager", [1]),
+        ["Managers", "1"] => {
+            let body = json!({
+                "ManagerType": "BMC",
+                "Manufacturer": MANUFACTURER,
+                "Model": "Figment BMC",
+                "UUID": identity.bmc_uuid,
+                "FirmwareVersion": BMC_VERSION,
+                "EthernetInterfaces": below("EthernetInterfaces"),
+                "Links": {"ManagerForServers": [link(SYSTEM)], "ManagerForChassis": [link(CHASSIS)]},
+            });
+            part("Manager.v1_10_0", "BMC", body)
+        }
+        ["Managers", "1", "EthernetInterfaces"] => collection(path, "EthernetInterface", [1]),
+        ["Managers", "1", "EthernetInterfaces", "1"] => {
+            let body =
+                json!({"MACAddress": identity.bmc_mac, "IPv4Addresses": [{"Address": server.bmc_address}]});
+            part("EthernetInterface.v1_6_0", "Management port", body)
+        }
+        ["UpdateService"] => part(
+            "UpdateService.v1_8_0",
+            "Update Service",
+            json!({"FirmwareInventory": below("FirmwareInventory")}),
+        ),
+        ["UpdateService", "FirmwareInventory"] => collection(path, "SoftwareInventory", ["BIOS", "BMC"]),
+        ["UpdateService", "FirmwareInventory", name @ ("BIOS" | "BMC")] => {
+            let version = if *name == "BIOS" { BIOS_VERSION } else { BMC_VERSION };
+            part("SoftwareInventory.v1_3_0", name, json!({"Version": version, "Updateable": false}))
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,77 @@
+//! What really is and was, whatever Redfish says. Tests assert on this.
+
+use std::{net::Ipv4Addr, path::PathBuf};
+
+use rackwright_protocol::{Mac, Uuid};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Power {
+    On,
+    Off,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Phase {
+    Off,
+    /// From power-on to the start of a kernel, iPXE included.
+    Firmware,
+    Installer,
+    /// The installer has written to the disk, and `stallInstall` holds back the rest of the image.
+    Stalled,
+    Os,
+    NoBootDevice,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AccountTruth {
+    pub username: String,
+    pub password: String,
+    pub enabled: bool,
+    pub locked: bool,
+}
+
+/// One server. Counters run from the simulator's start.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Truth {
+    pub rack: String,
+    pub index: u32,
+    pub uuid: Uuid,
+    pub serial: String,
+    /// The first one boots.
+    pub macs: Vec<Mac>,
+    pub bmc_mac: Mac,
+    /// `None` while the BMC waits for a lease.
+    pub bmc_address: Option<Ipv4Addr>,
+    pub power: Power,
+    pub phase: Phase,
+    pub accounts: Vec<AccountTruth>,
+    /// Open now.
+    pub sessions: usize,
+    pub failed_logins: u64,
+    /// Redfish requests, refused ones included.
+    pub requests: u64,
+    /// From any cause. A restart by the BMC counts as off and on; the host's own reboot as neither.
+    pub power_ons: u64,
+    pub power_offs: u64,
+    /// Accepted writes of the boot override.
+    pub boot_changes: u64,
+    pub installer_boots: u64,
+    pub os_boots: u64,
+    /// The file exists once an installer has booted.
+    pub disk: PathBuf,
+    pub disk_touched: bool,
+    /// `demo.raw.gz` or `other.raw.gz`, if the disk holds all of that image's partition.
+    pub image: Option<String>,
+    /// What the running OS read from its config drive.
+    pub hostname: Option<String>,
+    pub user_data: Option<String>,
+    /// The lease of whatever runs on the host now.
+    pub address: Option<Ipv4Addr>,
+    /// The file that the boot ROM last ran.
+    pub boot_file: Option<String>,
+    /// Why a step of the latest boot failed.
+    pub boot_error: Option<String>,
+}

@@ -120,6 +120,7 @@ impl Vm {
     }
 
     /// From now on every boot tries the network first, as on a server whose boot order says so.
+    /// OVMF then spends a minute on HTTP boot before it reaches the disk.
     pub fn keep_pxe_first(&self) {
         fs::write(self.dir.join("pxe-always"), "").unwrap();
     }

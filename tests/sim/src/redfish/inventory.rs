@@ -125,7 +125,7 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
         ["UpdateService"] => part(
             "UpdateService.v1_8_0",
             "Update Service",
-            json!({"FirmwareInventory": below("FirmwareInventory")}),
+            json!({"FirmwareInventory": below("FirmwareInventory"), "Actions": {}}),
         ),
         ["UpdateService", "FirmwareInventory"] => collection(path, "SoftwareInventory", ["BIOS", "BMC"]),
         ["UpdateService", "FirmwareInventory", name @ ("BIOS" | "BMC")] => {

@@ -1,1 +1,205 @@
+use std::time::{Duration, Instant};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde_json::{Value, json};
+
+use super::{Reply, Request, handle};
+use crate::{Config, Effect, Fault, Firmware, Power, model::Server};
+
+const SYSTEM: &str = "/Systems/1";
+const RESET: &str = "/Systems/1/Actions/ComputerSystem.Reset";
+const ACCOUNTS: &str = "/AccountService/Accounts";
+const FACTORY: &str = "/AccountService/Accounts/2";
+const SESSIONS: &str = "/SessionService/Sessions";
+const GOOD: &str = "sixteen-letters!";
+
+struct Client {
+    server: Server,
+    login: String,
+    token: Option<String>,
+    if_match: Option<String>,
+    now: Instant,
+}
+
+fn client(overrides: &str) -> Client {
+    let config = Config::parse(&format!(
+        "{{control: '127.0.0.1:0', racks: [{{name: a, servers: 1, bmcPort: 1, firstBmc: 127.0.0.2, tftpPort: 1,
+          hostRelay: 127.0.0.1, dhcpServer: '127.0.0.1:1', factory: {{username: admin, password: factory}},
+          overrides: {{0: {{{overrides}}}}}}}]}}"
+    ));
+    let server = Server::new(&config.unwrap().racks[0], 0, 1);
+    Client {
+        server,
+        login: "admin:factory".into(),
+        token: None,
+        if_match: Some("*".into()),
+        now: Instant::now(),
+    }
+}
+
+impl Client {
+    fn try_send(&mut self, method: &str, path: &str, body: Value) -> Option<Reply> {
+        let request = Request {
+            method,
+            path: &format!("/redfish/v1{path}"),
+            authorization: Some(&format!("Basic {}", BASE64_STANDARD.encode(&self.login))),
+            token: self.token.as_deref(),
+            if_match: self.if_match.as_deref(),
+            content_type: Some("application/json"),
+            body: &body.to_string().into_bytes(),
+        };
+        handle(&mut self.server, &request, self.now)
+    }
+
+    fn send(&mut self, method: &str, path: &str, body: Value) -> u16 {
+        self.try_send(method, path, body).unwrap().status
+    }
+
+    fn get(&mut self, path: &str) -> Value {
+        self.try_send("GET", path, Value::Null).unwrap().body.unwrap()
+    }
+
+    fn status_as(&mut self, login: &str) -> u16 {
+        self.login = login.into();
+        self.send("GET", SYSTEM, Value::Null)
+    }
+
+    fn reset(&mut self, kind: &str) -> u16 {
+        self.send("POST", RESET, json!({"ResetType": kind}))
+    }
+
+    /// Every resource that links lead to.
+    fn crawl(&mut self) -> String {
+        let (mut paths, mut all) = (vec![String::new()], String::new());
+        for next in 0.. {
+            let Some(path) = paths.get(next).cloned() else { break };
+            let body = self.get(&path);
+            assert_eq!(body["@odata.id"], format!("/redfish/v1{path}"), "{body}");
+            all += &body.to_string();
+            for rest in body.to_string().split("\"@odata.id\":\"/redfish/v1").skip(1) {
+                let link = rest.split('"').next().unwrap().to_owned();
+                if !paths.contains(&link) {
+                    paths.push(link);
+                }
+            }
+        }
+        all.to_lowercase()
+    }
+}
+
+#[test]
+fn every_link_resolves_and_hidden_things_show_nowhere() {
+    for (overrides, shown) in [("", true), ("hideMacs: true, hideUuid: true, accounts: none", false)] {
+        let mut bmc = client(overrides);
+        let (all, identity) = (bmc.crawl(), bmc.server.identity.clone());
+        for text in [identity.uuid.to_string(), identity.macs[1].to_string(), "accountservice".into()] {
+            assert_eq!(all.contains(&text), shown, "{text}");
+        }
+        assert!(!all.contains("factory"));
+    }
+}
+
+#[test]
+fn three_failures_in_a_row_lock_the_account() {
+    let mut bmc = client("");
+    let logins = ["x", "x", "factory", "x", "x", "factory", "x", "x", "x", "factory"];
+    let statuses = logins.map(|password| bmc.status_as(&format!("admin:{password}")));
+    assert_eq!(statuses, [401, 401, 200, 401, 401, 200, 401, 401, 401, 401]);
+    assert_eq!(bmc.server.users.failed_logins, 8);
+}
+
+#[test]
+fn sessions_are_few_and_leaked_ones_linger() {
+    let mut bmc = client("");
+    let login = json!({"UserName": "admin", "Password": "factory"});
+    let statuses: Vec<u16> = (0..9).map(|_| bmc.send("POST", SESSIONS, login.clone())).collect();
+    assert_eq!(statuses, [201, 201, 201, 201, 201, 201, 201, 201, 503]);
+    bmc.token = Some(bmc.server.users.sessions[0].token.clone());
+    assert_eq!(bmc.send("DELETE", &format!("{SESSIONS}/1"), Value::Null), 204);
+    assert_eq!(bmc.status_as("admin:factory"), 401);
+    assert_eq!((bmc.server.users.sessions.len(), bmc.server.users.failed_logins), (7, 0));
+    bmc.now += Duration::from_secs(30 * 60);
+    assert_eq!(bmc.send("POST", SESSIONS, login), 201);
+    assert_eq!(bmc.server.users.sessions.len(), 1);
+}
+
+#[test]
+fn a_patch_needs_the_current_etag() {
+    let mut bmc = client("");
+    let change = json!({"Password": GOOD});
+    bmc.if_match = None;
+    assert_eq!(bmc.send("PATCH", FACTORY, change.clone()), 428);
+    bmc.if_match = bmc.get(FACTORY)["@odata.etag"].as_str().map(str::to_owned);
+    assert_eq!(bmc.send("PATCH", FACTORY, change.clone()), 200);
+    bmc.login = format!("admin:{GOOD}");
+    assert_eq!(bmc.send("PATCH", FACTORY, change), 412);
+}
+
+#[test]
+fn accounts_are_made_as_the_profile_says() {
+    let account = |password: &str| json!({"UserName": "u", "Password": password, "RoleId": "ReadOnly", "Enabled": true});
+    let slot = format!("{ACCOUNTS}/3");
+    for (style, method, path, made) in
+        [("collection", "POST", ACCOUNTS, 201), ("fixedSlots", "PATCH", &slot, 200)]
+    {
+        let mut bmc = client(&format!("accounts: {style}"));
+        for length in [12, 21] {
+            assert_eq!(bmc.send(method, path, account(&"x".repeat(length))), 400);
+        }
+        assert_eq!(bmc.server.users.accounts.len(), 1);
+        assert_eq!(bmc.send(method, path, account(GOOD)), made);
+        assert_eq!(bmc.status_as(&format!("u:{GOOD}")), 200);
+        assert_eq!(bmc.reset("On"), 403);
+        assert_eq!(bmc.send("PATCH", FACTORY, json!({"Password": GOOD})), 403);
+    }
+    let mut bmc = client("accounts: fixedSlots");
+    assert_eq!(bmc.send("POST", ACCOUNTS, account(GOOD)), 405);
+    assert_eq!(bmc.send("PATCH", &format!("{ACCOUNTS}/1"), account(GOOD)), 400);
+    assert_eq!(client("").send("PATCH", &slot, account(GOOD)), 404);
+}
+
+#[test]
+fn a_forced_password_change_blocks_all_else_and_names_the_account() {
+    let mut bmc = client("forcePasswordChange: true");
+    let info = &bmc.get(ACCOUNTS)["error"]["@Message.ExtendedInfo"][0];
+    assert_eq!(info["MessageId"], "Base.1.16.PasswordChangeRequired");
+    assert_eq!(info["MessageArgs"][0], format!("/redfish/v1{FACTORY}"));
+    assert_eq!(bmc.send("PATCH", FACTORY, json!({"PasswordChangeRequired": false})), 403);
+    assert_eq!(bmc.send("PATCH", FACTORY, json!({"Password": GOOD})), 200);
+    assert_eq!(bmc.status_as(&format!("admin:{GOOD}")), 200);
+}
+
+#[test]
+fn a_boot_uses_up_a_one_time_override_only() {
+    for (persistence, again) in [("Once", false), ("Continuous", true)] {
+        let mut bmc = client("");
+        let boot =
+            json!({"Boot": {"BootSourceOverrideTarget": "Pxe", "BootSourceOverrideEnabled": persistence}});
+        assert_eq!([bmc.send("PATCH", SYSTEM, boot), bmc.reset("On")], [204, 204]);
+        assert!(bmc.server.boot.as_ref().unwrap().network_first);
+        assert_eq!(bmc.reset("ForceRestart"), 204);
+        assert_eq!(bmc.server.boot.as_ref().unwrap().network_first, again);
+        let counters = bmc.server.counters;
+        assert_eq!((counters.boot_changes, counters.power_ons, counters.power_offs), (1, 2, 1));
+    }
+}
+
+#[test]
+fn an_old_stubborn_server_keeps_to_its_profile() {
+    let mut bmc = client("poweredOn: true, firmware: bios, ignoreShutdown: true");
+    assert_eq!(bmc.server.boot.as_ref().unwrap().firmware, Firmware::Bios);
+    assert_eq!(bmc.send("PATCH", SYSTEM, json!({"Boot": {"BootSourceOverrideMode": "UEFI"}})), 400);
+    assert_eq!([bmc.reset("On"), bmc.reset("GracefulShutdown")], [409, 204]);
+    assert_eq!((bmc.server.power(), bmc.server.counters.power_ons), (Power::On, 0));
+    assert_eq!((bmc.reset("ForceOff"), bmc.server.power()), (204, Power::Off));
+}
+
+#[test]
+fn faults_fire_as_often_as_they_say() {
+    let mut bmc = client("");
+    let fault = |times, effect| Fault { method: Some("POST".into()), path: "Reset".into(), times, effect };
+    bmc.server.faults = vec![fault(2, Effect::Status(503)), fault(1, Effect::LoseReply)];
+    assert_eq!([bmc.reset("On"), bmc.status_as("admin:factory"), bmc.reset("On")], [503, 200, 503]);
+    assert!(bmc.try_send("POST", RESET, json!({"ResetType": "On"})).is_none());
+    assert_eq!((bmc.server.power(), bmc.reset("ForceOff")), (Power::On, 204));
+}

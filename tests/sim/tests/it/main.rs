@@ -1,0 +1,7 @@
+//! The simulator on its sockets, against a stand-in for the agent.
+
+mod agent;
+mod bmc;
+mod boot;
+mod command;
+mod rig;

@@ -11,5 +11,7 @@ mod handshake;
 mod link;
 mod packet;
 mod session;
+#[cfg(test)]
+mod tests;
 
 pub use client::{Client, probe};

@@ -138,7 +138,10 @@ impl Client {
             }
             _ if has_token => {}
             _ if restricted.is_some() => return Ok(restricted),
-            201 | 404 | 405 | 501 => return Ok(None),
+            201 | 404 | 405 | 501 => {
+                self.logout().await;
+                return Ok(None);
+            }
             _ => return Err(refusal(&reply)),
         }
 

@@ -61,8 +61,8 @@ fn reset_type(action: PowerAction, allowed: &[&str], now: Option<Power>) -> Opti
         PowerAction::ForceOff => &["ForceOff"],
     };
     // The button toggles, so it is pressed only from a known state.
-    let safe = preferred.iter().copied().filter(|name| *name != "PushPowerButton" || now.is_some());
-    safe.into_iter().find(|name| allowed.is_empty() || allowed.contains(name))
+    let mut safe = preferred.iter().copied().filter(|name| *name != "PushPowerButton" || now.is_some());
+    safe.find(|name| allowed.is_empty() || allowed.contains(name))
 }
 
 #[cfg(test)]

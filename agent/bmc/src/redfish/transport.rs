@@ -94,8 +94,8 @@ impl Transport {
         for _ in 0..MAX_REDIRECTS {
             let moved = match reply.status.as_u16() {
                 301 | 307 | 308 => true,
-                // After a write these can mean "done; see there".
-                302 | 303 => call.method == Method::GET,
+                // These can also mean "done, see there" or "wrong password, sign in there".
+                302 | 303 => call.repeatable,
                 _ => false,
             };
             match reply.header("location").and_then(|to| link::resolve(self.endpoint, to)) {

@@ -1,0 +1,134 @@
+use rackwright_bmc::Error;
+use rackwright_protocol::bmc::Credentials;
+use serde_json::{Value, json};
+
+use crate::server::*;
+
+const NEW: &str = "/r/users/new";
+
+fn metal() -> Credentials {
+    Credentials::new("metal", "hunter2hunter2")
+}
+
+fn patched(server: &Server) -> Vec<String> {
+    server.state().log.iter().filter(|it| it.method == "PATCH").map(|it| it.path.clone()).collect()
+}
+
+/// A BMC that takes no POST, with these accounts in slots 1 and up.
+async fn with_slots(slots: &[Value]) -> Server {
+    let server = Server::start().await;
+    let paths: Vec<String> = (1..=slots.len()).map(|n| format!("{USERS}/{n}")).collect();
+    server.state().tree.extend(paths.iter().cloned().zip(slots.iter().cloned()));
+    server.set(USERS, collection(&paths.iter().map(String::as_str).collect::<Vec<_>>()));
+    server.answer("POST", USERS, Answer::status(405));
+    server
+}
+
+fn slot(name: &str) -> Value {
+    json!({"UserName": name, "Enabled": false, "RoleId": "None"})
+}
+
+#[tokio::test]
+async fn an_account_is_created_once_and_then_only_gets_its_password() {
+    let server = Server::start().await;
+    let mut bmc = server.login().await;
+    bmc.ensure_account(&metal()).await.unwrap();
+    bmc.ensure_account(&Credentials::new("metal", "second")).await.unwrap();
+    assert_eq!(server.requests("POST", USERS).len(), 1);
+    assert_eq!(
+        server.get(NEW),
+        json!({"UserName": "metal", "Password": "second", "RoleId": "Administrator", "Enabled": true})
+    );
+}
+
+#[tokio::test]
+async fn only_a_slot_that_is_surely_free_is_taken() {
+    let server = with_slots(&[slot(""), slot("ops"), json!({"UserName": null}), slot(""), slot("")]).await;
+    server.answer("GET", "/r/users/4", Answer::status(500));
+    let mut bmc = server.login().await;
+    bmc.ensure_account(&metal()).await.unwrap();
+    let error = bmc.ensure_account(&Credentials::new("other", "pw")).await.unwrap_err();
+    assert!(error.to_string().contains("no account slot is free"), "{error}");
+    assert_eq!(patched(&server), ["/r/users/5"]);
+}
+
+#[tokio::test]
+async fn a_busy_slot_may_be_ours_so_nothing_is_created() {
+    let server = with_slots(&[slot(""), slot("metal"), slot("")]).await;
+    server.answer("GET", "/r/users/2", Answer::status(503));
+    assert!(matches!(server.login().await.ensure_account(&metal()).await, Err(Error::Busy(_))));
+    assert!(patched(&server).is_empty());
+}
+
+#[tokio::test]
+async fn a_slot_that_someone_takes_meanwhile_is_not_overwritten() {
+    let server = with_slots(&[slot(""), slot("")]).await;
+    server.rule(|request, tree| {
+        (request.method == "PATCH").then(|| {
+            tree.insert(request.path.clone(), slot("quicker"));
+            Answer::status(412)
+        })
+    });
+    assert!(matches!(server.login().await.ensure_account(&metal()).await, Err(Error::Busy(_))));
+    assert_eq!(patched(&server).len(), 1);
+}
+
+#[tokio::test]
+async fn a_half_made_account_is_finished() {
+    let server = with_slots(&[slot(""), slot(""), slot("metal")]).await;
+    server.set("/r/users/3", json!({"Locked": true, "PasswordChangeRequired": true}));
+    server.login().await.ensure_account(&metal()).await.unwrap();
+    let finished = json!({
+        "UserName": "metal", "Password": "hunter2hunter2", "RoleId": "Administrator", "Enabled": true,
+        "Locked": false, "PasswordChangeRequired": false,
+    });
+    assert_eq!(server.get("/r/users/3"), finished);
+}
+
+#[tokio::test]
+async fn a_write_that_does_not_read_back_is_an_error() {
+    let server = with_slots(&[slot(""), slot("metal")]).await;
+    server.answer("PATCH", "/r/users/2", Answer::status(200));
+    assert!(matches!(server.login().await.ensure_account(&metal()).await, Err(Error::Refused(_))));
+}
+
+#[tokio::test]
+async fn an_ilo_without_roles_gets_privileges() {
+    let server = Server::start().await;
+    server.state().tree.insert("/r/users/2".into(), json!({"UserName": "admin", "Oem": {"Hp": {}}}));
+    server.login().await.ensure_account(&metal()).await.unwrap();
+    let account = server.get(NEW);
+    assert!(account["RoleId"].is_null() && account["Enabled"].is_null());
+    assert_eq!(account["Oem"]["Hp"]["LoginName"], "metal");
+    assert_eq!(account["Oem"]["Hp"]["Privileges"]["UserConfigPriv"], true);
+}
+
+#[tokio::test]
+async fn a_creation_with_an_unknown_outcome_is_not_tried_another_way() {
+    for answer in [Answer::HangUp, Answer::status(500)] {
+        let server = with_slots(&[slot(""), slot("")]).await;
+        server.answer("POST", USERS, answer);
+        assert!(server.login().await.ensure_account(&metal()).await.is_err());
+        assert_eq!((server.requests("POST", USERS).len(), patched(&server).len()), (1, 0));
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_names_its_message_but_not_the_password_that_it_quotes() {
+    let server = Server::start().await;
+    server.answer("POST", USERS, Answer::message(400, "PropertyValueFormatError", "hunter2hunter2"));
+    let error = server.login().await.ensure_account(&metal()).await.unwrap_err().to_string();
+    assert!(error.contains("PropertyValueFormatError") && !error.contains("hunter2"), "{error}");
+}
+
+#[tokio::test]
+async fn a_passing_failure_is_not_taken_for_a_lack_of_accounts() {
+    let server = Server::start().await;
+    let mut bmc = server.login().await;
+    for answer in [Answer::status(503), Answer::status(500), Answer::status(403), Answer::HangUp] {
+        server.answer("GET", "/r/accounts", answer);
+        assert!(bmc.password_rules().await.is_err());
+    }
+    server.answer("GET", "/r/accounts", Answer::status(404));
+    assert_eq!(bmc.password_rules().await, Ok(None));
+}

@@ -1,0 +1,10 @@
+mod accounts;
+mod control;
+mod ipmi_sim;
+mod login;
+mod reading;
+mod recordings;
+mod server;
+mod support;
+mod sushy;
+mod tls;

@@ -1,0 +1,107 @@
+use rackwright_bmc::{Error, MAX_SYSTEMS};
+use serde_json::json;
+
+use crate::server::*;
+
+async fn paths(server: &Server) -> Result<Vec<String>, Error> {
+    Ok(server.login().await.systems().await?.into_iter().map(|system| system.path).collect())
+}
+
+#[tokio::test]
+async fn pages_are_followed_until_they_loop() {
+    let server = Server::start().await;
+    let page = |member, next| json!({"Members": [link(member)], "Members@odata.nextLink": next});
+    server.set(HOSTS, page("/r/hosts/b", "/r/hosts?$skip=1"));
+    server.set("/r/hosts?$skip=1", page(HOST, "/R/Hosts/"));
+    server.set("/r/hosts/b", host());
+    assert_eq!(paths(&server).await.unwrap(), [HOST, "/r/hosts/b"]);
+}
+
+#[tokio::test]
+async fn endless_pages_huge_bodies_and_crowds_are_cut_off() {
+    let server = Server::start().await;
+    let crowd: Vec<String> = (0..70).map(|n| format!("/r/hosts/{n}")).collect();
+    crowd.iter().for_each(|path| server.set(path, host()));
+    server.set(HOSTS, collection(&crowd.iter().map(String::as_str).collect::<Vec<_>>()));
+    assert_eq!(paths(&server).await.unwrap().len(), MAX_SYSTEMS);
+
+    server.answer("GET", HOST, Answer::json(200, &json!({"Model": "x".repeat(3 << 20)})));
+    assert!(matches!(server.login().await.state(HOST).await, Err(Error::Malformed(_))));
+
+    server.rule(|request, _| {
+        let page = json!({"Members": [], "Members@odata.nextLink": format!("{}x", request.path)});
+        request.path.starts_with(HOSTS).then(|| Answer::json(200, &page))
+    });
+    assert!(matches!(paths(&server).await, Err(Error::Malformed(_))));
+}
+
+#[tokio::test]
+async fn links_and_redirects_never_lead_to_another_endpoint() {
+    let (server, elsewhere) = (Server::start().await, Server::start().await);
+    let foreign = format!("http://{}{HOST}", elsewhere.endpoint.address);
+    server.set(HOSTS, collection(&[&foreign, "/r/away", "/r/circle", "/r/moved"]));
+    server.answer("GET", "/r/away", Answer::status(307).with("Location", &foreign));
+    server.answer("GET", "/r/circle", Answer::status(302).with("Location", "/r/circle"));
+    server.answer("GET", "/r/moved", Answer::status(308).with("Location", HOST));
+    assert_eq!(paths(&server).await.unwrap(), ["/r/moved"]);
+    assert!(matches!(server.login().await.state(&foreign).await, Err(Error::Refused(_))));
+
+    server.answer("POST", SESSIONS, Answer::status(307).with("Location", &foreign));
+    assert!(server.try_login().await.is_err());
+    assert!(elsewhere.state().log.is_empty());
+}
+
+#[tokio::test]
+async fn a_failing_system_hides_no_other_and_a_gpu_board_never_stands_in() {
+    let server = Server::start().await;
+    server.set(HOSTS, collection(&["/r/hosts/0", "/r/hosts/1", "/r/hosts/gpu", HOST]));
+    server.set("/r/hosts/gpu", json!({"Actions": {"#ComputerSystem.Reset": {"target": RESET}}}));
+    server.answer("GET", "/r/hosts/0", Answer::status(503));
+    server.answer("GET", "/r/hosts/1", Answer::HangUp);
+    assert_eq!(paths(&server).await.unwrap(), [HOST]);
+    server.answer("GET", HOST, Answer::status(503));
+    assert!(matches!(paths(&server).await, Err(Error::Busy(_))));
+}
+
+#[tokio::test]
+async fn identity_comes_from_the_chassis_only_where_missing_and_not_shared() {
+    let server = Server::start().await;
+    server.set(HOST, json!({"Links": {"Chassis": [link("/r/box")]}}));
+    server.set("/r/box", json!({"SerialNumber": "C9"}));
+    let mut bmc = server.login().await;
+    let before = server.state().log.len();
+    assert_eq!(bmc.state(HOST).await.unwrap().identity.serial.as_deref(), Some("S1"));
+    assert_eq!(server.state().log.len(), before + 1);
+
+    server.set(HOST, json!({"SerialNumber": "N/A"}));
+    assert_eq!(bmc.state(HOST).await.unwrap().identity.serial.as_deref(), Some("C9"));
+    server.set("/r/box", json!({"Links": {"ComputerSystems": [link(HOST), link("/r/hosts/b")]}}));
+    assert_eq!(bmc.state(HOST).await.unwrap().identity.serial, None);
+}
+
+#[tokio::test]
+async fn an_error_empties_one_part_but_a_lost_connection_fails_the_inventory() {
+    let server = Server::start().await;
+    server.set(HOST, json!({"Storage": link("/r/storage"), "EthernetInterfaces": link("/r/nics")}));
+    server.set("/r/nics", collection(&["/r/nics/1"]));
+    let latin = b"{\"Id\": \"\xb5\", \"MACAddress\": \"00:00:00:00:00:00\", \"PermanentMACAddress\": \"0CC47A0B8420\"}";
+    server.answer("GET", "/r/nics/1", Answer::Reply(200, vec![], latin.into()));
+    let mut bmc = server.login().await;
+    for status in [404, 500, 501, 503] {
+        server.answer("GET", "/r/storage", Answer::Reply(status, vec![], b"<html>".into()));
+        let hardware = bmc.hardware(HOST).await.unwrap();
+        assert_eq!((hardware.nics[0].mac.to_hex().as_str(), hardware.disks.len()), ("0cc47a0b8420", 0));
+    }
+    server.answer("GET", "/r/storage", Answer::HangUp);
+    assert!(matches!(bmc.hardware(HOST).await, Err(Error::Unreachable(_))));
+}
+
+#[tokio::test]
+async fn a_read_is_repeated_once_when_its_idle_connection_turns_out_dead() {
+    let server = Server::start().await;
+    let mut bmc = server.login().await;
+    let mut hang_up = Some(Answer::HangUp);
+    server.rule(move |_, _| hang_up.take());
+    bmc.state(HOST).await.unwrap();
+    assert_eq!(server.requests("GET", HOST).len(), 2);
+}

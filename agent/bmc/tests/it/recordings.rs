@@ -1,0 +1,237 @@
+//! The recorded trees of real BMCs. They hold no writes, so these tests show what is sent, not its effect.
+
+use std::path::Path;
+
+use proptest::{
+    prelude::*,
+    strategy::ValueTree,
+    test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
+};
+use rackwright_bmc::{BootDevice, PowerAction};
+use rackwright_protocol::{
+    bmc::{BootMode, Credentials, Power},
+    hardware::MAX_TEXT,
+};
+use serde_json::{Value, json};
+
+use crate::server::{Answer, Request, Server, Tree};
+
+fn load(name: &str) -> Option<Value> {
+    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
+    if !shared.is_dir() {
+        assert!(std::env::var("CI").as_deref() != Ok("true"), "{} is missing", shared.display());
+        eprintln!("skipped: {} is missing", shared.display());
+        return None;
+    }
+    Some(
+        serde_json::from_slice(&std::fs::read(shared.join(format!("data/redfish/{name}.json"))).unwrap())
+            .unwrap(),
+    )
+}
+
+async fn serve(name: &str) -> Option<Server> {
+    let Value::Object(tree) = load(name)? else { panic!("{name} is not a tree") };
+    let tree: Tree =
+        tree.into_iter().map(|(path, body)| (path.trim_end_matches('/').to_lowercase(), body)).collect();
+    Some(Server::serving(tree).await)
+}
+
+/// All but the refused attempt at a session.
+fn writes(server: &Server) -> Vec<Request> {
+    server
+        .state()
+        .log
+        .iter()
+        .filter(|it| it.method != "GET" && !it.path.ends_with("/sessions"))
+        .cloned()
+        .collect()
+}
+
+#[tokio::test]
+async fn every_recording_gives_its_expected_values() {
+    let Some(Value::Object(expected)) = load("expected") else { return };
+    assert!(expected.len() >= 8);
+    for (name, expected) in expected {
+        let server = serve(&name).await.unwrap();
+        let mut bmc = server.login().await;
+        let systems = bmc.systems().await.unwrap();
+        assert_eq!(systems.len(), expected["systems"].as_array().unwrap().len(), "{name}");
+        for (system, wanted) in systems.iter().zip(expected["systems"].as_array().unwrap()) {
+            assert_eq!(&bmc.state(&system.path).await.unwrap(), system);
+            let (identity, hardware) = (&system.identity, bmc.hardware(&system.path).await.unwrap());
+            let mut macs: Vec<_> = hardware.nics.iter().map(|nic| nic.mac).collect();
+            macs.sort();
+            let found = json!({
+                "path": system.path, "manufacturer": identity.manufacturer, "model": identity.model,
+                "serial": identity.serial, "sku": identity.sku, "uuid": identity.uuid, "power_state": system.power,
+                "bios_version": hardware.bios_version, "bmc_firmware_version": hardware.bmc_version,
+                "host_nic_macs": macs,
+            });
+            for (key, found) in found.as_object().unwrap() {
+                let wanted = match wanted[key].as_str().map(str::trim) {
+                    Some("" | "To be filled by O.E.M.") => Value::Null,
+                    Some(uuid) if key == "uuid" => uuid.to_lowercase().into(),
+                    _ => wanted[key].clone(),
+                };
+                assert_eq!(*found, wanted, "{name}: {key}");
+            }
+            assert!(hardware.cpu.threads.is_some() && hardware.memory_mebibytes.is_some(), "{name}");
+        }
+        let rules = bmc.password_rules().await.unwrap().unwrap();
+        let limit = |key: &str| expected["accounts"][key].as_u64().filter(|n| *n > 0).map(|n| n as u16);
+        assert_eq!(
+            (rules.min_length, rules.max_length),
+            (limit("min_password_length"), limit("max_password_length"))
+        );
+        assert!(writes(&server).is_empty(), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn processors_memory_and_disks_are_read() {
+    for (name, threads, gibibytes, disks, bytes) in [
+        ("dell-r750-idrac9", 72, 128, 2, 1_920_383_410_176),
+        ("dmtf-rackmount1", 16, 96, 2, 8_000_000_000_000),
+        ("lenovo-sr670v2-xcc", 128, 1024, 4, 960_000_000_000),
+        ("supermicro-sys821ge", 128, 2048, 8, 7_681_501_126_656),
+    ] {
+        let Some(server) = serve(name).await else { return };
+        let mut bmc = server.login().await;
+        let path = bmc.systems().await.unwrap().remove(0).path;
+        let hardware = bmc.hardware(&path).await.unwrap();
+        assert_eq!(
+            (hardware.cpu.arch.as_deref(), hardware.cpu.threads),
+            (Some("x86_64"), Some(threads)),
+            "{name}"
+        );
+        assert_eq!(hardware.memory_mebibytes, Some(gibibytes * 1024), "{name}");
+        assert_eq!((hardware.disks.len(), hardware.disks[0].size_bytes), (disks, Some(bytes)), "{name}");
+    }
+}
+
+#[tokio::test]
+async fn spare_images_and_a_neighbours_firmware_are_left_out() {
+    // The members of each inventory, less those that do not run on its first host.
+    for (name, count, running, spare) in [
+        ("dell-r750-idrac9", 23 - 4 - 2, "BIOS=1.13.2", "BIOS=1.6.5"),
+        ("hpe-cray-ex425", 11 - 3 - 1, "Node0.BIOS=", "Node1."),
+        ("hpe-dl385-ilo5", 48 - 1, "System ROM=A42", "Redundant"),
+        ("lenovo-sr670v2-xcc", 43 - 3, "Firmware:UEFI=22J-1.51", "-*"),
+        ("nvidia-dgx-h100-ami", 66, "HGX_FW_FPGA_0=2.37", "Backup"),
+        ("supermicro-sys821ge", 106 - 7, "HGX_FW_FPGA_0=2.11", "Golden"),
+    ] {
+        let Some(server) = serve(name).await else { return };
+        let mut bmc = server.login().await;
+        let path = bmc.systems().await.unwrap().remove(0).path;
+        let firmware = bmc.firmware(&path).await.unwrap().into_iter();
+        let lines: Vec<_> =
+            firmware.map(|it| format!("{}={}", it.name, it.version.unwrap_or_default())).collect();
+        assert_eq!(lines.len(), count, "{name}: {lines:?}");
+        assert!(lines.iter().any(|line| line.starts_with(running)), "{name}: {lines:?}");
+        assert!(!lines.iter().any(|line| line.contains(spare)), "{name}: {lines:?}");
+    }
+}
+
+#[tokio::test]
+async fn each_recording_is_sent_a_reset_type_that_it_lists() {
+    let Some(Value::Object(expected)) = load("expected") else { return };
+    for (name, expected) in expected {
+        let server = serve(&name).await.unwrap();
+        let (mut bmc, system) = (server.login().await, &expected["systems"][0]);
+        let path = system["path"].as_str().unwrap();
+        bmc.set_power(path, PowerAction::Shutdown).await.unwrap();
+        let sent = writes(&server).remove(0).body["ResetType"].take();
+        assert!(system["reset_types"].as_array().unwrap().contains(&sent), "{name}");
+        assert!(sent == "GracefulShutdown" || sent == "Off", "{name}: {sent}");
+        assert_eq!(bmc.state(path).await.unwrap().power, Some(Power::On));
+    }
+}
+
+#[tokio::test]
+async fn the_disk_override_keeps_to_the_listed_values() {
+    for (name, target, duration) in [
+        ("dell-r750-idrac9", "Hdd", "Continuous"),
+        ("lenovo-sr670v2-xcc", "Hdd", "Once"),
+        ("supermicro-x10sdv", "UefiHdd", "Continuous"),
+    ] {
+        let Some(server) = serve(name).await else { return };
+        let mut bmc = server.login().await;
+        let path = bmc.systems().await.unwrap().remove(0).path;
+        bmc.set_boot(&path, BootDevice::Disk, BootMode::Uefi).await.unwrap();
+        let boot = writes(&server).remove(0).body["Boot"].take();
+        assert_eq!(
+            [&boot["BootSourceOverrideTarget"], &boot["BootSourceOverrideEnabled"]],
+            [target, duration]
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_idrac_gets_its_account_in_the_first_free_slot() {
+    let Some(server) = serve("dell-r750-idrac9").await else { return };
+    let slots = server.state().tree.clone();
+    server.login().await.ensure_account(&Credentials::new("metal", "pw")).await.unwrap();
+    let patch = writes(&server).pop().unwrap();
+    assert!(slots[&patch.path]["UserName"] == "" && slots[&patch.path]["Id"] != "1", "{}", patch.path);
+    assert_eq!(
+        patch.body,
+        json!({"UserName": "metal", "Password": "pw", "RoleId": "Administrator", "Enabled": true})
+    );
+}
+
+/// Replaces about one value in ten.
+fn damage(value: &mut Value, dice: &mut impl Iterator<Item = u8>) {
+    let odd = [
+        json!(null),
+        json!(-1),
+        json!(1e300),
+        json!(u64::MAX),
+        json!(u32::MAX),
+        json!(""),
+        json!("\u{1b}ü/".repeat(99)),
+        json!([]),
+        json!([[null], 1]),
+        json!({"@odata.id": "/redfish/v1/Systems"}),
+    ];
+    match (odd.get(usize::from(dice.next().unwrap() % 100)), value) {
+        (Some(odd), value) => *value = odd.clone(),
+        (_, Value::Array(items)) => items.iter_mut().for_each(|item| damage(item, dice)),
+        (_, Value::Object(fields)) => fields.values_mut().for_each(|field| damage(field, dice)),
+        _ => {}
+    }
+}
+
+#[tokio::test]
+async fn no_damaged_body_panics_or_lets_raw_text_through() {
+    let rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    let mut runner = TestRunner::new_with_rng(Config::default(), rng);
+    let mut inventories = 0;
+    for name in ["dmtf-rackmount1", "hpe-cray-ex425", "supermicro-x10sdv"] {
+        for _ in 0..20 {
+            let Some(server) = serve(name).await else { return };
+            let mut bmc = server.login().await;
+            let path = bmc.systems().await.unwrap().remove(0).path;
+            let dice = prop::collection::vec(any::<u8>(), 1009).new_tree(&mut runner).unwrap().current();
+            let mut dice = dice.into_iter().cycle();
+            server.rule(move |request, tree| {
+                let mut body = tree.get(&request.path)?.clone();
+                damage(&mut body, &mut dice);
+                Some(Answer::json(200, &body))
+            });
+            let hardware = bmc.hardware(&path).await;
+            inventories += usize::from(hardware.is_ok());
+            if let Some(version) = hardware.as_ref().ok().and_then(|hardware| hardware.bios_version.as_ref())
+            {
+                assert!(version.chars().count() <= MAX_TEXT);
+            }
+            let outcomes = (
+                (hardware, bmc.systems().await, bmc.firmware(&path).await, bmc.password_rules().await),
+                bmc.set_power(&path, PowerAction::ForceOff).await,
+                bmc.set_boot(&path, BootDevice::Disk, BootMode::Uefi).await,
+                bmc.ensure_account(&Credentials::new("metal", "pw")).await,
+            );
+            assert!(!format!("{outcomes:?}").contains("\\u{1b}"), "{outcomes:?}");
+        }
+    }
+    assert!(inventories > 30, "the damage is too heavy to reach the parsers");
+}

@@ -92,14 +92,17 @@ async fn basic_stands_in_for_sessions_and_proves_the_password() {
 
 #[tokio::test]
 async fn a_useless_token_is_given_back_for_basic() {
-    let server = Server::start().await;
-    server.answer(
-        "POST",
-        SESSIONS,
-        Answer::status(201).with("X-Auth-Token", "dud").with("Location", SESSION),
-    );
-    assert_eq!(server.login().await.systems().await.unwrap().len(), 1);
-    assert_eq!(server.requests("DELETE", SESSION).len(), 1);
+    for token in ["dud", ""] {
+        let server = Server::start().await;
+        server.answer(
+            "POST",
+            SESSIONS,
+            Answer::status(201).with("X-Auth-Token", token).with("Location", SESSION),
+        );
+        let mut bmc = server.login().await;
+        assert_eq!(server.requests("DELETE", SESSION).len(), 1);
+        assert_eq!(bmc.systems().await.unwrap().len(), 1);
+    }
 }
 
 #[tokio::test]

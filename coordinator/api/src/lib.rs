@@ -1,1 +1,35 @@
-//! Rackwright's Kubernetes resources.
+//! Rackwright's Kubernetes resources, from which its CRDs are generated, and the types of its HTTP API.
+//!
+//! The comments on fields become the CRDs' descriptions, which `kubectl explain` shows.
+
+pub mod host;
+pub mod http;
+pub mod keys;
+pub mod oob;
+pub mod pool;
+pub mod rack;
+
+pub use host::BareMetalHost;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::{CustomResourceExt, ResourceExt};
+pub use oob::Oob;
+pub use pool::AddressPool;
+pub use rack::Rack;
+
+/// The usual spellings of a MAC address, or nothing.
+const MAC_PATTERN: &str = r"^ *([0-9A-Fa-f]{1,2}([:. -][0-9A-Fa-f]{1,2}){5}|[0-9A-Fa-f]{4}([:. -][0-9A-Fa-f]{4}){2}|[0-9A-Fa-f]{6}[:. -]?[0-9A-Fa-f]{6})? *$";
+
+/// Every CRD, marked as Rackwright's.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    let mut crds = vec![Rack::crd(), Oob::crd(), BareMetalHost::crd(), AddressPool::crd()];
+    for crd in &mut crds {
+        crd.labels_mut().insert(keys::CRD_OWNER.into(), keys::PRODUCT.into());
+    }
+    crds
+}
+
+/// The condition of this type, if there is one.
+pub fn condition<'a>(conditions: &'a [Condition], kind: &str) -> Option<&'a Condition> {
+    conditions.iter().find(|condition| condition.type_ == kind)
+}

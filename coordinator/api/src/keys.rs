@@ -1,0 +1,53 @@
+//! The names of labels, annotations, finalizers and well-known objects.
+
+pub const PRODUCT: &str = "rackwright";
+/// Where the CA and the racks' rosters live, unless the coordinator is told otherwise.
+pub const SYSTEM_NAMESPACE: &str = "rackwright-system";
+/// The Secret with the CA, and the ConfigMap with its public certificate.
+pub const AUTHORITY: &str = "rackwright-ca";
+/// That ConfigMap's key.
+pub const AUTHORITY_CERTIFICATE: &str = "ca.crt";
+pub const FINALIZER: &str = "rackwright.dev/deprovision";
+
+/// Label on a CRD. Setting it to [`PRODUCT`] hands another product's CRD over.
+pub const CRD_OWNER: &str = "rackwright.dev/owner";
+/// Label: the Rack of an OOB, a BMC's Secret or a BareMetalHost.
+pub const RACK: &str = "rackwright.dev/rack";
+/// Label on a BareMetalHost that discovery created: its server's id.
+pub const DISCOVERED: &str = "rackwright.dev/discovered";
+
+/// Annotation on an OOB, written by the coordinator: which server it is the record of.
+pub const SERVER: &str = "rackwright.dev/server";
+/// Annotation on a BareMetalHost, written by the coordinator: its last authorised operation.
+pub const OPERATION: &str = "rackwright.dev/operation";
+
+/// Annotations on an OOB: `"true"` in any of them suspends every action.
+pub const MAINTENANCE: [&str; 3] =
+    ["rackwright.dev/maintenance", "oob.ironcore.dev/ignore", "oob.ironcore.dev/disregard"];
+/// Annotation on an OOB: `"true"` forbids installing, cleaning and powering off.
+pub const PROTECTED: &str = "rackwright.dev/protected";
+/// Annotation on an OOB: its own name lifts the protection.
+pub const OVERRIDE_PROTECTION: &str = "rackwright.dev/override-protection";
+/// Annotation on an OOB: `"true"` says that it is not the older OOB whose identity it shares.
+pub const DISTINCT: &str = "rackwright.dev/distinct";
+/// Annotation on an OOB: the SHA-256 of a changed BMC certificate to trust from now on.
+pub const TRUST_CERTIFICATE: &str = "rackwright.dev/trust-certificate";
+
+/// Annotation on a BareMetalHost: try its failed operation again. The coordinator removes it.
+pub const RETRY: &str = "rackwright.dev/retry";
+/// Annotation on a BareMetalHost: its own name lets a held wipe go ahead. The coordinator removes it.
+pub const CONFIRM_WIPE: &str = "rackwright.dev/confirm-wipe";
+/// Annotation on a BareMetalHost that is being deleted: `"true"` lets it go with its server untouched.
+pub const ABANDON: &str = "rackwright.dev/abandon";
+
+/// Annotation on an AddressPool: quarantined addresses to free, with commas between them. The
+/// coordinator removes it.
+pub const RELEASE: &str = "rackwright.dev/release";
+/// Annotation on a suspended Rack: the generation that its agent holds lets it go on from there.
+pub const RESUME_AFTER: &str = "rackwright.dev/resume-after";
+
+/// The Secret with a Rack's join tokens and its agent's key. The UID keeps a new Rack of the same name
+/// from inheriting them.
+pub fn roster_name(rack_uid: &str) -> String {
+    format!("rack-{rack_uid}")
+}

@@ -1,1 +1,88 @@
-fn main() {}
+//! Rackwright's rack agent: it does all that touches hardware, as the coordinator's Plan says.
+//!
+//! ```text
+//! link ──Plan──> discovery ──> fleet (records) <── a worker for each BMC ──> BMCs
+//!   ^                            │    ^
+//!   └────────Report──────────────┘    └── boot (gate, installer's API) <── hosts
+//! ```
+
+mod agent;
+mod boot;
+mod cache;
+mod config;
+mod discovery;
+mod fleet;
+mod link;
+mod outbox;
+mod record;
+mod store;
+mod worker;
+
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use clap::Parser;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use crate::{agent::Agent, config::Config, link::Identity, store::Store};
+
+/// How long BMCs get to close their sessions when the agent stops.
+const LOGOUT_TIME: Duration = Duration::from_secs(5);
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Arguments {
+    /// The configuration file
+    #[arg(long, value_name = "FILE", default_value = "/etc/rackwright/agent.yaml")]
+    config: PathBuf,
+}
+
+#[tokio::main(worker_threads = 2)]
+async fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    rackwright_protocol::local::abort_on_panic();
+    rackwright_certs::install_provider();
+    tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(|_| "info".into()))
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .init();
+    match run(arguments).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(arguments: Arguments) -> Result<()> {
+    let config = Config::load(&arguments.config)?;
+    // Each BMC keeps a connection open, and the usual soft limit is 1,024.
+    let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
+    setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
+    let store = Arc::new(Store::open(&config.state_dir)?);
+    let identity = Identity::load(&store, config.token()?.as_ref()).await?;
+    let agent = Arc::new(Agent::load(config, store, identity.rack.clone(), identity.store_id)?);
+    agent.cache.keep_for(&agent.plan());
+    tracing::info!(rack = agent.rack, version = env!("CARGO_PKG_VERSION"), "started");
+
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = CancellationToken::new();
+    let mut workers = tokio::spawn(worker::run_all(agent.clone(), stop.clone()));
+    // Whichever task ends, ends the process.
+    let result = tokio::select! {
+        result = link::run(&agent, identity) => result,
+        result = discovery::run(&agent) => result,
+        result = boot::run(&agent) => result,
+        result = &mut workers => return result?,
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    };
+    stop.cancel();
+    let _ = tokio::time::timeout(LOGOUT_TIME, workers).await;
+    result
+}

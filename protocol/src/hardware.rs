@@ -21,10 +21,8 @@ pub struct Identity {
 impl Identity {
     /// Whether the two cannot be one machine: a UUID or serial that both have differs.
     pub fn contradicts(&self, other: &Self) -> bool {
-        fn differ<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
-            a.is_some() && b.is_some() && a != b
-        }
-        differ(&self.uuid, &other.uuid) || differ(&self.serial, &other.serial)
+        self.uuid.zip(other.uuid).is_some_and(|(a, b)| !same_uuid(a, b))
+            || self.serial.as_ref().zip(other.serial.as_ref()).is_some_and(|(a, b)| a != b)
     }
 }
 

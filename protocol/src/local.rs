@@ -44,3 +44,12 @@ impl Machine {
             || macs.iter().any(|mac| self.macs.contains(mac))
     }
 }
+
+/// Makes a panic in any task or thread end the process, which would otherwise go on looking healthy.
+pub fn abort_on_panic() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        print(panic);
+        std::process::abort();
+    }));
+}

@@ -21,6 +21,8 @@ pub const MAX_IGNORED: usize = 64;
 pub struct Report {
     pub rack: RackReport,
     pub bmcs: Vec<BmcReport>,
+    /// BMCs of earlier Reports that the agent has dropped.
+    pub forgotten: Vec<BmcId>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -26,6 +26,12 @@ pub fn chain(error: &dyn std::error::Error) -> String {
     line
 }
 
+/// A time as RFC 3339 has it, in UTC.
+pub fn time(at: crate::UnixTime) -> String {
+    let time = i64::try_from(at).ok().and_then(|at| jiff::Timestamp::from_second(at).ok());
+    time.unwrap_or(jiff::Timestamp::MAX).to_string()
+}
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the file is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8")]
 pub struct EncodingError;

@@ -1,0 +1,215 @@
+//! The one function that says what a host may boot.
+
+use std::sync::Arc;
+
+use rackwright_netboot::{Admission, Boot, Client, Gate};
+use rackwright_protocol::{
+    Mac, Uuid,
+    hardware::same_uuid,
+    plan::{Operation, Plan, ServerPlan, Work},
+};
+
+use crate::{
+    agent::Agent,
+    record::{BmcRecord, ServerRecord, Stage},
+};
+
+pub struct PlanGate(pub Arc<Agent>);
+
+impl Gate for PlanGate {
+    fn admit(&self, client: &Client) -> Option<Admission> {
+        admit(&self.0.plan(), &self.0.fleet.records(), client)
+    }
+}
+
+fn admit(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Option<Admission> {
+    let order = match *client {
+        Client::Dhcp { mac, uuid } => identify(plan, records, mac, uuid)?,
+        Client::Address(address) => plan
+            .servers
+            .iter()
+            .find(|order| order.reservation.as_ref().is_some_and(|own| own.address == address))?,
+    };
+    let reservation = order.reservation.as_ref()?;
+    let server = records
+        .iter()
+        .find(|record| record.id == order.id.bmc)
+        .and_then(|record| record.server(order.id.slot));
+    let booting =
+        server.filter(|server| authority(order, server).is_some()).and_then(|server| server.running.as_ref());
+    Some(Admission {
+        address: reservation.address,
+        subnet: super::subnet(&reservation.subnet),
+        hostname: Some(reservation.hostname.clone()),
+        boot: booting.map_or(Boot::Disk, |running| Boot::Installer { token: running.token.expose().clone() }),
+    })
+}
+
+/// The operation under which this server may boot the installer and begin to write, right now.
+pub fn authority<'a>(order: &'a ServerPlan, server: &ServerRecord) -> Option<&'a Operation> {
+    let running = server.running.as_ref().filter(|running| matches!(running.stage, Stage::Booting { .. }))?;
+    let stands = !order.suspended && !order.identity.contradicts(&server.facts.identity);
+    order
+        .operation
+        .as_ref()
+        .filter(|operation| stands && operation.id == running.id && operation.work != Work::Abort)
+}
+
+/// The server with this MAC, else the one with this UUID. What points at two servers points at none.
+pub fn identify<'a>(
+    plan: &'a Plan,
+    records: &[Arc<BmcRecord>],
+    mac: Mac,
+    uuid: Option<Uuid>,
+) -> Option<&'a ServerPlan> {
+    let servers = || {
+        records
+            .iter()
+            .flat_map(|record| record.servers.iter().map(|server| (record.server_id(server), server)))
+    };
+    let installed_mac =
+        |server: &ServerRecord| server.facts.installed.as_ref().and_then(|installed| installed.mac);
+    let boot_mac = |order: &ServerPlan| order.reservation.as_ref().and_then(|reservation| reservation.mac);
+
+    let has_mac =
+        |server: &ServerRecord| installed_mac(server) == Some(mac) || server.facts.macs().contains(&mac);
+    let mut by_mac: Vec<_> = servers().filter(|(_, server)| has_mac(server)).map(|(id, _)| id).collect();
+    by_mac.extend(plan.servers.iter().filter(|order| boot_mac(order) == Some(mac)).map(|order| order.id));
+    let has_uuid =
+        |server: &ServerRecord| server.facts.identity.uuid.zip(uuid).is_some_and(|(a, b)| same_uuid(a, b));
+    let by_uuid: Vec<_> = servers().filter(|(_, server)| has_uuid(server)).map(|(id, _)| id).collect();
+
+    let id = *by_mac.first().or(by_uuid.first().filter(|_| by_uuid.len() == 1))?;
+    // A mistyped bootMACAddress must not lead the installer onto a neighbour.
+    if by_mac.iter().any(|other| *other != id) || !(by_uuid.is_empty() || by_uuid.contains(&id)) {
+        return None;
+    }
+    // One address serves one NIC: the declared one, or else the one that was installed through.
+    let (order, (_, server)) = (plan.server(id)?, servers().find(|(other, _)| *other == id)?);
+    let only = boot_mac(order).or(installed_mac(server).filter(|_| server.running.is_none()));
+    only.is_none_or(|only| only == mac).then_some(order)
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use rackwright_protocol::{
+        BmcId, OperationId, ServerId,
+        bmc::{BootMode, Endpoint, Protocol},
+        hardware::{Hardware, Identity, Nic},
+        plan::{Reservation, Subnet},
+    };
+
+    use super::*;
+    use crate::record::{Kind, Running};
+
+    pub fn mac(number: u8) -> Mac {
+        Mac([2, 0, 0, 0, 0, number])
+    }
+
+    pub fn uuid(number: u8) -> Uuid {
+        Uuid::from_u128(0x0011_2233_4455_6677_8899_aabb_ccdd_ee00 + u128::from(number))
+    }
+
+    /// Server `number`, with one NIC, about to boot the installer.
+    pub fn booting(number: u8) -> (ServerPlan, BmcRecord) {
+        let identity = Identity { uuid: Some(uuid(number)), ..Identity::default() };
+        let id = OperationId(number.into());
+        let work = Work::Clean { hints: Default::default() };
+        let subnet = Subnet { network: "192.0.2.0/24".parse().unwrap(), gateway: None, dns: vec![] };
+        let order = ServerPlan {
+            id: ServerId { bmc: BmcId(number.into()), slot: 0 },
+            path: None,
+            identity: identity.clone(),
+            suspended: false,
+            power: None,
+            reservation: Some(Reservation {
+                address: [192, 0, 2, number].into(),
+                subnet,
+                hostname: "a".into(),
+                mac: None,
+            }),
+            operation: Some(Operation { id, store: 0, expires: 0, boot_mode: BootMode::Uefi, work }),
+        };
+        let mut server = ServerRecord::default();
+        server.facts.identity = identity;
+        let nics = vec![Nic { name: "eth0".into(), mac: mac(number), speed_mbps: None }];
+        server.facts.hardware = Some(Hardware { nics, ..Hardware::default() });
+        server.running = Some(Running {
+            id,
+            kind: Kind::Clean,
+            boot_mode: BootMode::Uefi,
+            token: Secret::new(format!("token-{number}")),
+            stage: Stage::Booting { seen_on: true, installer: None },
+            deadline: None,
+            trouble: None,
+        });
+        let endpoint =
+            Endpoint { protocol: Protocol::Redfish, address: ([198, 51, 100, number], 443).into() };
+        (order.clone(), BmcRecord { servers: vec![server], ..BmcRecord::new(order.id.bmc, endpoint) })
+    }
+
+    use rackwright_protocol::Secret;
+
+    type Change = fn(&mut ServerPlan, &mut ServerRecord);
+
+    /// Asks the gate of a rack with servers 1 and 2, after a change to server 1.
+    fn ask(change: Change, client: Client) -> Option<(u8, Boot)> {
+        let ((mut first_order, mut first), (second_order, second)) = (booting(1), booting(2));
+        change(&mut first_order, &mut first.servers[0]);
+        let plan = Plan { servers: vec![first_order, second_order], ..Plan::default() };
+        admit(&plan, &[first.into(), second.into()], &client)
+            .map(|admission| (admission.address.octets()[3], admission.boot))
+    }
+
+    fn dhcp(nic: u8, machine: Option<u8>) -> Client {
+        Client::Dhcp { mac: mac(nic), uuid: machine.map(uuid) }
+    }
+
+    #[test]
+    fn a_host_is_known_by_its_mac_else_by_its_uuid() {
+        let installer = Some((1, Boot::Installer { token: "token-1".into() }));
+        for client in
+            [dhcp(1, None), dhcp(1, Some(9)), dhcp(9, Some(1)), Client::Address([192, 0, 2, 1].into())]
+        {
+            assert_eq!(ask(|_, _| {}, client), installer, "{client:?}");
+        }
+        for stranger in [dhcp(9, None), dhcp(9, Some(9)), Client::Address([192, 0, 2, 9].into())] {
+            assert_eq!(ask(|_, _| {}, stranger), None, "{stranger:?}");
+        }
+    }
+
+    #[test]
+    fn what_could_be_a_neighbour_gets_no_answer() {
+        assert_eq!(ask(|_, server| server.facts.identity.uuid = Some(uuid(2)), dhcp(9, Some(2))), None);
+        assert_eq!(
+            ask(|order, _| order.reservation.as_mut().unwrap().mac = Some(mac(2)), dhcp(2, None)),
+            None
+        );
+        assert_eq!(
+            ask(|order, _| order.reservation.as_mut().unwrap().mac = Some(mac(9)), dhcp(9, Some(2))),
+            None
+        );
+        assert_eq!(
+            ask(|order, _| order.reservation.as_mut().unwrap().mac = Some(mac(9)), dhcp(1, Some(1))),
+            None
+        );
+    }
+
+    #[test]
+    fn without_a_standing_operation_the_host_boots_its_disk() {
+        let changes: [Change; 7] = [
+            |order, _| order.operation = None,
+            |order, _| order.operation.as_mut().unwrap().work = Work::Abort,
+            |order, _| order.operation.as_mut().unwrap().id = OperationId(9),
+            |order, _| order.suspended = true,
+            |order, _| order.identity.uuid = Some(uuid(9)),
+            |_, server| server.running = None,
+            |_, server| server.running.as_mut().unwrap().stage = Stage::Queued,
+        ];
+        for (index, change) in changes.into_iter().enumerate() {
+            for client in [dhcp(1, None), Client::Address([192, 0, 2, 1].into())] {
+                assert_eq!(ask(change, client), Some((1, Boot::Disk)), "change {index}");
+            }
+        }
+    }
+}

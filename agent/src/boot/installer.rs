@@ -1,0 +1,133 @@
+//! Decides what each of the installer's requests does to its server's record.
+
+use rackwright_protocol::{
+    UnixTime,
+    install::{self, Begin, Introduction, Progress},
+    plan::ServerPlan,
+    report::{Outcome, Problem},
+};
+
+use super::gate::authority;
+use crate::{
+    record::{Installer, Kind, ServerRecord, Stage},
+    worker::SILENCE_SECONDS,
+};
+
+/// Why the installer has to stop.
+pub type Refusal = &'static str;
+
+pub const WITHDRAWN: Refusal = "this operation is not authorised now; see the BareMetalHost's conditions";
+const OTHER_RUN: Refusal = "another start of the installer has this operation";
+
+/// Progress is stored and reported in these steps, and otherwise only to move the deadline.
+const PERCENT_STEP: u8 = 25;
+
+pub fn introduce(server: &mut ServerRecord, order: &ServerPlan, who: &Introduction) -> Result<(), Refusal> {
+    authority(order, server).ok_or(WITHDRAWN)?;
+    let installer = Some(Installer { run: who.run, mac: who.mac });
+    server.running.as_mut().ok_or(WITHDRAWN)?.stage = Stage::Booting { seen_on: true, installer };
+    Ok(())
+}
+
+/// The point of no return. A second boot cannot pass it, so no write is ever repeated.
+pub fn begin(
+    server: &mut ServerRecord,
+    order: Option<&ServerPlan>,
+    begin: &Begin,
+    now: UnixTime,
+) -> Result<(), Refusal> {
+    let authorised = order.is_some_and(|order| authority(order, server).is_some());
+    let running = server.running.as_mut().ok_or(WITHDRAWN)?;
+    match running.stage {
+        Stage::Writing { installer, .. } if installer.run == begin.run => Ok(()),
+        Stage::Booting { installer: Some(installer), .. } if installer.run == begin.run && authorised => {
+            running.stage = Stage::Writing { installer, percent: 0 };
+            running.deadline = Some(now + SILENCE_SECONDS);
+            (server.disk, server.facts.installed) = (Some(begin.disk.clone()), None);
+            Ok(())
+        }
+        _ if authorised => Err(OTHER_RUN),
+        _ => Err(WITHDRAWN),
+    }
+}
+
+pub fn progress(server: &mut ServerRecord, progress: &Progress, now: UnixTime) -> Result<(), Refusal> {
+    let running = server.running.as_mut().ok_or(WITHDRAWN)?;
+    match &mut running.stage {
+        Stage::Writing { installer, percent } if installer.run == progress.run => {
+            let reached = progress.percent.min(100) / PERCENT_STEP * PERCENT_STEP;
+            if reached > *percent
+                || running.deadline.is_some_and(|deadline| deadline < now + SILENCE_SECONDS / 2)
+            {
+                (*percent, running.deadline) = (reached.max(*percent), Some(now + SILENCE_SECONDS));
+            }
+            Ok(())
+        }
+        _ => Err(OTHER_RUN),
+    }
+}
+
+pub fn conclude(server: &mut ServerRecord, outcome: &install::Outcome, now: UnixTime) -> Result<(), Refusal> {
+    let running = server.running.as_mut().ok_or(WITHDRAWN)?;
+    let (id, ours) = (running.id, |installer: &Installer| installer.run == outcome.run);
+    let failed = |error, disk_touched| Outcome::Failed {
+        problem: Problem::new("InstallerFailed", error),
+        disk_touched,
+    };
+    match (&running.stage, &outcome.error) {
+        (Stage::Stopping, _) => {}
+        (Stage::Booting { installer: Some(installer), .. }, Some(error)) if ours(installer) => {
+            server.finish(id, failed(error, false));
+        }
+        (Stage::Writing { installer, .. }, Some(error)) if ours(installer) => {
+            server.finish(id, failed(error, true))
+        }
+        (Stage::Writing { installer, .. }, None) if ours(installer) && running.kind == Kind::Clean => {
+            (running.stage, running.deadline) = (Stage::Stopping, Some(now + SILENCE_SECONDS));
+        }
+        (Stage::Writing { installer, .. }, None) if ours(installer) => server.finish(id, Outcome::Succeeded),
+        _ => return Err(OTHER_RUN),
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{
+        super::gate::tests::{booting, mac},
+        *,
+    };
+
+    fn who(run: u64) -> Introduction {
+        Introduction { run, mac: mac(1), uuid: None }
+    }
+
+    fn start(run: u64) -> Begin {
+        Begin { run, disk: Default::default() }
+    }
+
+    #[test]
+    fn only_the_boot_that_began_may_go_on() {
+        let (order, mut record) = booting(1);
+        let server = &mut record.servers[0];
+        assert_eq!(begin(server, Some(&order), &start(1), 0), Err(OTHER_RUN));
+        introduce(server, &order, &who(1)).unwrap();
+        assert_eq!(conclude(server, &install::Outcome { run: 1, error: None }, 0), Err(OTHER_RUN));
+        begin(server, Some(&order), &start(1), 0).unwrap();
+        begin(server, Some(&order), &start(1), 0).unwrap();
+
+        assert!(introduce(server, &order, &who(2)).is_err());
+        assert!(begin(server, Some(&order), &start(2), 0).is_err());
+        assert!(conclude(server, &install::Outcome { run: 2, error: None }, 0).is_err());
+        conclude(server, &install::Outcome { run: 1, error: None }, 0).unwrap();
+        assert_eq!(server.running.as_ref().unwrap().stage, Stage::Stopping);
+    }
+
+    #[test]
+    fn an_operation_withdrawn_after_the_boot_does_not_begin() {
+        let (mut order, mut record) = booting(1);
+        introduce(&mut record.servers[0], &order, &who(1)).unwrap();
+        order.operation = None;
+        assert_eq!(begin(&mut record.servers[0], Some(&order), &start(1), 0), Err(WITHDRAWN));
+    }
+}

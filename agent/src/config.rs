@@ -1,0 +1,140 @@
+//! The agent's configuration file. Everything about the rack itself comes in the Plan.
+
+use std::{
+    io::Read,
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+use rackwright_certs::JoinToken;
+use rackwright_protocol::{Secret, text};
+use serde::Deserialize;
+
+const MAX_FILE: u64 = 64 << 10;
+const COORDINATOR_PORT: u16 = 7443;
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Config {
+    /// `HOST:PORT` once parsed; the port may be left out.
+    pub coordinator: String,
+    token: Option<Secret>,
+    #[serde(default = "default_state_dir")]
+    pub state_dir: PathBuf,
+    #[serde(default = "default_cache")]
+    pub image_cache_gibibytes: u32,
+    #[serde(default)]
+    pub boot: Boot,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Boot {
+    assets: Option<PathBuf>,
+    listen: Ipv4Addr,
+    dhcp_port: u16,
+    tftp_port: u16,
+    http_port: u16,
+}
+
+impl Default for Boot {
+    fn default() -> Self {
+        Self { assets: None, listen: Ipv4Addr::UNSPECIFIED, dhcp_port: 67, tftp_port: 69, http_port: 8080 }
+    }
+}
+
+fn default_state_dir() -> PathBuf {
+    "/var/lib/rackwright".into()
+}
+
+fn default_cache() -> u32 {
+    50
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_FILE + 1).read_to_end(&mut bytes))
+            .with_context(|| {
+                format!("cannot read {}; name the configuration with --config", path.display())
+            })?;
+        Self::parse(&bytes, path.parent().unwrap_or(Path::new(".")))
+            .with_context(|| path.display().to_string())
+    }
+
+    /// Relative paths count from `folder`.
+    fn parse(bytes: &[u8], folder: &Path) -> Result<Self> {
+        if bytes.len() as u64 > MAX_FILE {
+            bail!("the file is over {} KiB, so it is not an agent's configuration", MAX_FILE >> 10);
+        }
+        // A snippet would quote the token.
+        let mut config: Self = serde_saphyr::from_str(&text::decode(bytes)?)
+            .map_err(|error| anyhow::anyhow!("{}", error.without_snippet()))?;
+        config.coordinator = with_port(config.coordinator.trim())?;
+        config.state_dir = folder.join(&config.state_dir);
+        config.boot.assets = config.boot.assets.map(|assets| folder.join(assets));
+        config.token()?;
+        Ok(config)
+    }
+
+    pub fn token(&self) -> Result<Option<JoinToken>> {
+        self.token.as_ref().map(|token| token.expose().parse().context("token")).transpose()
+    }
+
+    pub fn netboot(&self) -> rackwright_netboot::Config {
+        let Boot { ref assets, listen, dhcp_port, tftp_port, http_port } = self.boot;
+        let assets = assets.clone().unwrap_or_else(|| self.state_dir.join("boot"));
+        rackwright_netboot::Config { listen, dhcp_port, tftp_port, http_port, assets }
+    }
+}
+
+fn with_port(address: &str) -> Result<String> {
+    let bare = address.trim_start_matches('[').trim_end_matches(']');
+    if bare.parse::<std::net::Ipv6Addr>().is_ok() {
+        return Ok(format!("[{bare}]:{COORDINATOR_PORT}"));
+    }
+    let (host, port) =
+        address.rsplit_once(':').map_or((address, Ok(COORDINATOR_PORT)), |(h, p)| (h, p.parse()));
+    match port {
+        Ok(port) if !host.is_empty() && !host.contains(['/', ' ']) => Ok(format!("{host}:{port}")),
+        _ => bail!("coordinator: {:?} is not HOST or HOST:PORT", text::clean(address, 80)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Config, String> {
+        Config::parse(text.as_bytes(), Path::new("/etc/rackwright")).map_err(|error| format!("{error:#}"))
+    }
+
+    #[test]
+    fn one_line_is_enough_however_it_is_saved() {
+        let config = parse("coordinator: metal.example\n").unwrap();
+        assert_eq!(config.coordinator, "metal.example:7443");
+        assert_eq!(config.netboot().assets, Path::new("/var/lib/rackwright/boot"));
+        assert_eq!(parse("\u{feff}---\r\ncoordinator: \"metal.example:7443\"  \r\n"), Ok(config));
+        assert_eq!(parse("coordinator: '2001:db8::1'").unwrap().coordinator, "[2001:db8::1]:7443");
+        assert_eq!(
+            parse("coordinator: a\nstateDir: state").unwrap().state_dir,
+            Path::new("/etc/rackwright/state")
+        );
+    }
+
+    #[test]
+    fn mistakes_are_named_and_the_token_is_not_quoted() {
+        for (line, named) in [
+            ("stateDirectory: /x", "stateDirectory"),
+            ("boot: {dhcpPort: 70000}", "line 3"),
+            ("", "lcmctl rack token"),
+        ] {
+            let error = parse(&format!("coordinator: a\ntoken: rw1.hush\n{line}")).unwrap_err();
+            assert!(error.contains(named) && !error.contains("hush"), "{error}");
+        }
+        assert!(parse("coordinator: https://a:1").unwrap_err().contains("HOST:PORT"));
+        assert!(parse(&"#".repeat(70_000)).unwrap_err().contains("64 KiB"));
+    }
+}

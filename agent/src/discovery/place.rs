@@ -1,0 +1,107 @@
+//! Decides whether a BMC that was sighted is a new one.
+
+use std::sync::Arc;
+
+use rackwright_protocol::{
+    BmcId, Mac,
+    bmc::{Endpoint, Fingerprint},
+};
+
+use crate::record::BmcRecord;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sighting {
+    pub endpoint: Endpoint,
+    pub mac: Option<Mac>,
+    pub certificate: Option<Fingerprint>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Placement {
+    /// The record that it belongs to, unless it is new.
+    pub known: Option<BmcId>,
+    /// Another BMC that had this address until now.
+    pub displaces: Option<BmcId>,
+}
+
+/// The record of the BMC at this endpoint.
+pub fn at(records: &[Arc<BmcRecord>], endpoint: Endpoint) -> Option<&BmcRecord> {
+    let here = || records.iter().map(|record| &**record).filter(|record| !record.displaced);
+    here()
+        .find(|record| record.endpoint == endpoint)
+        .or_else(|| here().find(|record| record.endpoint.same_bmc(endpoint)))
+}
+
+pub fn place(records: &[Arc<BmcRecord>], seen: &Sighting) -> Placement {
+    let resident = at(records, seen.endpoint);
+    let by_mac =
+        || records.iter().map(|record| &**record).find(|record| seen.mac.is_some() && record.mac == seen.mac);
+    // A BMC that fails over to its other port shows another MAC, and still its own certificate.
+    let fits = |record: &&BmcRecord| {
+        record.mac.zip(seen.mac).is_none_or(|(known, seen)| known == seen)
+            || (record.certificate.is_some() && record.certificate == seen.certificate && by_mac().is_none())
+    };
+    let known = resident.filter(fits).or_else(by_mac).map(|record| record.id);
+    Placement { known, displaces: resident.map(|record| record.id).filter(|id| Some(*id) != known) }
+}
+
+/// Derived, not random, so that an agent that loses its store before the coordinator has heard of a
+/// BMC names it the same again.
+pub fn new_id(rack: &str, endpoint: Endpoint, records: &[Arc<BmcRecord>]) -> BmcId {
+    let derive = |attempt: u32| {
+        let Fingerprint([a, b, c, d, e, f, g, h, ..]) =
+            Fingerprint::of(format!("{rack} {} {attempt}", endpoint.address).as_bytes());
+        BmcId(u64::from_be_bytes([a, b, c, d, e, f, g, h]))
+    };
+    (0..)
+        .map(derive)
+        .find(|id| records.iter().all(|record| record.id != *id))
+        .expect("there are fewer records than ids")
+}
+
+#[cfg(test)]
+mod tests {
+    use rackwright_protocol::bmc::Protocol;
+
+    use super::*;
+
+    fn seen(host: u8, mac: Option<u8>, certificate: u8) -> Sighting {
+        Sighting {
+            endpoint: Endpoint { protocol: Protocol::Redfish, address: ([192, 0, 2, host], 443).into() },
+            mac: mac.map(|mac| Mac([2, 0, 0, 0, 0, mac])),
+            certificate: Some(Fingerprint([certificate; 32])),
+        }
+    }
+
+    fn known(number: u8) -> Arc<BmcRecord> {
+        let Sighting { endpoint, mac, certificate } = seen(number, Some(number), number);
+        BmcRecord { mac, certificate, ..BmcRecord::new(BmcId(number.into()), endpoint) }.into()
+    }
+
+    #[test]
+    fn a_bmc_is_followed_by_its_mac() {
+        let records = [known(1), known(2)];
+        for (case, sighting, known, displaces) in [
+            ("unchanged", seen(1, Some(1), 1), Some(1), None),
+            ("behind a router", seen(1, None, 1), Some(1), None),
+            ("moved", seen(9, Some(1), 1), Some(1), None),
+            ("moved onto another's address", seen(2, Some(1), 1), Some(1), Some(2)),
+            ("the same, where both have one factory certificate", seen(2, Some(1), 2), Some(1), Some(2)),
+            ("failed over to its other port", seen(1, Some(7), 1), Some(1), None),
+            ("a stranger at a known address", seen(1, Some(7), 7), None, Some(1)),
+            ("new", seen(9, None, 9), None, None),
+        ] {
+            let expected = Placement { known: known.map(BmcId), displaces: displaces.map(BmcId) };
+            assert_eq!(place(&records, &sighting), expected, "{case}");
+        }
+    }
+
+    #[test]
+    fn ids_repeat_only_for_the_same_rack_and_a_free_name() {
+        let endpoint = seen(1, None, 0).endpoint;
+        let id = new_id("a", endpoint, &[]);
+        assert_eq!(new_id("a", endpoint, &[known(2)]), id);
+        assert_ne!(new_id("b", endpoint, &[]), id);
+        assert_ne!(new_id("a", endpoint, &[BmcRecord::new(id, endpoint).into()]), id);
+    }
+}

@@ -1,0 +1,207 @@
+//! Finds BMCs by asking addresses whether they speak a filter's protocol.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    net::IpAddr,
+    time::Duration,
+};
+
+use anyhow::Result;
+use futures::{StreamExt, future::join_all, stream};
+use rackwright_protocol::{
+    Mac,
+    bmc::{Endpoint, Fingerprint},
+    filters::Filter,
+    now,
+    plan::{MAX_BMCS, MAX_SWEPT_ADDRESSES, Plan},
+    report::Ignored,
+};
+use tokio::time::{sleep, timeout};
+
+use super::{
+    attach_declarations, neighbours,
+    place::{self, Sighting},
+    too_many,
+};
+use crate::{agent::Agent, fleet::Admission, record::BmcRecord};
+
+const SWEEP_EVERY: Duration = Duration::from_secs(60);
+/// Addresses asked at once. Each unanswered one holds an ARP entry, of which Linux allows 1,024.
+const CONCURRENCY: usize = 128;
+/// A BMC has its address some time before its services are up.
+const NEWLY_LEASED_EVERY: Duration = Duration::from_secs(2);
+
+struct Answer {
+    address: IpAddr,
+    mac: Option<Mac>,
+    leased: bool,
+    endpoints: Vec<(Endpoint, Option<Fingerprint>)>,
+}
+
+pub async fn periodically(agent: &Agent) -> Result<()> {
+    let mut plans = agent.plan.subscribe();
+    loop {
+        let plan = plans.borrow_and_update().clone();
+        let swept = plan.oob_cidrs.iter().filter(|_| plan.scan).flat_map(|cidr| cidr.hosts());
+        let leased = agent.leases.active(now()).into_keys().map(IpAddr::V4);
+        let addresses: BTreeSet<IpAddr> = swept.take(MAX_SWEPT_ADDRESSES as usize).chain(leased).collect();
+        agent.note(|notes| notes.ignored.retain(|address, _| addresses.contains(address)));
+        examine(agent, &plan, addresses).await?;
+        let _ = timeout(SWEEP_EVERY, plans.wait_for(|next| !sweeps_alike(next, &plan))).await;
+    }
+}
+
+pub async fn after_leases(agent: &Agent) -> Result<()> {
+    loop {
+        let addresses = agent.leases.newly_leased().await;
+        let answered = examine(agent, &agent.plan(), addresses.into_iter().map(IpAddr::V4).collect()).await?;
+        agent.leases.examined(&answered);
+        sleep(NEWLY_LEASED_EVERY).await;
+    }
+}
+
+fn sweeps_alike(a: &Plan, b: &Plan) -> bool {
+    (a.scan, &a.oob_cidrs, &a.filters) == (b.scan, &b.oob_cidrs, &b.filters)
+}
+
+/// Returns the addresses at which something answers.
+async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) -> Result<HashSet<IpAddr>> {
+    // A BMC whose worker is content with it needs no second opinion.
+    let content: Vec<_> = agent.fleet.records();
+    let content = content
+        .iter()
+        .filter(|record| record.login.is_some() && record.problem.is_none() && !record.displaced);
+    let leases = agent.leases.active(now());
+    let leased_to =
+        |address| if let IpAddr::V4(address) = address { leases.get(&address).copied() } else { None };
+    let mut answered = HashSet::new();
+    let mut macs = Vec::new();
+    for record in content {
+        let address = record.endpoint.address.ip();
+        if leased_to(address).is_none_or(|mac| Some(mac) == record.mac) && addresses.remove(&address) {
+            answered.insert(address);
+            macs.extend(neighbours::lookup(address).map(|mac| (address, mac)));
+        }
+    }
+
+    let services: BTreeSet<_> =
+        plan.filters.entries.iter().map(|filter| (filter.protocol, filter.port)).collect();
+    let ask = async |address: IpAddr| {
+        // The Plan may change during a long sweep.
+        let services = services.iter().filter(|_| agent.plan.borrow().may_contact(address));
+        let probes = services.map(|&(protocol, port)| async move {
+            let endpoint = Endpoint { protocol, address: (address, port).into() };
+            Some((endpoint, rackwright_bmc::probe(endpoint).await.ok()?.certificate))
+        });
+        let endpoints: Vec<_> = join_all(probes).await.into_iter().flatten().collect();
+        let (leased, answers) = (leased_to(address), !endpoints.is_empty());
+        answers.then(|| Answer {
+            address,
+            mac: leased.or_else(|| neighbours::lookup(address)),
+            leased: leased.is_some(),
+            endpoints,
+        })
+    };
+    let asked = stream::iter(addresses.iter().copied()).map(ask).buffer_unordered(CONCURRENCY);
+    let mut answers: Vec<Answer> = asked.filter_map(std::future::ready).collect().await;
+    answers.sort_by_key(|answer| answer.address);
+    macs.extend(
+        answers
+            .iter()
+            .filter(|answer| !answer.leased)
+            .filter_map(|answer| Some((answer.address, answer.mac?))),
+    );
+    let shared = neighbours::shared(macs);
+
+    // Declarations first: a declared BMC must never be tried with factory credentials.
+    let current = agent.plan();
+    if !sweeps_alike(&current, plan) {
+        return Ok(answered);
+    }
+    attach_declarations(agent, &current).await?;
+    let admission = agent.fleet.admission().await;
+    let mut ignored = Vec::new();
+    for mut answer in answers {
+        answer.mac = answer.mac.filter(|mac| answer.leased || !shared.contains(mac));
+        answered.insert(answer.address);
+        let reason = match matching(plan, &answer) {
+            Ok((filter, seen)) => register(agent, &admission, filter, &seen, answer.leased).await?,
+            Err(reason) => Some(reason),
+        };
+        let known = agent
+            .fleet
+            .records()
+            .iter()
+            .any(|record| record.endpoint.address.ip() == answer.address && !record.displaced);
+        ignored.extend(reason.filter(|_| !known).map(|reason| Ignored {
+            address: answer.address,
+            mac: answer.mac,
+            reason,
+        }));
+    }
+    let full = agent.fleet.records().len() >= MAX_BMCS;
+    agent.note(|notes| {
+        notes.ignored.retain(|address, _| !addresses.contains(address) && !answered.contains(address));
+        notes.ignored.extend(ignored.into_iter().map(|ignored| (ignored.address, ignored)));
+        notes.discovery_problem = full.then(too_many);
+    });
+    Ok(answered)
+}
+
+/// The filter that applies, or why the endpoint is left alone.
+fn matching<'a>(plan: &'a Plan, answer: &Answer) -> Result<(&'a Filter, Sighting), String> {
+    let filter = plan.filters.select(answer.address, answer.mac).ok_or(match answer.mac {
+        Some(_) => "no filter matches its MAC or its address",
+        None => "its MAC is not visible, and no filter's addressRange holds its address",
+    })?;
+    if filter.disregard {
+        return Err("its filter says disregard".into());
+    }
+    let wanted = Endpoint { protocol: filter.protocol, address: (answer.address, filter.port).into() };
+    let found = answer.endpoints.iter().find(|(endpoint, _)| *endpoint == wanted);
+    let &(endpoint, certificate) =
+        found.ok_or_else(|| format!("its filter says {wanted}, which does not answer"))?;
+    Ok((filter, Sighting { endpoint, mac: answer.mac, certificate }))
+}
+
+/// Returns the reason if the BMC gets no record.
+async fn register(
+    agent: &Agent,
+    admission: &Admission<'_>,
+    filter: &Filter,
+    seen: &Sighting,
+    leased: bool,
+) -> Result<Option<String>> {
+    let records = agent.fleet.records();
+    let placement = place::place(&records, seen);
+    if let Some(id) = placement.displaces {
+        agent.fleet.update(id, |record| record.displaced = true).await?;
+        agent.fleet.wake(id);
+    }
+    let describe = |record: &mut BmcRecord| {
+        let before = record.clone();
+        // A BMC that has never let us in may have been tried on the wrong protocol.
+        if !record.endpoint.same_bmc(seen.endpoint) || (record.login.is_none() && record.targets.is_empty()) {
+            record.endpoint = seen.endpoint;
+        }
+        (record.mac, record.tags) = (seen.mac.or(record.mac), filter.tags.clone());
+        (record.leased, record.displaced) = (record.leased || leased, false);
+        *record != before
+    };
+    match placement.known {
+        Some(id) => {
+            if agent.fleet.update(id, describe).await? {
+                agent.fleet.wake(id);
+            }
+        }
+        None if records.len() >= MAX_BMCS => return Ok(Some(too_many().message)),
+        None => {
+            let mut record =
+                BmcRecord::new(place::new_id(&agent.rack, seen.endpoint, &records), seen.endpoint);
+            describe(&mut record);
+            tracing::info!(bmc = %record.id, endpoint = %seen.endpoint, "found a BMC");
+            admission.add(record).await?;
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,138 @@
+//! The connection to the coordinator. The rest of the agent carries on without it.
+
+mod identity;
+mod reporter;
+mod session;
+
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::atomic::Ordering,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow};
+pub use identity::Identity;
+use rackwright_certs::{COORDINATOR_NAME, JoinToken, quic};
+use rackwright_protocol::{
+    codec::{self, MAX_FRAME, VERSIONS},
+    message::{CLOSE_REFUSED, Enrol, EnrolAnswer},
+    text,
+};
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::agent::Agent;
+
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LAST_RETRY: Duration = Duration::from_secs(10);
+/// For a handshake with one address; a few round trips on the worst of uplinks.
+const DIAL_TIMEOUT: Duration = Duration::from_secs(5);
+
+type Channel = codec::Channel<quinn::RecvStream, quinn::SendStream>;
+
+enum Failure {
+    /// Worth another connection.
+    Link(anyhow::Error),
+    /// The agent cannot go on.
+    Fatal(anyhow::Error),
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Link(error.into())
+    }
+}
+
+/// Returns only if the agent cannot go on.
+pub async fn run(agent: &Agent, mut identity: Identity) -> Result<()> {
+    let mut token = agent.config.token()?.filter(|token| !identity.enrolled_with(token));
+    let (mut pause, mut last_error) = (FIRST_RETRY, String::new());
+    loop {
+        let began = Instant::now();
+        let result = match &token {
+            Some(unused) => enrol(agent, &mut identity, unused).await.map(|()| token = None),
+            None => converse(agent, &mut identity).await,
+        };
+        if agent.linked.swap(false, Ordering::Relaxed) {
+            last_error.clear();
+        }
+        match result {
+            Ok(()) => continue,
+            Err(Failure::Fatal(error)) => return Err(error),
+            Err(Failure::Link(error)) => {
+                let error = text::clean(&format!("{error:#}"), 500);
+                if error != last_error {
+                    tracing::warn!("no link to the coordinator at {}: {error}", agent.config.coordinator);
+                    last_error = error;
+                }
+            }
+        }
+        pause = if began.elapsed() > LAST_RETRY { FIRST_RETRY } else { (pause * 2).min(LAST_RETRY) };
+        sleep(pause.mul_f64(rand::random_range(0.5..1.0))).await;
+    }
+}
+
+async fn enrol(agent: &Agent, identity: &mut Identity, token: &JoinToken) -> Result<(), Failure> {
+    let (connection, mut channel) =
+        dial(&agent.config.coordinator, quic::enrolling(token.authority)?).await?;
+    let signing_request = identity.key()?.signing_request()?;
+    channel
+        .sender
+        .send(&Enrol { rack: token.rack.clone(), secret: token.secret.clone(), signing_request })
+        .await?;
+    let answer: EnrolAnswer = channel.receiver.receive().await?;
+    connection.close(0u8.into(), b"");
+    match answer.map_err(|why| format!("enrolment refused: {}", text::clean(&why, 300))) {
+        Ok(issued) => {
+            tracing::info!(rack = token.rack, "enrolled");
+            identity.certify(&agent.store, issued, Some(token)).await.map_err(Failure::Fatal)
+        }
+        Err(why) if identity.issued.is_some() => {
+            tracing::warn!("{why}; going on with the stored certificate");
+            Ok(())
+        }
+        Err(why) => Err(Failure::Fatal(anyhow!(why))),
+    }
+}
+
+async fn converse(agent: &Agent, identity: &mut Identity) -> Result<(), Failure> {
+    let issued = identity.issued.as_ref().context("the agent is not enrolled").map_err(Failure::Fatal)?;
+    let (connection, channel) =
+        dial(&agent.config.coordinator, quic::enrolled(&identity.key()?, issued)?).await?;
+    let result = session::run(agent, identity, channel).await;
+    match (result, connection.close_reason()) {
+        (Err(Failure::Link(_)), Some(quinn::ConnectionError::ApplicationClosed(close)))
+            if close.error_code == CLOSE_REFUSED.into() =>
+        {
+            agent.dismiss().await.map_err(Failure::Fatal)?;
+            Err(anyhow!(
+                "refused, so this agent has stopped acting: {}",
+                String::from_utf8_lossy(&close.reason)
+            )
+            .into())
+        }
+        (result, _) => result,
+    }
+}
+
+async fn dial(coordinator: &str, config: quinn::ClientConfig) -> Result<(quinn::Connection, Channel)> {
+    let mut failure = anyhow!("its name has no address");
+    for address in tokio::net::lookup_host(coordinator).await.context("cannot resolve its name")? {
+        match timeout(DIAL_TIMEOUT, dial_address(address, config.clone())).await {
+            Ok(Ok(connected)) => return Ok(connected),
+            Ok(Err(error)) => failure = error,
+            Err(_) => failure = anyhow!("no answer; check that it runs and that UDP reaches it"),
+        }
+    }
+    Err(failure)
+}
+
+async fn dial_address(
+    address: SocketAddr,
+    config: quinn::ClientConfig,
+) -> Result<(quinn::Connection, Channel)> {
+    let any = if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let endpoint = quinn::Endpoint::client(SocketAddr::new(any, 0))?;
+    let connection = endpoint.connect_with(config, address, COORDINATOR_NAME)?.await?;
+    let (write, read) = connection.open_bi().await?;
+    Ok((connection, Channel::negotiate(read, write, VERSIONS, MAX_FRAME).await?))
+}

@@ -1,0 +1,66 @@
+//! Turns the agent's state into Reports that hold only what the coordinator has not heard.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use rackwright_protocol::{
+    BmcId,
+    bmc::Power,
+    plan::{Plan, PowerWish},
+    report::{MAX_IGNORED, RackReport, Report},
+};
+
+use crate::{agent::Notes, record::BmcRecord};
+
+#[derive(Default)]
+pub struct Reporter {
+    rack: Option<RackReport>,
+    sent: BTreeMap<BmcId, Arc<BmcRecord>>,
+}
+
+impl Reporter {
+    pub fn next(&mut self, notes: &Notes, plan: &Plan, records: &[Arc<BmcRecord>]) -> Option<Report> {
+        let current: BTreeMap<_, _> = records.iter().map(|record| (record.id, record.clone())).collect();
+        let converged = notes.accepted.filter(|_| is_converged(plan, &current)).map(|stamp| stamp.generation);
+        let rack = RackReport {
+            accepted: notes.accepted,
+            converged: converged.or(self.rack.as_ref().and_then(|rack| rack.converged)),
+            problems: notes.boot_problem.iter().chain(&notes.discovery_problem).cloned().collect(),
+            unresolved: notes.unresolved.clone(),
+            ignored: notes.ignored.values().take(MAX_IGNORED).cloned().collect(),
+        };
+        let is_news = |record: &&Arc<BmcRecord>| {
+            !self.sent.get(&record.id).is_some_and(|sent| Arc::ptr_eq(sent, record))
+        };
+        let bmcs: Vec<_> = records.iter().filter(is_news).map(|record| record.report()).collect();
+        let forgotten: Vec<_> = self.sent.keys().filter(|id| !current.contains_key(id)).copied().collect();
+        if bmcs.is_empty() && forgotten.is_empty() && self.rack.as_ref() == Some(&rack) {
+            return None;
+        }
+        (self.rack, self.sent) = (Some(rack.clone()), current);
+        Some(Report { rack, bmcs, forgotten })
+    }
+}
+
+/// Whether the Plan asks for nothing that is not so.
+fn is_converged(plan: &Plan, records: &BTreeMap<BmcId, Arc<BmcRecord>>) -> bool {
+    let declared = plan.declarations.iter().all(|declaration| {
+        records.values().any(|record| record.targets.contains(&declaration.target) && record.login.is_some())
+    });
+    let accounts = plan.bmcs.iter().all(|bmc| {
+        let proven =
+            records.get(&bmc.id).and_then(|record| record.login.as_ref()).map(|login| &login.credentials);
+        bmc.suspended || bmc.next.is_none() || bmc.next.as_ref() == proven
+    });
+    let servers = plan.servers.iter().filter(|server| !server.suspended).all(|server| {
+        let facts =
+            records.get(&server.id.bmc).and_then(|record| record.server(server.id.slot)).map(|s| &s.facts);
+        let powered = match server.power {
+            Some(PowerWish::On) => facts.and_then(|facts| facts.power) == Some(Power::On),
+            Some(PowerWish::Off { .. }) => facts.and_then(|facts| facts.power) == Some(Power::Off),
+            None => true,
+        };
+        powered
+            && server.operation.iter().all(|op| facts.is_some_and(|facts| facts.operation(op.id).is_some()))
+    });
+    declared && accounts && servers
+}

@@ -1,0 +1,219 @@
+//! All that the agent knows of one BMC, as it is stored. The Report is a view of it.
+//!
+//! A field that is added here needs `#[serde(default)]`, so that stored records still open.
+
+use rackwright_protocol::{
+    BmcId, Mac, OperationId, Secret, ServerId, UnixTime,
+    bmc::{BootMode, Credentials, Endpoint, Fingerprint},
+    image::Image,
+    install::TargetDisk,
+    plan::Target,
+    report::{BmcReport, Installed, Login, OperationReport, OperationState, Outcome, Problem, ServerReport},
+};
+use serde::{Deserialize, Serialize};
+
+use crate::worker::Budget;
+
+/// Finished operations remembered for each server, so that none is run again.
+const HISTORY: usize = 16;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BmcRecord {
+    pub id: BmcId,
+    pub observed: UnixTime,
+    pub endpoint: Endpoint,
+    pub mac: Option<Mac>,
+    /// It took its address from this agent's DHCP.
+    pub leased: bool,
+    /// Another device now has `endpoint`, which therefore must not be contacted.
+    pub displaced: bool,
+    pub certificate: Option<Fingerprint>,
+    pub presented: Option<Fingerprint>,
+    pub tags: Vec<(String, String)>,
+    pub targets: Vec<Target>,
+    pub reachable: bool,
+    pub problem: Option<Problem>,
+    pub budget: Budget,
+    /// A factory account with the temporary password, from just before the BMC is asked to set that.
+    pub temporary: Option<Credentials>,
+    pub login: Option<Login>,
+    pub inventoried: Option<UnixTime>,
+    pub servers: Vec<ServerRecord>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ServerRecord {
+    /// Its `operations` are only the finished ones.
+    pub facts: ServerReport,
+    pub running: Option<Running>,
+    /// The disk that was last written.
+    pub disk: Option<TargetDisk>,
+    /// The last finished operation's token: its installer may not have heard the answer to its result.
+    pub spent_token: Option<Secret>,
+    /// The BMC has yet to be told to boot the installed disk.
+    pub boot_from_disk: Option<BootMode>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Running {
+    pub id: OperationId,
+    pub kind: Kind,
+    pub boot_mode: BootMode,
+    /// In the URL of the installer's requests.
+    pub token: Secret,
+    pub stage: Stage,
+    pub deadline: Option<UnixTime>,
+    /// What has gone wrong in this stage and is being tried again.
+    pub trouble: Option<Problem>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    Install(Image),
+    Clean,
+    Release,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Stage {
+    /// Fetching the image. The server has not been touched.
+    Preparing,
+    /// Waiting for one of the rack's slots.
+    Queued,
+    PoweringOff,
+    /// The only stage in which the host may boot the installer.
+    Booting {
+        seen_on: bool,
+        installer: Option<Installer>,
+    },
+    /// The disk is changing.
+    Writing {
+        installer: Installer,
+        percent: u8,
+    },
+    /// The work is done once the host is seen off.
+    Stopping,
+}
+
+/// One start of the installer, on a machine that has been checked to be the right one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Installer {
+    pub run: u64,
+    pub mac: Mac,
+}
+
+impl BmcRecord {
+    pub fn new(id: BmcId, endpoint: Endpoint) -> Self {
+        Self {
+            id,
+            observed: 0,
+            endpoint,
+            mac: None,
+            leased: false,
+            displaced: false,
+            certificate: None,
+            presented: None,
+            tags: Vec::new(),
+            targets: Vec::new(),
+            reachable: false,
+            problem: None,
+            budget: Budget::default(),
+            temporary: None,
+            login: None,
+            inventoried: None,
+            servers: Vec::new(),
+        }
+    }
+
+    pub fn server_id(&self, server: &ServerRecord) -> ServerId {
+        ServerId { bmc: self.id, slot: server.facts.slot }
+    }
+
+    pub fn server(&self, slot: u8) -> Option<&ServerRecord> {
+        self.servers.iter().find(|server| server.facts.slot == slot)
+    }
+
+    pub fn server_mut(&mut self, slot: u8) -> Option<&mut ServerRecord> {
+        self.servers.iter_mut().find(|server| server.facts.slot == slot)
+    }
+
+    pub fn report(&self) -> BmcReport {
+        BmcReport {
+            id: self.id,
+            observed: self.observed,
+            endpoint: self.endpoint,
+            mac: self.mac,
+            certificate: self.certificate,
+            presented: self.presented,
+            tags: self.tags.clone(),
+            targets: self.targets.clone(),
+            reachable: self.reachable,
+            problem: self.problem.clone(),
+            login: self.login.clone(),
+            servers: self.servers.iter().map(ServerRecord::report).collect(),
+        }
+    }
+}
+
+impl ServerRecord {
+    fn report(&self) -> ServerReport {
+        let mut report = self.facts.clone();
+        report.operations.extend(self.running.iter().map(|running| OperationReport {
+            id: running.id,
+            state: OperationState::Running {
+                step: running.trouble.clone().unwrap_or_else(|| running.step()),
+                troubled: running.trouble.is_some(),
+                deadline: running.deadline,
+            },
+        }));
+        report
+    }
+
+    /// Records how an operation ended, be it the running one or one that never started.
+    pub fn finish(&mut self, id: OperationId, outcome: Outcome) {
+        if let Some(running) = self.running.take_if(|running| running.id == id) {
+            self.spent_token = Some(running.token);
+            self.facts.shutdown_deadline = None;
+            match (&outcome, running.kind, running.stage) {
+                (Outcome::Succeeded, Kind::Install(image), Stage::Writing { installer, .. }) => {
+                    self.facts.installed = Some(Installed { operation: id, image, mac: Some(installer.mac) });
+                    self.boot_from_disk = Some(running.boot_mode);
+                }
+                (Outcome::Succeeded, ..) => self.facts.installed = None,
+                _ => {}
+            }
+        }
+        let history = &mut self.facts.operations;
+        history.push(OperationReport { id, state: OperationState::Finished(outcome) });
+        history.drain(..history.len().saturating_sub(HISTORY));
+    }
+}
+
+impl Running {
+    pub fn step(&self) -> Problem {
+        match (&self.stage, &self.kind) {
+            (Stage::Preparing, Kind::Install(_)) => {
+                Problem::new("FetchingImage", "the agent is fetching the image")
+            }
+            (Stage::Preparing, _) => Problem::new("Preparing", "the agent is preparing"),
+            (Stage::Queued, _) => Problem::new(
+                "Queued",
+                "waiting for another operation to end; the Rack's spec.limits.concurrentOperations says how many run",
+            ),
+            (Stage::PoweringOff, _) => Problem::new("PoweringOff", "powering off, to boot from the network"),
+            (Stage::Booting { .. }, _) => {
+                Problem::new("Booting", "waiting for the host to boot the installer")
+            }
+            (Stage::Writing { percent, .. }, Kind::Install(_)) => {
+                Problem::new("Writing", format!("writing the image: {percent}%"))
+            }
+            (Stage::Writing { .. }, _) => Problem::new("Cleaning", "erasing the disk's metadata"),
+            (Stage::Stopping, _) => Problem::new("PoweringOff", "waiting for the host to be off"),
+        }
+    }
+
+    /// Whether it counts against the rack's limit.
+    pub fn holds_slot(&self) -> bool {
+        !matches!(self.stage, Stage::Preparing | Stage::Queued) && self.kind != Kind::Release
+    }
+}

@@ -1,0 +1,189 @@
+//! What the agent keeps across restarts: small records in sled, and the Plan in a file.
+//!
+//! A record is one byte of version, then JSON. Every write is on disk when it returns.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, PermissionsExt},
+    path::{Path, PathBuf},
+    sync::mpsc,
+};
+
+use anyhow::{Context, Result, anyhow, bail};
+use rackwright_protocol::{
+    codec,
+    plan::{Plan, Stamp},
+};
+use serde::{Serialize, de::DeserializeOwned};
+use tokio::sync::oneshot;
+
+const RECORD_VERSION: u8 = 1;
+const PLAN_VERSION: u16 = 1;
+const CACHE_BYTES: u64 = 1 << 20;
+
+struct Change {
+    key: String,
+    value: Option<Vec<u8>>,
+    done: oneshot::Sender<Result<(), String>>,
+}
+
+pub struct Store {
+    db: sled::Db,
+    dir: PathBuf,
+    writer: mpsc::Sender<Change>,
+}
+
+impl Store {
+    pub fn open(dir: &Path) -> Result<Self> {
+        let folder = dir.join("store");
+        // It holds BMC passwords.
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
+            .and_then(|()| fs::set_permissions(&folder, fs::Permissions::from_mode(0o700)))
+            .with_context(|| {
+                format!("cannot create {}; set stateDir to a writable folder", folder.display())
+            })?;
+        let config = sled::Config::new().path(&folder).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let db = config.open().with_context(|| {
+            format!(
+                "cannot open {}; stop any other agent that uses it, or if it is damaged move it away and \
+                 enrol again with a new token",
+                folder.display()
+            )
+        })?;
+        File::open(&folder)?.sync_all()?;
+        let (writer, changes) = mpsc::channel();
+        let (thread_db, thread_folder) = (db.clone(), folder.clone());
+        std::thread::Builder::new()
+            .name("store".into())
+            .spawn(move || write(&thread_db, &thread_folder, &changes))?;
+        Ok(Self { db, dir: folder, writer })
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>> {
+        self.db.get(key)?.map(|bytes| decode(&bytes).with_context(|| format!("record {key}"))).transpose()
+    }
+
+    /// Every record whose key starts with `prefix`, in the keys' order.
+    pub fn list<T: DeserializeOwned>(&self, prefix: &str) -> Result<Vec<T>> {
+        let read = |(key, bytes): (sled::IVec, sled::IVec)| {
+            decode(&bytes).with_context(|| format!("record {}", String::from_utf8_lossy(&key)))
+        };
+        self.db.scan_prefix(prefix).map(|entry| read(entry?)).collect()
+    }
+
+    /// Writes happen in the order of the calls, whether or not the futures are awaited.
+    pub fn put<T: Serialize>(&self, key: &str, value: &T) -> impl Future<Output = Result<()>> + use<T> {
+        let mut bytes = vec![RECORD_VERSION];
+        serde_json::to_writer(&mut bytes, value).expect("records hold only types that JSON can write");
+        self.change(key, Some(bytes))
+    }
+
+    pub fn remove(&self, key: &str) -> impl Future<Output = Result<()>> + use<> {
+        self.change(key, None)
+    }
+
+    fn change(&self, key: &str, value: Option<Vec<u8>>) -> impl Future<Output = Result<()>> + use<> {
+        let (done, result) = oneshot::channel();
+        // If the thread is gone, so is `done`, which fails the wait below.
+        let _ = self.writer.send(Change { key: key.to_owned(), value, done });
+        async {
+            result.await?.map_err(|error| anyhow!("cannot write the agent's store: {error}; check its disk"))
+        }
+    }
+
+    pub fn plan(&self) -> Result<Option<(Stamp, Plan)>> {
+        let path = self.dir.join("plan");
+        match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            bytes => match codec::decode::<(Stamp, Plan)>(PLAN_VERSION, &bytes?) {
+                Ok((stamp, plan)) if plan.hash() == stamp.hash => Ok(Some((stamp, plan))),
+                _ => bail!(
+                    "{} is damaged or from a newer agent; remove it to fetch the Plan anew",
+                    path.display()
+                ),
+            },
+        }
+    }
+
+    /// A Plan is too large for sled, which never syncs large values.
+    pub async fn put_plan(&self, stamp: &Stamp, plan: &Plan) -> Result<()> {
+        let (bytes, dir) = (codec::encode(PLAN_VERSION, &(stamp, plan))?, self.dir.clone());
+        let replace = move || {
+            let mut file = File::create(dir.join("plan.new"))?;
+            file.write_all(&bytes)?;
+            file.sync_all()?;
+            fs::rename(dir.join("plan.new"), dir.join("plan"))?;
+            File::open(&dir)?.sync_all()
+        };
+        tokio::task::spawn_blocking(replace).await?.context("cannot store the Plan; check the agent's disk")
+    }
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    match bytes {
+        // serde's message could quote a password.
+        [RECORD_VERSION, json @ ..] => {
+            serde_json::from_slice(json).map_err(|error| anyhow!("it is damaged at byte {}", error.column()))
+        }
+        _ => bail!("it was written by a newer agent; run that version again"),
+    }
+}
+
+/// Commits all waiting changes with one sync.
+fn write(db: &sled::Db, folder: &Path, changes: &mpsc::Receiver<Change>) {
+    while let Ok(first) = changes.recv() {
+        let group: Vec<Change> = std::iter::once(first).chain(changes.try_iter()).collect();
+        let result = commit(db, folder, &group).map_err(|error| error.to_string());
+        for change in group {
+            let _ = change.done.send(result.clone());
+        }
+    }
+}
+
+fn commit(db: &sled::Db, folder: &Path, group: &[Change]) -> Result<()> {
+    for Change { key, value, .. } in group {
+        match value {
+            Some(value) => db.insert(key, value.as_slice())?,
+            None => db.remove(key)?,
+        };
+    }
+    db.flush()?;
+    // sled's flush only starts the write-out, and pages that have grown large go to files of their own.
+    let blobs: Vec<_> = fs::read_dir(folder.join("blobs"))?.collect::<io::Result<_>>()?;
+    for blob in &blobs {
+        match File::open(blob.path()) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            file => file?.sync_all()?,
+        }
+    }
+    if !blobs.is_empty() {
+        File::open(folder.join("blobs"))?.sync_all()?;
+    }
+    Ok(File::open(folder.join("db"))?.sync_data()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn records_of_a_newer_version_and_damaged_plans_are_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path()).unwrap();
+        store.put("a/1", &7).await.unwrap();
+        assert_eq!(store.list::<u8>("a/").unwrap(), [7]);
+        store.db.insert("a/2", b"\x027").unwrap();
+        assert!(format!("{:#}", store.list::<u8>("a/").unwrap_err()).contains("newer agent"));
+
+        let plan = Plan::default();
+        let stamp = Stamp { epoch: 1, generation: 1, hash: plan.hash() };
+        store.put_plan(&stamp, &plan).await.unwrap();
+        assert_eq!(store.plan().unwrap(), Some((stamp, plan.clone())));
+        store.put_plan(&stamp, &Plan { scan: true, ..plan }).await.unwrap();
+        assert!(store.plan().unwrap_err().to_string().contains("damaged"));
+    }
+}

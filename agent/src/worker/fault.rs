@@ -1,0 +1,49 @@
+use rackwright_bmc::Error;
+use rackwright_protocol::{UnixTime, report::Problem};
+
+/// Why a worker's pass ended early.
+pub enum Fault {
+    Bmc(Error),
+    /// There is no use in contacting the BMC until something changes.
+    Blocked(Problem),
+    /// The agent cannot go on.
+    Store(anyhow::Error),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Bmc(error)
+    }
+}
+
+impl From<anyhow::Error> for Fault {
+    fn from(error: anyhow::Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+pub fn problem(error: &Error) -> Problem {
+    let reason = match error {
+        Error::Unreachable(_) | Error::LoginUnanswered(_) | Error::SessionLost => "BmcUnreachable",
+        Error::Rejected => "CredentialsRejected",
+        Error::PasswordChangeRequired => "PasswordChangeRequired",
+        Error::CertificateChanged { .. } => "CertificateChanged",
+        Error::UnsupportedTls(_) => "UnsupportedTls",
+        Error::Busy(_) => "BmcBusy",
+        Error::Unsupported(_) | Error::Refused(_) | Error::Malformed(_) => "BmcError",
+    };
+    Problem::new(reason, error.to_string())
+}
+
+/// Whether the session is still good, and only one request failed.
+pub fn is_local(error: &Error) -> bool {
+    matches!(error, Error::Busy(_) | Error::Unsupported(_) | Error::Refused(_) | Error::Malformed(_))
+}
+
+pub fn logins_paused(until: UnixTime, remedy: &str) -> Problem {
+    let until = rackwright_protocol::text::time(until);
+    let message = format!(
+        "the BMC rejected the credentials; {remedy}. To avoid a lock-out they are not tried again before {until}"
+    );
+    Problem::new("CredentialsRejected", message)
+}

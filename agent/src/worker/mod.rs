@@ -1,0 +1,254 @@
+//! One task for each BMC. It alone talks to that BMC, one request at a time.
+
+mod budget;
+mod fault;
+mod inventory;
+mod login;
+mod operation;
+mod orders;
+mod power;
+mod server;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Result;
+pub use budget::Budget;
+pub use operation::SILENCE_SECONDS;
+use rackwright_bmc::{Bmc, Error};
+use rackwright_protocol::{
+    BmcId, UnixTime,
+    bmc::{Credentials, Endpoint},
+    now,
+    report::Problem,
+};
+use tokio::{
+    task::JoinSet,
+    time::{Instant, sleep_until},
+};
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
+
+use self::{fault::Fault, orders::Orders, server::Pacing};
+use crate::{agent::Agent, fleet::Entry, record::BmcRecord};
+
+/// At rest. It also keeps the session alive: IPMI's lapses after 30 s on some BMCs.
+const POLL: Duration = Duration::from_secs(20);
+const FIRST_RETRY: Duration = Duration::from_millis(500);
+const LAST_RETRY: Duration = Duration::from_secs(30);
+const INVENTORY_EVERY: u64 = 24 * 3600;
+
+struct Session {
+    bmc: Bmc,
+    endpoint: Endpoint,
+    credentials: Credentials,
+}
+
+struct Worker {
+    agent: Arc<Agent>,
+    id: BmcId,
+    entry: Arc<Entry>,
+    session: Option<Session>,
+    /// When the next pass starts, unless the orders change first.
+    due: Instant,
+    /// Passes in a row that the BMC failed.
+    failures: u32,
+    next_takeover: UnixTime,
+    pacing: BTreeMap<u8, Pacing>,
+}
+
+/// Keeps a worker running for each record. After `stop` it returns once all have logged out.
+pub async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
+    let (mut workers, mut working) = (JoinSet::new(), BTreeSet::new());
+    let mut changes = agent.fleet.subscribe();
+    while !stop.is_cancelled() {
+        for id in agent.fleet.records().iter().map(|record| record.id).filter(|id| working.insert(*id)) {
+            let Some(entry) = agent.fleet.entry(id) else { continue };
+            let worker = Worker {
+                agent: agent.clone(),
+                id,
+                entry,
+                session: None,
+                due: Instant::now(),
+                failures: 0,
+                next_takeover: 0,
+                pacing: BTreeMap::new(),
+            };
+            workers.spawn(worker.run(stop.clone()).instrument(tracing::info_span!("bmc", %id)));
+        }
+        tokio::select! {
+            _ = changes.changed() => {}
+            Some(ended) = workers.join_next() => drop(working.remove(&ended??)),
+            () = stop.cancelled() => {}
+        }
+    }
+    workers.join_all().await;
+    Ok(())
+}
+
+impl Worker {
+    async fn run(mut self, stop: CancellationToken) -> Result<BmcId> {
+        let mut plans = self.agent.plan.subscribe();
+        while !stop.is_cancelled() {
+            let orders = Orders::of(&plans.borrow_and_update().clone(), &self.entry.record());
+            self.due = Instant::now() + POLL.mul_f64(rand::random_range(0.8..1.0));
+            self.pass(&orders).await?;
+            if self.forget().await? {
+                break;
+            }
+            let record = self.entry.record();
+            // Most Plans change nothing for this BMC, and then it hears nothing of them.
+            tokio::select! {
+                _ = plans.wait_for(|plan| Orders::of(plan, &record) != orders) => {}
+                () = self.entry.wake.notified() => {}
+                () = sleep_until(self.due) => {}
+                () = stop.cancelled() => {}
+            }
+        }
+        self.log_out().await;
+        Ok(self.id)
+    }
+
+    async fn pass(&mut self, orders: &Orders) -> Result<()> {
+        if orders.bmc.as_ref().is_some_and(|bmc| bmc.suspended) && orders.allowed {
+            self.log_out().await;
+            return Ok(());
+        }
+        let (problem, error) = match self.contact(orders).await {
+            Ok(()) => {
+                self.failures = 0;
+                return self.update(|record| (record.problem, record.reachable) = (None, true)).await;
+            }
+            Err(Fault::Store(error)) => return Err(error),
+            Err(Fault::Blocked(problem)) => (problem, None),
+            Err(Fault::Bmc(error)) => (fault::problem(&error), Some(error)),
+        };
+        if let Some(error) = &error {
+            self.failures += 1;
+            // The session is kept through an outage, or each would leak one of the BMC's few.
+            if matches!(error, Error::SessionLost | Error::CertificateChanged { .. }) {
+                self.session = None;
+            }
+            let pause = FIRST_RETRY.saturating_mul(1 << (self.failures - 1).min(8)).min(LAST_RETRY);
+            self.due = Instant::now() + pause.mul_f64(rand::random_range(0.5..1.0));
+            // One lost reply is not news.
+            if self.failures == 1 {
+                return Ok(());
+            }
+        }
+        if self.entry.record().problem.as_ref().is_none_or(|known| known.reason != problem.reason) {
+            tracing::warn!(endpoint = %self.entry.record().endpoint, "{}", problem.message);
+        }
+        let noted = self.update(|record| {
+            record.reachable =
+                error.as_ref().map_or(record.reachable, |_| problem.reason != "BmcUnreachable");
+            record.presented =
+                if let Some(Error::CertificateChanged { seen }) = error { Some(seen) } else { None };
+            // The wording of one outage varies from attempt to attempt.
+            if error.is_none()
+                || record.presented.is_some()
+                || record.problem.as_ref().is_none_or(|known| known.reason != problem.reason)
+            {
+                record.problem = Some(problem);
+            }
+        });
+        noted.await?;
+        let (record, backoff) = (self.entry.record(), self.due);
+        for server in &record.servers {
+            self.decide(orders, record.server_id(server), None).await?;
+        }
+        self.due = backoff;
+        Ok(())
+    }
+
+    async fn contact(&mut self, orders: &Orders) -> Result<(), Fault> {
+        let record = self.entry.record();
+        if !orders.allowed || record.displaced {
+            // Not even a logout may go there.
+            self.session = None;
+            self.update(|record| record.reachable = false).await?;
+            let address = record.endpoint.address.ip();
+            return Err(Fault::Blocked(if record.displaced {
+                Problem::new(
+                    "AddressTaken",
+                    format!("another device now has {address}; waiting for this BMC to appear elsewhere"),
+                )
+            } else {
+                Problem::new(
+                    "OutsideRack",
+                    format!("{address} is not in the Rack's spec.oob.cidrs; add its network there"),
+                )
+            }));
+        }
+        self.log_in(orders).await?;
+        if self.entry.record().inventoried.is_none_or(|at| now().abs_diff(at) > INVENTORY_EVERY) {
+            self.take_inventory().await?;
+        }
+        self.take_over(orders).await?;
+        let record = self.entry.record();
+        for server in &record.servers {
+            self.tend(orders, record.server_id(server)).await?;
+        }
+        Ok(())
+    }
+
+    async fn take_inventory(&mut self) -> Result<(), Fault> {
+        let systems = self.bmc()?.systems().await?;
+        if systems.is_empty() {
+            self.update(|record| record.reachable = true).await?;
+            let message = "the BMC lists no host that it can power; if it is no server's BMC, give it a disregard filter";
+            return Err(Fault::Blocked(Problem::new("NoHost", message)));
+        }
+        let mut hardware = BTreeMap::new();
+        for system in &systems {
+            hardware.insert(&system.path, self.bmc()?.hardware(&system.path).await?);
+        }
+        let stored = self.update(|record| {
+            inventory::assign_slots(record, &systems);
+            for facts in record.servers.iter_mut().map(|server| &mut server.facts) {
+                facts.hardware = hardware.remove(&facts.path).or(facts.hardware.take());
+            }
+            (record.inventoried, record.problem, record.reachable) = (Some(now()), None, true);
+        });
+        Ok(stored.await?)
+    }
+
+    /// Drops the record of an address that never led to anything, and that nobody asks about any more.
+    async fn forget(&self) -> Result<bool> {
+        let is_void = || {
+            let record = self.entry.record();
+            let holds_nothing =
+                record.servers.is_empty() && record.login.is_none() && record.temporary.is_none();
+            let unwanted = record.targets.is_empty() && self.agent.plan().bmc(self.id).is_none();
+            holds_nothing
+                && unwanted
+                && record.problem.is_some()
+                && !record.reachable
+                && record.budget.is_clear(now())
+        };
+        if !is_void() {
+            return Ok(false);
+        }
+        let admission = self.agent.fleet.admission().await;
+        let void = is_void();
+        if void {
+            admission.remove(self.id).await?;
+        }
+        Ok(void)
+    }
+
+    fn bmc(&mut self) -> Result<&mut Bmc, Error> {
+        self.session.as_mut().map(|session| &mut session.bmc).ok_or(Error::SessionLost)
+    }
+
+    async fn update<T>(&self, change: impl FnOnce(&mut BmcRecord) -> T) -> Result<T> {
+        self.agent.fleet.update(self.id, change).await
+    }
+
+    fn again_in(&mut self, pause: Duration) {
+        self.due = self.due.min(Instant::now() + pause);
+    }
+}

@@ -1,0 +1,195 @@
+//! Decides each step of an install or a deprovisioning.
+//!
+//! [`advance`] changes the record and names an effect. The worker stores the first before it causes
+//! the second, and after a crash the same call picks up from what the hardware shows.
+
+use rackwright_bmc::PowerAction;
+use rackwright_protocol::{
+    Secret, UnixTime,
+    bmc::{BootMode, Power},
+    plan::{Operation, PowerWish, Work},
+    report::{Outcome, Problem},
+};
+
+use super::power;
+use crate::{
+    cache::Fetch,
+    record::{Kind, Running, ServerRecord, Stage},
+};
+
+const PREPARE_SECONDS: u64 = 2 * 3600;
+const POWER_SECONDS: u64 = 10 * 60;
+/// Servers with much memory take a quarter of an hour to reach their network boot.
+const BOOT_SECONDS: u64 = 30 * 60;
+/// The installer reports at least once a minute.
+pub const SILENCE_SECONDS: u64 = 10 * 60;
+/// For the OS of a host that is released with its data.
+const RELEASE_GRACE_SECONDS: u32 = 300;
+
+pub struct Situation {
+    pub now: UnixTime,
+    /// The agent has only just started, so a missed deadline may be its own fault.
+    pub just_started: bool,
+    pub linked: bool,
+    pub store_id: u64,
+    /// As the BMC gave it a moment ago, for the machine that the Plan means.
+    pub power: Option<Power>,
+    /// Whether all is there that the host will ask for.
+    pub readiness: Fetch,
+    pub slot_free: bool,
+    /// For an operation that starts now.
+    pub token: Secret,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    Power(PowerAction),
+    /// Set a one-time network boot and power on.
+    NetworkBoot(BootMode),
+}
+
+pub fn advance(server: &mut ServerRecord, order: Option<&Operation>, at: &Situation) -> Option<Effect> {
+    if let Some(running) = &server.running {
+        let authorised = order.is_some_and(|order| order.id == running.id && order.work != Work::Abort);
+        // Once the disk is changing, finishing does less harm than stopping.
+        if !authorised && !matches!(running.stage, Stage::Writing { .. } | Stage::Stopping) {
+            server.finish(running.id, Outcome::Cancelled);
+        }
+    }
+    if let Some(order) =
+        order.filter(|order| server.running.is_none() && server.facts.operation(order.id).is_none())
+    {
+        start(server, order, at);
+    }
+    let running = server.running.as_mut()?;
+    let id = running.id;
+    let lapsed = !at.linked && order.is_some_and(|order| at.now > order.expires);
+    let step = match running.deadline {
+        Some(deadline) if at.now > deadline && !at.just_started => Err(overdue(running)),
+        _ => step(running, &mut server.facts.shutdown_deadline, lapsed, at),
+    };
+    step.unwrap_or_else(|outcome| {
+        server.finish(id, outcome);
+        None
+    })
+}
+
+fn start(server: &mut ServerRecord, order: &Operation, at: &Situation) {
+    let kind = match &order.work {
+        _ if order.store != at.store_id => {
+            let message =
+                "the operation was given to an agent whose store is gone, so how far it got is unknown";
+            return server.finish(order.id, failed("OutcomeUnknown", message, true));
+        }
+        Work::Abort => return server.finish(order.id, Outcome::Cancelled),
+        Work::Install { image, .. } => Kind::Install(image.clone()),
+        Work::Clean { .. } => Kind::Clean,
+        Work::Release => Kind::Release,
+    };
+    server.facts.shutdown_deadline = None;
+    server.running = Some(Running {
+        id: order.id,
+        kind,
+        boot_mode: order.boot_mode,
+        token: at.token.clone(),
+        stage: Stage::Preparing,
+        deadline: Some(at.now + PREPARE_SECONDS),
+        trouble: None,
+    });
+}
+
+/// `Err` ends the operation, well or badly.
+fn step(
+    running: &mut Running,
+    shutdown_deadline: &mut Option<UnixTime>,
+    lapsed: bool,
+    at: &Situation,
+) -> Result<Option<Effect>, Outcome> {
+    let mut enter = |running: &mut Running, stage, seconds: Option<u64>| {
+        (running.stage, running.deadline, running.trouble) =
+            (stage, seconds.map(|seconds| at.now + seconds), None);
+        step(running, shutdown_deadline, lapsed, at)
+    };
+    match (running.stage.clone(), at.power) {
+        (Stage::Preparing | Stage::Queued, _) if lapsed => {
+            let message =
+                "the authority to begin has expired; it is renewed when the agent reaches the coordinator";
+            running.trouble = Some(Problem::new("Expired", message));
+            Ok(None)
+        }
+        (Stage::Preparing, _) if running.kind == Kind::Release => {
+            enter(running, Stage::Stopping, Some(POWER_SECONDS))
+        }
+        (Stage::Preparing, _) => match &at.readiness {
+            Fetch::Ready => enter(running, Stage::Queued, None),
+            Fetch::Pending(trouble) => {
+                running.trouble.clone_from(trouble);
+                Ok(None)
+            }
+            Fetch::Failed(problem) => Err(Outcome::Failed { problem: problem.clone(), disk_touched: false }),
+        },
+        (Stage::Queued, _) if at.readiness != Fetch::Ready => {
+            enter(running, Stage::Preparing, Some(PREPARE_SECONDS))
+        }
+        (Stage::Queued, _) if at.slot_free => enter(running, Stage::PoweringOff, Some(POWER_SECONDS)),
+        (Stage::PoweringOff, Some(Power::On)) => Ok(Some(Effect::Power(PowerAction::ForceOff))),
+        (Stage::PoweringOff, Some(Power::Off)) => {
+            enter(running, Stage::Booting { seen_on: false, installer: None }, Some(BOOT_SECONDS))
+        }
+        (Stage::Booting { seen_on: false, installer: None }, Some(Power::Off)) => {
+            Ok(Some(Effect::NetworkBoot(running.boot_mode)))
+        }
+        (Stage::Booting { seen_on: false, installer }, Some(Power::On)) => {
+            running.stage = Stage::Booting { seen_on: true, installer };
+            Ok(None)
+        }
+        (Stage::Booting { seen_on: true, .. }, Some(Power::Off)) => Err(failed(
+            "PoweredOff",
+            "the host was powered off before the installer began; check its console",
+            false,
+        )),
+        (Stage::Writing { .. }, Some(Power::Off)) => {
+            Err(failed("OutcomeUnknown", "the host lost power while its disk was being written", true))
+        }
+        (Stage::Stopping, Some(Power::Off)) => Err(Outcome::Succeeded),
+        (Stage::Stopping, power) => {
+            let grace_seconds = if running.kind == Kind::Release { RELEASE_GRACE_SECONDS } else { 0 };
+            let wish = Some(PowerWish::Off { grace_seconds });
+            Ok(power::decide(wish, power, shutdown_deadline, at.now).map(Effect::Power))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn overdue(running: &Running) -> Outcome {
+    let disk_touched =
+        matches!(running.stage, Stage::Writing { .. } | Stage::Stopping) && running.kind != Kind::Release;
+    let (reason, message) = match (&running.trouble, &running.stage) {
+        (_, Stage::Writing { .. }) => {
+            ("OutcomeUnknown", "the installer fell silent while writing; check the host's console")
+        }
+        (Some(trouble), _) => (trouble.reason.as_str(), trouble.message.as_str()),
+        (_, Stage::Booting { installer: None, .. }) => (
+            "NoNetworkBoot",
+            "the host did not boot the installer in time; check its cable, VLAN, PXE setting and spec.bootMode, and \
+             set spec.bootMACAddress to the NIC that boots",
+        ),
+        (_, Stage::Booting { .. }) => {
+            ("InstallerSilent", "the installer started and fell silent; check the host's console")
+        }
+        (_, Stage::Preparing | Stage::Queued) => {
+            ("ImageTooSlow", "the image did not arrive in time; serve it closer to the rack")
+        }
+        (_, Stage::PoweringOff | Stage::Stopping) => {
+            ("PowerOffFailed", "the host was not seen off in time; check its BMC")
+        }
+    };
+    failed(reason, message, disk_touched)
+}
+
+fn failed(reason: &str, message: &str, disk_touched: bool) -> Outcome {
+    Outcome::Failed { problem: Problem::new(reason, message), disk_touched }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,133 @@
+use rackwright_protocol::{Mac, OperationId, image::RootDeviceHints, report::OperationState};
+
+use super::*;
+use crate::record::Installer;
+
+const WRITING: Stage = Stage::Writing { installer: Installer { run: 1, mac: Mac([2; 6]) }, percent: 0 };
+
+fn order() -> Operation {
+    let work = Work::Clean { hints: RootDeviceHints::default() };
+    Operation { id: OperationId(1), store: 7, expires: 3600, boot_mode: BootMode::Uefi, work }
+}
+
+fn at(power: Power) -> Situation {
+    Situation {
+        now: 100,
+        just_started: false,
+        linked: true,
+        store_id: 7,
+        power: Some(power),
+        readiness: Fetch::Ready,
+        slot_free: true,
+        token: "token".into(),
+    }
+}
+
+fn in_stage(stage: Stage) -> ServerRecord {
+    let mut server = ServerRecord::default();
+    advance(&mut server, Some(&order()), &at(Power::On));
+    server.running.as_mut().unwrap().stage = stage;
+    server
+}
+
+/// The reason and whether the disk was touched.
+fn failure(server: &ServerRecord) -> (&str, bool) {
+    match server.facts.operation(OperationId(1)) {
+        Some(OperationState::Finished(Outcome::Failed { problem, disk_touched })) => {
+            (&problem.reason, *disk_touched)
+        }
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn a_running_host_is_stopped_then_booted_from_the_network_once() {
+    let mut server = ServerRecord::default();
+    let effects = [Power::On, Power::Off, Power::On, Power::On]
+        .map(|power| advance(&mut server, Some(&order()), &at(power)));
+    assert_eq!(
+        effects,
+        [Some(Effect::Power(PowerAction::ForceOff)), Some(Effect::NetworkBoot(BootMode::Uefi)), None, None]
+    );
+    assert_eq!(advance(&mut server, Some(&order()), &at(Power::Off)), None);
+    assert_eq!(failure(&server), ("PoweredOff", false));
+}
+
+#[test]
+fn the_host_is_not_touched_until_all_is_ready() {
+    for situation in [
+        Situation { readiness: Fetch::Pending(None), ..at(Power::On) },
+        Situation { readiness: Fetch::Failed(Problem::new("ChecksumMismatch", "")), ..at(Power::On) },
+        Situation { slot_free: false, ..at(Power::On) },
+        Situation { power: None, ..at(Power::On) },
+    ] {
+        assert_eq!(advance(&mut ServerRecord::default(), Some(&order()), &situation), None);
+    }
+}
+
+#[test]
+fn cut_off_it_finishes_what_it_began_and_begins_nothing_that_has_expired() {
+    let late = |power, linked| Situation { now: 3601, just_started: true, linked, ..at(power) };
+    let mut waiting = ServerRecord::default();
+    assert_eq!(advance(&mut waiting, Some(&order()), &late(Power::On, false)), None);
+    assert!(advance(&mut waiting, Some(&order()), &late(Power::On, true)).is_some());
+    assert!(advance(&mut in_stage(Stage::PoweringOff), Some(&order()), &late(Power::Off, false)).is_some());
+}
+
+#[test]
+fn a_finished_operation_never_runs_again() {
+    let mut server = in_stage(WRITING);
+    advance(&mut server, Some(&order()), &at(Power::Off));
+    assert_eq!(failure(&server), ("OutcomeUnknown", true));
+    let before = server.clone();
+    assert_eq!((advance(&mut server, Some(&order()), &at(Power::Off)), server), (None, before));
+}
+
+#[test]
+fn a_new_store_does_not_run_the_old_ones_operation() {
+    let mut server = ServerRecord::default();
+    assert_eq!(advance(&mut server, Some(&order()), &Situation { store_id: 8, ..at(Power::On) }), None);
+    assert_eq!(failure(&server), ("OutcomeUnknown", true));
+}
+
+#[test]
+fn withdrawal_cancels_only_before_the_first_write() {
+    for withdrawn in [None, Some(Operation { work: Work::Abort, ..order() })] {
+        let mut booting = in_stage(Stage::Booting { seen_on: true, installer: None });
+        advance(&mut booting, withdrawn.as_ref(), &at(Power::On));
+        assert_eq!(
+            booting.facts.operation(OperationId(1)),
+            Some(&OperationState::Finished(Outcome::Cancelled))
+        );
+
+        let mut writing = in_stage(WRITING);
+        advance(&mut writing, withdrawn.as_ref(), &at(Power::On));
+        assert_eq!(writing.running.unwrap().stage, WRITING);
+    }
+}
+
+#[test]
+fn each_stage_has_a_deadline_that_the_agents_own_downtime_does_not_trip() {
+    for (stage, expected) in [
+        (Stage::PoweringOff, ("PowerOffFailed", false)),
+        (Stage::Booting { seen_on: true, installer: None }, ("NoNetworkBoot", false)),
+        (WRITING, ("OutcomeUnknown", true)),
+    ] {
+        let mut server = in_stage(stage);
+        advance(&mut server, Some(&order()), &Situation { now: 9999, just_started: true, ..at(Power::On) });
+        assert!(server.running.is_some());
+        advance(&mut server, Some(&order()), &Situation { now: 9999, ..at(Power::On) });
+        assert_eq!(failure(&server), expected);
+    }
+}
+
+#[test]
+fn a_release_asks_the_os_and_ends_when_the_host_is_off() {
+    let (mut server, release) = (ServerRecord::default(), Operation { work: Work::Release, ..order() });
+    assert_eq!(
+        advance(&mut server, Some(&release), &at(Power::On)),
+        Some(Effect::Power(PowerAction::Shutdown))
+    );
+    assert_eq!(advance(&mut server, Some(&release), &at(Power::Off)), None);
+    assert_eq!(server.facts.operation(release.id), Some(&OperationState::Finished(Outcome::Succeeded)));
+}

@@ -1,0 +1,230 @@
+//! The part of the Plan that concerns one BMC, and which credentials follow from it.
+
+use rackwright_bmc::Trust;
+use rackwright_protocol::{
+    Secret,
+    bmc::Credentials,
+    plan::{BmcPlan, Declaration, Limits, Plan, ServerPlan},
+    report::Origin,
+};
+
+use crate::record::BmcRecord;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Orders {
+    /// Whether the Rack covers the BMC's address.
+    pub allowed: bool,
+    pub bmc: Option<BmcPlan>,
+    pub declaration: Option<Declaration>,
+    pub factory: Vec<Credentials>,
+    pub temporary_password: Option<Secret>,
+    pub servers: Vec<ServerPlan>,
+    pub limits: Limits,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Candidate {
+    pub credentials: Credentials,
+    pub origin: Origin,
+    /// Not worth the last failure in the budget.
+    pub guess: bool,
+}
+
+impl Orders {
+    pub fn of(plan: &Plan, record: &BmcRecord) -> Self {
+        let address = record.endpoint.address.ip();
+        let bmc = plan.bmc(record.id).cloned();
+        let declarations =
+            plan.declarations.iter().filter(|declaration| record.targets.contains(&declaration.target));
+        let declaration = declarations.min_by_key(|declaration| declaration.credentials.is_none()).cloned();
+        let has_secret = bmc.as_ref().is_some_and(|bmc| bmc.credentials.is_some());
+        let discovered = has_secret || ((plan.scan || record.leased) && record.targets.is_empty());
+        let filter =
+            plan.filters.select(address, record.mac).filter(|filter| discovered && !filter.disregard);
+        Self {
+            allowed: plan.may_contact(address),
+            bmc,
+            declaration,
+            factory: filter.map(|filter| filter.credentials.clone()).unwrap_or_default(),
+            temporary_password: filter.and(plan.filters.temporary_password.clone()),
+            servers: plan.servers.iter().filter(|server| server.id.bmc == record.id).cloned().collect(),
+            limits: plan.limits,
+        }
+    }
+
+    pub fn server(&self, slot: u8) -> Option<&ServerPlan> {
+        self.servers.iter().find(|server| server.id.slot == slot)
+    }
+
+    pub fn next_account(&self) -> Option<&Credentials> {
+        self.bmc.as_ref()?.next.as_ref()
+    }
+
+    /// What the operator or the coordinator says the credentials are.
+    pub fn wanted(&self) -> Option<&Credentials> {
+        self.stored().or(self.declared())
+    }
+
+    fn stored(&self) -> Option<&Credentials> {
+        self.bmc.as_ref()?.credentials.as_ref()
+    }
+
+    fn declared(&self) -> Option<&Credentials> {
+        self.declaration.as_ref()?.credentials.as_ref()
+    }
+
+    pub fn verifies_certificate(&self) -> bool {
+        self.declaration.as_ref().is_none_or(|declaration| declaration.verify_certificate)
+    }
+
+    pub fn trust(&self, record: &BmcRecord) -> Trust {
+        let pin = self.bmc.as_ref().and_then(|bmc| bmc.certificate).or(record.certificate);
+        pin.filter(|_| self.verifies_certificate()).map_or(Trust::Any, Trust::Pinned)
+    }
+
+    /// The credentials to try, best first.
+    pub fn candidates(&self, record: &BmcRecord) -> Vec<Candidate> {
+        // Declared credentials were lent, and go with their declaration.
+        let proven = record
+            .login
+            .as_ref()
+            .filter(|login| login.origin != Origin::Declared || self.declaration.is_some());
+        let proven_credentials = proven.map(|login| &login.credentials);
+        let awaits_promotion = proven.is_some() && proven_credentials == self.next_account();
+        let temporary = self.factory.iter().filter_map(|account| {
+            Some(Credentials {
+                username: account.username.clone(),
+                password: self.temporary_password.clone()?,
+            })
+        });
+        let temporary: Vec<Credentials> = temporary.collect();
+
+        let likely = (self.wanted().filter(|_| !awaits_promotion).into_iter())
+            .chain(proven_credentials)
+            .chain(self.declared())
+            .chain(&record.temporary)
+            .chain(&self.factory);
+        let unlikely = self.next_account().into_iter().chain(&temporary);
+        let working = proven_credentials.filter(|credentials| !record.budget.was_refused(credentials));
+        let mut candidates: Vec<Candidate> = Vec::new();
+        for (credentials, unlikely) in likely.map(|c| (c, false)).chain(unlikely.map(|c| (c, true))) {
+            if candidates.iter().any(|candidate| candidate.credentials == *credentials) {
+                continue;
+            }
+            let is_factory =
+                self.factory.iter().chain(&temporary).chain(&record.temporary).any(|c| c == credentials);
+            let origin = match proven {
+                _ if self.declared() == Some(credentials) && self.stored() != Some(credentials) => {
+                    Origin::Declared
+                }
+                _ if is_factory => Origin::Factory,
+                Some(login) if login.credentials == *credentials => login.origin,
+                _ => Origin::Own,
+            };
+            let guess = working.map_or(unlikely, |working| working != credentials);
+            candidates.push(Candidate { credentials: credentials.clone(), origin, guess });
+        }
+        candidates
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rackwright_protocol::{
+        BmcId,
+        bmc::{Endpoint, Protocol},
+        filters::{Filter, Filters},
+        plan::Target,
+        report::Login,
+    };
+
+    use super::*;
+
+    fn account(password: &str) -> Credentials {
+        Credentials::new("admin", password)
+    }
+
+    fn scene() -> (Plan, BmcRecord) {
+        let filter = Filter {
+            mac_prefix: None,
+            range: Some(([192, 0, 2, 0].into(), [192, 0, 2, 255].into())),
+            protocol: Protocol::Redfish,
+            port: 443,
+            credentials: vec![account("factory")],
+            tags: vec![],
+            disregard: false,
+        };
+        let plan = Plan {
+            oob_cidrs: vec!["192.0.2.0/24".parse().unwrap()],
+            scan: true,
+            filters: Filters { temporary_password: Some("temporary".into()), entries: vec![filter] },
+            ..Plan::default()
+        };
+        let endpoint = Endpoint { protocol: Protocol::Redfish, address: "192.0.2.7:443".parse().unwrap() };
+        (plan, BmcRecord::new(BmcId(1), endpoint))
+    }
+
+    fn prove(record: &mut BmcRecord, password: &str, origin: Origin) {
+        record.login =
+            Some(Login { credentials: account(password), origin, rules: None, refused: None, problem: None });
+    }
+
+    fn store(plan: &mut Plan, record: &BmcRecord, password: &str, next: Option<&str>) {
+        plan.bmcs = vec![BmcPlan {
+            id: record.id,
+            endpoint: record.endpoint,
+            mac: None,
+            certificate: None,
+            credentials: Some(account(password)),
+            next: next.map(account),
+            suspended: false,
+        }];
+    }
+
+    /// Guesses end in a question mark.
+    fn tried(plan: &Plan, record: &BmcRecord) -> Vec<String> {
+        let show =
+            |c: Candidate| format!("{}{}", c.credentials.password.expose(), if c.guess { "?" } else { "" });
+        Orders::of(plan, record).candidates(record).into_iter().map(show).collect()
+    }
+
+    #[test]
+    fn candidates_follow_a_takeover() {
+        let (mut plan, mut record) = scene();
+        assert_eq!(tried(&plan, &record), ["factory", "temporary?"]);
+        record.temporary = Some(account("temporary"));
+        assert_eq!(tried(&plan, &record), ["temporary", "factory"]);
+
+        record.temporary = None;
+        store(&mut plan, &record, "factory", Some("own"));
+        prove(&mut record, "own", Origin::Own);
+        assert_eq!(tried(&plan, &record), ["own", "factory?", "temporary?"]);
+
+        store(&mut plan, &record, "edited", None);
+        assert_eq!(tried(&plan, &record), ["edited?", "own", "factory?", "temporary?"]);
+        record.budget.refuse(&account("own"), 0);
+        assert_eq!(tried(&plan, &record), ["edited", "own", "factory", "temporary?"]);
+    }
+
+    #[test]
+    fn a_declared_bmc_gets_only_its_declared_credentials_and_only_while_declared() {
+        let (mut plan, mut record) = scene();
+        let target = Target { protocol: Protocol::Redfish, host: "192.0.2.7".into(), port: 443 };
+        record.targets = vec![target.clone()];
+        plan.declarations =
+            vec![Declaration { target, credentials: Some(account("given")), verify_certificate: true }];
+        assert_eq!(tried(&plan, &record), ["given"]);
+
+        prove(&mut record, "given", Origin::Declared);
+        (plan.declarations, plan.scan, record.targets) = (vec![], false, vec![]);
+        assert_eq!(tried(&plan, &record), [""; 0]);
+    }
+
+    #[test]
+    fn an_address_outside_the_rack_is_not_allowed() {
+        let (mut plan, record) = scene();
+        assert!(Orders::of(&plan, &record).allowed);
+        plan.oob_cidrs = vec!["192.0.2.128/25".parse().unwrap()];
+        assert!(!Orders::of(&plan, &record).allowed);
+    }
+}

@@ -1,0 +1,250 @@
+//! Brings one host to what the Plan says: observe, decide and store, then act.
+
+use std::{sync::atomic::Ordering, time::Duration};
+
+use rackwright_bmc::{BootDevice, Error, PowerAction};
+use rackwright_protocol::{
+    Secret, ServerId,
+    bmc::Power,
+    now,
+    plan::{ServerPlan, Work},
+    report::Problem,
+};
+use tokio::time::Instant;
+
+use super::{
+    Worker,
+    fault::{self, Fault},
+    inventory,
+    operation::{self, Effect, SILENCE_SECONDS, Situation},
+    orders::Orders,
+    power,
+};
+use crate::{boot, cache::Fetch, record::Stage};
+
+/// A BMC takes some seconds to show a change, and asking again meanwhile can confuse it.
+const REPEAT_AFTER: Duration = Duration::from_secs(15);
+const BUSY_POLL: Duration = Duration::from_millis(500);
+const WAITING_POLL: Duration = Duration::from_secs(2);
+
+/// What a worker remembers of one host between passes.
+#[derive(Default)]
+pub struct Pacing {
+    /// Sent to the BMC, and not yet seen to have worked.
+    sent: Option<(Effect, Instant)>,
+    /// This host's turn in the rack's sequence of power-ons.
+    turn: Option<Instant>,
+}
+
+impl Worker {
+    pub(super) async fn tend(&mut self, orders: &Orders, id: ServerId) -> Result<(), Fault> {
+        let Some(before) = self.entry.record().server(id.slot).cloned() else { return Ok(()) };
+        let order = orders.server(id.slot);
+        if order.is_some_and(|order| order.suspended) {
+            return Ok(());
+        }
+        let path = &before.facts.path;
+        let system = match self.bmc()?.state(path).await {
+            Ok(system) => system,
+            Err(error) if fault::is_local(&error) => {
+                self.set_problem(id, Some(fault::problem(&error))).await?;
+                return Ok(self.decide(orders, id, None).await.map(drop)?);
+            }
+            Err(error) => return Err(error.into()),
+        };
+        // The installer may have reported meanwhile, and then a reading from before says nothing.
+        let stage = |server: &crate::record::ServerRecord| {
+            server.running.as_ref().map(|running| running.stage.clone())
+        };
+        let observed = self.agent.fleet.update_server(id, |server| {
+            (inventory::observe(server, &system), stage(server) == stage(&before))
+        });
+        let (replaced, current) = observed.await?;
+        if replaced || !current {
+            self.update(|record| record.inventoried = record.inventoried.filter(|_| !replaced)).await?;
+            self.again_in(Duration::ZERO);
+            return Ok(());
+        }
+        let is_meant = order.is_none_or(|order| !order.identity.contradicts(&system.identity));
+        let effect = self.decide(orders, id, system.power.filter(|_| is_meant)).await?;
+
+        if let Some(mode) = before.boot_from_disk.filter(|_| is_meant && before.running.is_none()) {
+            // A courtesy: the boot gate sends the host to its disk in any case.
+            match self.bmc()?.set_boot(path, BootDevice::Disk, mode).await {
+                Err(Error::Busy(_)) => self.again_in(REPEAT_AFTER),
+                Err(error) if !fault::is_local(&error) => return Err(error.into()),
+                _ => self.agent.fleet.update_server(id, |server| server.boot_from_disk = None).await?,
+            }
+        }
+        match effect {
+            Some(effect) => self.cause(orders, id, path, effect).await,
+            None => {
+                self.pacing.remove(&id.slot);
+                Ok(self.set_problem(id, None).await?)
+            }
+        }
+    }
+
+    /// Stores the next step, and returns what the BMC has to do for it. Without `power` only
+    /// deadlines, aborts and downloads move on.
+    pub(super) async fn decide(
+        &mut self,
+        orders: &Orders,
+        id: ServerId,
+        power: Option<Power>,
+    ) -> anyhow::Result<Option<Effect>> {
+        let (agent, order) = (self.agent.clone(), orders.server(id.slot));
+        let Some(before) = self.entry.record().server(id.slot).cloned() else { return Ok(None) };
+        if order.is_some_and(|order| order.suspended) {
+            return Ok(None);
+        }
+        let operation = order.and_then(|order| order.operation.as_ref());
+        let begun = before.running.as_ref().is_some_and(|running| running.holds_slot());
+        let may_begin =
+            !begun && operation.is_some_and(|operation| before.facts.operation(operation.id).is_none());
+        let slots = if may_begin { Some(agent.slots.lock().await) } else { None };
+        let busy = || {
+            let records = agent.fleet.records();
+            let running = records
+                .iter()
+                .flat_map(|record| &record.servers)
+                .filter_map(|server| server.running.as_ref());
+            running.filter(|running| running.holds_slot()).count()
+        };
+        let situation = Situation {
+            now: now(),
+            just_started: agent.started.elapsed().as_secs() < SILENCE_SECONDS,
+            linked: agent.linked.load(Ordering::Relaxed),
+            store_id: agent.store_id,
+            power,
+            readiness: order
+                .filter(|_| may_begin)
+                .map_or(Fetch::Pending(None), |order| self.readiness(order, power)),
+            slot_free: may_begin && busy() < orders.limits.operations.into(),
+            token: Secret::new(hex::encode(rand::random::<[u8; 16]>())),
+        };
+        let decided = agent.fleet.update_server(id, |server| {
+            let effect = operation::advance(server, operation, &situation);
+            let effect = effect.or_else(|| {
+                let wish = order.and_then(|order| order.power);
+                let idle = server.running.is_none();
+                idle.then(|| power::decide(wish, power, &mut server.facts.shutdown_deadline, situation.now))?
+                    .map(Effect::Power)
+            });
+            (
+                effect,
+                server.running.as_ref().map(|running| running.stage.clone()),
+                server.facts.shutdown_deadline,
+            )
+        });
+        let (effect, stage, shutdown_deadline) = decided.await?;
+        drop(slots);
+        match (stage, shutdown_deadline) {
+            (Some(Stage::Preparing | Stage::Stopping), _) if power.is_some() => self.again_in(BUSY_POLL * 2),
+            (Some(_), _) | (_, Some(_)) => self.again_in(WAITING_POLL),
+            _ => {}
+        }
+        Ok(effect)
+    }
+
+    fn readiness(&self, order: &ServerPlan, power: Option<Power>) -> Fetch {
+        let Some(operation) = &order.operation else { return Fetch::Pending(None) };
+        let image = match &operation.work {
+            Work::Install { image, .. } => self.agent.cache.fetch(image, operation.id),
+            _ => Fetch::Ready,
+        };
+        let record = self.entry.record();
+        let unseen =
+            || {
+                let known = record.problem.as_ref().or(record.server(order.id.slot)?.facts.problem.as_ref());
+                Some(known.cloned().unwrap_or_else(|| {
+                    Problem::new("PowerUnknown", "the BMC shows no power state; check it")
+                }))
+            };
+        match (image, boot::obstacle(&self.agent, order, operation.boot_mode)) {
+            (Fetch::Ready, None) if power.is_none() => Fetch::Pending(unseen()),
+            (Fetch::Ready, Some(obstacle)) => Fetch::Pending(Some(obstacle)),
+            (image, _) => image,
+        }
+    }
+
+    async fn cause(
+        &mut self,
+        orders: &Orders,
+        id: ServerId,
+        path: &str,
+        effect: Effect,
+    ) -> Result<(), Fault> {
+        let pacing = self.pacing.entry(id.slot).or_default();
+        let repeats = pacing.sent.filter(|(sent, _)| *sent == effect).map(|(_, at)| at.elapsed());
+        if let Some(since) = repeats.filter(|since| *since < REPEAT_AFTER) {
+            self.again_in((since / 2).clamp(BUSY_POLL, WAITING_POLL));
+            return Ok(());
+        }
+        if matches!(effect, Effect::NetworkBoot(_) | Effect::Power(PowerAction::On)) {
+            let turn = *pacing.turn.get_or_insert_with(|| {
+                let mut next = self.agent.next_power_on.lock().expect("panics abort");
+                let turn = Instant::now().max(*next);
+                *next = turn + Duration::from_millis(orders.limits.power_on_interval_ms.into());
+                turn
+            });
+            if turn > Instant::now() {
+                self.due = self.due.min(turn);
+                return Ok(());
+            }
+        }
+        *pacing = Pacing { sent: Some((effect, Instant::now())), turn: None };
+
+        let bmc = self.bmc()?;
+        let (result, reason, message) = match effect {
+            Effect::NetworkBoot(mode) => {
+                let booted = async {
+                    bmc.set_boot(path, BootDevice::Network, mode).await?;
+                    bmc.set_power(path, PowerAction::On).await
+                };
+                (booted.await, "NetworkBoot", "powered on to boot the installer")
+            }
+            Effect::Power(action) => {
+                let (reason, message) = match action {
+                    PowerAction::On => ("PowerOn", "powered on"),
+                    PowerAction::Shutdown => ("Shutdown", "asked the operating system to shut down"),
+                    PowerAction::ForceOff => ("PowerOff", "cut the power"),
+                };
+                (bmc.set_power(path, action).await, reason, message)
+            }
+        };
+        self.again_in(BUSY_POLL / 5);
+        if result.as_ref().is_err_and(|error| !matches!(error, Error::Unsupported(_)))
+            && effect == Effect::Power(PowerAction::Shutdown)
+        {
+            // The OS may not have been asked, so its time to shut down has not begun.
+            self.agent.fleet.update_server(id, |server| server.facts.shutdown_deadline = None).await?;
+        }
+        let problem = match result {
+            Ok(()) if repeats.is_some() => Some(Problem::new(
+                "PowerStuck",
+                "the BMC takes the power command and nothing changes; check the power supplies",
+            )),
+            Ok(()) => {
+                self.agent.outbox.push(id, false, Problem::new(reason, message));
+                None
+            }
+            Err(error) if fault::is_local(&error) => Some(fault::problem(&error)),
+            Err(error) => {
+                self.pacing.remove(&id.slot);
+                return Err(error.into());
+            }
+        };
+        Ok(self.set_problem(id, problem).await?)
+    }
+
+    async fn set_problem(&self, id: ServerId, problem: Option<Problem>) -> anyhow::Result<()> {
+        let set = self.agent.fleet.update_server(id, |server| {
+            if let Some(running) = server.running.as_mut().filter(|running| running.holds_slot()) {
+                running.trouble.clone_from(&problem);
+            }
+            server.facts.problem = problem;
+        });
+        set.await
+    }
+}

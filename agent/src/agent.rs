@@ -103,14 +103,14 @@ impl Agent {
         Ok(())
     }
 
-    pub async fn accept(&self, stamp: Stamp, plan: Plan) -> Result<()> {
+    pub async fn accept(&self, stamp: Stamp, plan: Arc<Plan>) -> Result<()> {
         discovery::adopt(self, &plan).await?;
         self.store.put_plan(&stamp, &plan).await?;
         if self.store.get(DISMISSED)? == Some(true) {
             self.store.remove(DISMISSED).await?;
         }
         self.cache.keep_for(&plan);
-        self.plan.send_replace(plan.into());
+        self.plan.send_replace(plan);
         self.note(|notes| notes.accepted = Some(stamp));
         Ok(())
     }
@@ -118,7 +118,7 @@ impl Agent {
     /// Puts the stored Plan back in force, if it is not.
     pub async fn reinstate(&self) -> Result<()> {
         match (self.store.get(DISMISSED)?, self.store.plan()?) {
-            (Some(true), Some((stamp, plan))) => self.accept(stamp, plan).await,
+            (Some(true), Some((stamp, plan))) => self.accept(stamp, plan.into()).await,
             _ => Ok(()),
         }
     }

@@ -150,6 +150,7 @@ impl BmcRecord {
             reachable: self.reachable,
             problem: self.problem.clone(),
             login: self.login.clone(),
+            inventoried: self.inventoried.is_some(),
             servers: self.servers.iter().map(ServerRecord::report).collect(),
         }
     }

@@ -30,6 +30,15 @@ pub struct ServerIdentity {
     pub key: PrivateKeyDer<'static>,
 }
 
+impl ServerIdentity {
+    /// For HTTPS, where callers show a token instead of a certificate.
+    pub fn into_tls(self) -> Result<rustls::ServerConfig, Error> {
+        let builder =
+            rustls::ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
+        Ok(builder.with_no_client_auth().with_single_cert(self.chain, self.key)?)
+    }
+}
+
 impl Authority {
     /// A new CA, as its certificate and key in PEM.
     pub fn generate(now: UnixTime) -> Result<(String, Secret), Error> {
@@ -74,6 +83,11 @@ impl Authority {
 
     pub fn certificate(&self) -> &CertificateDer<'static> {
         &self.certificate
+    }
+
+    pub fn certificate_pem(&self) -> String {
+        let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+        pem::encode_config(&pem::Pem::new("CERTIFICATE", self.certificate.to_vec()), config)
     }
 
     pub fn issue_agent(

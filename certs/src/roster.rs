@@ -23,6 +23,10 @@ pub enum Refusal {
 }
 
 impl Roster {
+    pub fn from_data<'a>(data: impl Iterator<Item = (&'a str, &'a [u8])>) -> Self {
+        Self(data.map(|(key, value)| (key.to_owned(), String::from_utf8_lossy(value).into_owned())).collect())
+    }
+
     /// The key of the one agent that may speak for the rack.
     pub fn agent_key(&self) -> Option<Fingerprint> {
         self.0.get(AGENT_KEY)?.parse().ok()

@@ -4,6 +4,8 @@
 //! [`Enrol`] and its [`EnrolAnswer`] follow. Otherwise the agent sends [`ToCoordinator::Hello`] and a
 //! whole Report, and from then on either side speaks when it has news.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -43,7 +45,7 @@ pub struct Hello {
 pub enum ToAgent {
     Plan {
         stamp: Stamp,
-        plan: Plan,
+        plan: Arc<Plan>,
     },
     /// The Plan that the agent holds is still the current one.
     PlanUnchanged,

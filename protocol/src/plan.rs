@@ -56,6 +56,11 @@ impl Plan {
         Fingerprint::of(&crate::codec::to_bytes(self))
     }
 
+    /// Whether it can be sent, with its stamp.
+    pub fn fits_a_frame(&self) -> bool {
+        crate::codec::to_bytes(self).len() + 64 <= crate::codec::MAX_FRAME
+    }
+
     pub fn may_contact(&self, address: std::net::IpAddr) -> bool {
         self.oob_cidrs.iter().any(|cidr| cidr.contains(&address))
     }

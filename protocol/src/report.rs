@@ -82,6 +82,8 @@ pub struct BmcReport {
     /// Why the agent cannot work with this BMC now.
     pub problem: Option<Problem>,
     pub login: Option<Login>,
+    /// Whether `servers` were read with that login, and so are the hosts of the BMC that took it.
+    pub inventoried: bool,
     pub servers: Vec<ServerReport>,
 }
 

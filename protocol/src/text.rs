@@ -26,6 +26,16 @@ pub fn chain(error: &dyn std::error::Error) -> String {
     line
 }
 
+/// Parses a duration such as `90s`, `1h30m` or `7d`, from one second to a hundred years.
+pub fn duration(text: &str) -> Result<std::time::Duration, String> {
+    let days_as_24_hours = jiff::SpanRelativeTo::days_are_24_hours();
+    let parsed = text.parse::<jiff::Span>().and_then(|span| span.to_duration(days_as_24_hours));
+    let seconds =
+        parsed.ok().map(|duration| duration.as_secs()).filter(|s| (1..=100 * 365 * 86_400).contains(s));
+    let seconds = seconds.ok_or("write a duration of a second or more, such as 90s, 1h30m or 7d")?;
+    Ok(std::time::Duration::from_secs(seconds.unsigned_abs()))
+}
+
 /// A time as RFC 3339 has it, in UTC.
 pub fn time(at: crate::UnixTime) -> String {
     let time = i64::try_from(at).ok().and_then(|at| jiff::Timestamp::from_second(at).ok());
@@ -58,6 +68,13 @@ mod tests {
     fn escapes_and_line_breaks_become_spaces() {
         assert_eq!(clean(" a\x1b[2Jb\nc\u{202e}d\0", 20), "a [2Jb c d");
         assert_eq!(clean("äöüß", 2), "äö");
+    }
+
+    #[test]
+    fn durations_need_a_unit_and_a_length() {
+        let seconds = |text| duration(text).ok().map(|duration| duration.as_secs());
+        assert_eq!(["90s", "1h30m", "7d"].map(seconds), [Some(90), Some(5400), Some(604_800)]);
+        assert_eq!(["90", "0s", "-1h", "99999d"].map(seconds), [None; 4]);
     }
 
     #[test]

@@ -43,7 +43,7 @@ pub const ABANDON: &str = "rackwright.dev/abandon";
 /// Annotation on an AddressPool: quarantined addresses to free, with commas between them. The
 /// coordinator removes it.
 pub const RELEASE: &str = "rackwright.dev/release";
-/// Annotation on a suspended Rack: the generation that its agent holds lets it go on from there.
+/// Annotation on a suspended Rack: `EPOCH.GENERATION` of the Plan that its agent holds resumes it.
 pub const RESUME_AFTER: &str = "rackwright.dev/resume-after";
 
 /// The Secret with a Rack's join tokens and its agent's key. The UID keeps a new Rack of the same name

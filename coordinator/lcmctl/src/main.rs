@@ -2,6 +2,8 @@
 
 mod bmc;
 mod boot_assets;
+mod rack;
+mod servers;
 
 use std::process::ExitCode;
 
@@ -22,20 +24,32 @@ enum Command {
     /// Make the files that agents boot hosts with
     #[command(subcommand)]
     BootAssets(boot_assets::Command),
+    /// Enrol a rack's agent
+    #[command(subcommand)]
+    Rack(rack::Command),
+    /// List the servers, from the coordinator's API
+    Servers(servers::Arguments),
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    rackwright_certs::install_provider();
     let result = match Arguments::parse().command {
         Command::Bmc(command) => bmc::run(command).await,
         Command::BootAssets(command) => boot_assets::run(command),
+        Command::Rack(command) => rack::run(command).await,
+        Command::Servers(arguments) => servers::run(arguments).await,
+    };
+    let is_closed_pipe = |error: &anyhow::Error| {
+        error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
     };
     match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
+        Err(error) if !is_closed_pipe(&error) => {
             eprintln!("lcmctl: {error:#}");
             ExitCode::FAILURE
         }
+        _ => ExitCode::SUCCESS,
     }
 }

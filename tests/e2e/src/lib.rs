@@ -1,1 +1,44 @@
-//! End-to-end tests of Rackwright's binaries.
+//! Support for the end-to-end tests of Rackwright's binaries.
+//!
+//! Each test runs in namespaces of its own ([`netns::enter`]), so all use the same ports and addresses,
+//! and nothing that a test starts outlives it. The binaries must be built first, as `tests/run` does.
+
+mod lab;
+pub mod netns;
+mod process;
+mod rack;
+pub mod vm;
+
+use std::time::{Duration, Instant};
+
+pub use lab::{Lab, condition, reason};
+pub use process::{Process, binary};
+pub use rack::{FACTORY, SimRack};
+
+/// Generous, since tests share two cores with virtual machines. Nothing asserts on speed.
+pub const PATIENCE: Duration = Duration::from_secs(120);
+
+/// Polls until `probe` has a value.
+#[track_caller]
+pub fn wait_for<T>(what: &str, probe: impl FnMut() -> Option<T>) -> T {
+    wait_up_to(PATIENCE, what, probe)
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    wait_for(what, || holds().then_some(()));
+}
+
+#[track_caller]
+pub fn wait_up_to<T>(limit: Duration, what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(value) = probe() {
+            return value;
+        }
+        assert!(began.elapsed() < limit, "gave up waiting for {what}");
+        std::thread::sleep(
+            (began.elapsed() / 8).clamp(Duration::from_millis(50), Duration::from_millis(500)),
+        );
+    }
+}

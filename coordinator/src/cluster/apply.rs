@@ -1,0 +1,152 @@
+//! Carries out writes, and puts their answers in the cache so that no decision repeats them.
+
+use std::time::Duration;
+
+use k8s_openapi::{
+    api::core::v1::{Event, EventSource, Namespace, ObjectReference},
+    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd,
+};
+use kube::{
+    Api, CustomResourceExt,
+    api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
+};
+use rackwright_api::{BareMetalHost, Rack, keys::PRODUCT};
+use rackwright_protocol::{UnixTime, now, report::Problem};
+
+use super::{describe, has_code, is_conflict};
+use crate::{
+    conditions,
+    context::Context,
+    world::{Kind, key_of},
+    write::{Notice, Object, Verb, Write},
+};
+
+/// kube's own time-out is that of a watch, minutes long.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// `Ok(false)`: the object had changed meanwhile, and the watch will bring the news.
+pub async fn apply(context: &Context, write: Write) -> Result<bool, String> {
+    let Write { object, verb, notice } = write;
+    match object {
+        Object::Rack(object) => apply_to(context, *object, verb, notice).await,
+        Object::Oob(object) => apply_to(context, *object, verb, notice).await,
+        Object::Host(object) => apply_to(context, *object, verb, notice).await,
+        Object::Pool(object) => apply_to(context, *object, verb, notice).await,
+        Object::Secret(object) => apply_to(context, *object, verb, notice).await,
+    }
+}
+
+async fn apply_to<K: Kind>(
+    context: &Context,
+    object: K,
+    verb: Verb,
+    notice: Option<Notice>,
+) -> Result<bool, String> {
+    let (namespace, name) = key_of(&object);
+    let creates = verb == Verb::Create;
+    let api = K::api(context.client.clone(), &namespace);
+    let failed = |cause: &str| format!("cannot write {} {name}: {cause}", K::kind(&()));
+    let written = match tokio::time::timeout(WRITE_TIMEOUT, send(&api, &name, &object, verb)).await {
+        Ok(Ok(written)) => written,
+        Ok(Err(error)) if is_conflict(&error) || (has_code(&error, 404) && !creates) => return Ok(false),
+        Ok(Err(error)) => return Err(failed(&describe(&error))),
+        Err(_) => return Err(failed("the API server does not answer")),
+    };
+    let reference = written.as_ref().unwrap_or(&object).object_ref(&());
+    context.change(|world| match written {
+        Some(written) => world.put(written, false),
+        None => world.forget(&object),
+    });
+    if let Some(notice) = notice {
+        let Problem { reason, message } = Problem::new(&notice.what.reason, &notice.what.message);
+        let kind = K::kind(&());
+        if notice.warning {
+            tracing::warn!(%kind, name, reason, "{message}");
+        } else {
+            tracing::info!(%kind, name, reason, "{message}");
+        }
+        let (client, suffix) = (context.client.clone(), format!("{:016x}", rand::random::<u64>()));
+        // An Event is not worth holding up a rack for.
+        tokio::spawn(async move { record_event(client, reference, &suffix, &notice, now()).await });
+    }
+    Ok(true)
+}
+
+/// Returns the object as it now is, unless it is gone.
+async fn send<K: Kind>(api: &Api<K>, name: &str, object: &K, verb: Verb) -> kube::Result<Option<K>> {
+    let field_manager = Some(PRODUCT.to_owned());
+    let post = PostParams { field_manager: field_manager.clone(), ..PostParams::default() };
+    let ObjectMeta { resource_version, uid, .. } = object.meta().clone();
+    let written = match verb {
+        Verb::Create => api.create(&post, object).await?,
+        Verb::Replace => api.replace(name, &post, object).await?,
+        Verb::ReplaceStatus => api.replace_status(name, &post, object).await?,
+        Verb::Patch(mut patch) => {
+            patch["metadata"]["resourceVersion"] = resource_version.into();
+            api.patch(name, &PatchParams { field_manager, ..PatchParams::default() }, &Patch::Merge(patch))
+                .await?
+        }
+        Verb::Delete => {
+            let preconditions = Some(Preconditions { resource_version, uid });
+            let answer = api.delete(name, &DeleteParams { preconditions, ..DeleteParams::default() }).await?;
+            return Ok(answer.left().filter(|object| object.meta().deletion_timestamp.is_some()));
+        }
+    };
+    let meta = written.meta();
+    let is_gone = meta.deletion_timestamp.is_some() && meta.finalizers.as_ref().is_none_or(Vec::is_empty);
+    Ok((!is_gone).then_some(written))
+}
+
+/// Best effort. The same `suffix` makes the same Event only once.
+pub async fn record_event(
+    client: kube::Client,
+    about: ObjectReference,
+    suffix: &str,
+    notice: &Notice,
+    at: UnixTime,
+) {
+    let name: String = about.name.iter().flat_map(|name| name.chars().take(200)).collect();
+    let Problem { reason, message } = Problem::new(&notice.what.reason, &notice.what.message);
+    let api = Api::<Event>::namespaced(client, about.namespace.as_deref().unwrap_or("default"));
+    let event = Event {
+        metadata: ObjectMeta { name: Some(format!("{name}.{suffix}")), ..ObjectMeta::default() },
+        involved_object: about,
+        type_: Some(if notice.warning { "Warning" } else { "Normal" }.into()),
+        reason: Some(reason),
+        message: Some(message),
+        source: Some(EventSource { component: Some(PRODUCT.into()), host: None }),
+        first_timestamp: Some(conditions::time(at)),
+        last_timestamp: Some(conditions::time(at)),
+        count: Some(1),
+        ..Event::default()
+    };
+    if let Ok(Err(error)) =
+        tokio::time::timeout(WRITE_TIMEOUT, api.create(&PostParams::default(), &event)).await
+    {
+        tracing::debug!("cannot record an Event: {}", describe(&error));
+    }
+}
+
+/// Whether this rack's hosts are being deleted along with their namespace, their CRD or their Rack.
+/// It asks the API server, because a cache that is a moment behind would mean a wipe.
+pub async fn doomed(context: &Context, rack: &str, namespace: &str) -> Result<bool, String> {
+    let client = || context.client.clone();
+    let (namespaces, crds, racks) =
+        (Api::<Namespace>::all(client()), Api::<Crd>::all(client()), Api::<Rack>::all(client()));
+    let found = tokio::try_join!(
+        namespaces.get_metadata_opt(namespace),
+        crds.get_metadata_opt(BareMetalHost::crd_name()),
+        crds.get_metadata_opt(Rack::crd_name()),
+        racks.get_metadata_opt(rack),
+    );
+    let (namespace, host_crd, rack_crd, rack) = found.map_err(|error| describe(&error))?;
+    let all = [
+        namespace.map(|o| o.metadata),
+        host_crd.map(|o| o.metadata),
+        rack_crd.map(|o| o.metadata),
+        rack.map(|o| o.metadata),
+    ];
+    Ok(all
+        .iter()
+        .any(|metadata| metadata.as_ref().is_none_or(|metadata| metadata.deletion_timestamp.is_some())))
+}

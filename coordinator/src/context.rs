@@ -1,0 +1,49 @@
+//! What the coordinator's tasks share.
+
+use std::{
+    sync::{RwLock, RwLockReadGuard},
+    time::Instant,
+};
+
+use rackwright_certs::Authority;
+use rackwright_protocol::local::Machine;
+
+use crate::{hosts::Wipes, link::Links, options::Options, queue::Queue, world::World};
+
+pub struct Context {
+    pub client: kube::Client,
+    pub authority: Authority,
+    pub options: Options,
+    pub started: Instant,
+    pub queue: Queue,
+    pub links: Links,
+    pub wipes: Wipes,
+    world: RwLock<World>,
+}
+
+impl Context {
+    pub fn new(client: kube::Client, authority: Authority, options: Options) -> Self {
+        Self {
+            client,
+            authority,
+            started: Instant::now(),
+            queue: Queue::default(),
+            links: Links::default(),
+            wipes: Wipes::new(options.wipes_per_hour),
+            world: RwLock::new(World::new(Machine::read("/sys".as_ref()))),
+            options,
+        }
+    }
+
+    pub fn world(&self) -> RwLockReadGuard<'_, World> {
+        self.world.read().expect("panics abort")
+    }
+
+    /// Changes the world, and queues the work that follows from the change.
+    pub fn change<T>(&self, change: impl FnOnce(&mut World) -> T) -> T {
+        let mut world = self.world.write().expect("panics abort");
+        let result = change(&mut world);
+        world.take_work().into_iter().for_each(|work| self.queue.add(work));
+        result
+    }
+}

@@ -1,0 +1,131 @@
+//! Reads `spec.bmc.address`, and finds the Rack that it lies in.
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use kube::ResourceExt;
+use rackwright_api::{BareMetalHost, Rack, keys};
+use rackwright_protocol::{bmc::Protocol, plan::Target, report::Problem};
+use url::{Host, Url};
+
+use super::Record;
+use crate::world::World;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BmcAddress {
+    pub target: Target,
+    /// The Redfish System, where the address names one.
+    pub system: Option<String>,
+}
+
+impl BmcAddress {
+    pub fn parse(written: &str) -> Result<Self, Problem> {
+        let invalid = |why: &str| {
+            let examples = "ipmi://192.0.2.7 or redfish://192.0.2.7/redfish/v1/Systems/1";
+            Problem::new("InvalidBmcAddress", format!("spec.bmc.address {why}; write it like {examples}"))
+        };
+        // As in Metal3, a bare address means IPMI.
+        let (scheme, rest) = written.trim().split_once("://").unwrap_or(("ipmi", written.trim()));
+        let scheme = scheme.to_ascii_lowercase();
+        let protocol = match scheme.split_once('+').unwrap_or((&scheme, "https")) {
+            ("ipmi" | "libvirt", _) => Protocol::Ipmi,
+            ("redfish" | "idrac-redfish" | "ilo5-redfish" | "https", "https") => Protocol::Redfish,
+            ("redfish" | "idrac-redfish" | "ilo5-redfish", "http") | ("http", _) => Protocol::RedfishHttp,
+            _ => return Err(invalid("has a scheme that is not supported")),
+        };
+        let url =
+            Url::parse(&format!("bmc://{rest}")).map_err(|error| invalid(&format!("is no URL ({error})")))?;
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err(invalid("holds credentials, which belong in the Secret"));
+        }
+        let host = match url.host().ok_or_else(|| invalid("names no host"))? {
+            Host::Ipv6(address) => address.to_string(),
+            other => other.to_string().to_ascii_lowercase(),
+        };
+        let path = url.path().trim_end_matches('/');
+        let is_root = ["", "/redfish", "/redfish/v1", "/redfish/v1/systems"]
+            .iter()
+            .any(|root| root.eq_ignore_ascii_case(path));
+        let system = (!is_root && protocol != Protocol::Ipmi).then(|| path.to_owned());
+        Ok(Self {
+            target: Target { protocol, host, port: url.port().unwrap_or(protocol.default_port()) },
+            system,
+        })
+    }
+}
+
+/// The name of the host's Rack.
+pub fn placement(host: &BareMetalHost, world: &World) -> Result<String, Problem> {
+    let (label, namespace) = (host.labels().get(keys::RACK), host.namespace().unwrap_or_default());
+    // A host stays with the server that it has something of, whatever happens to its address.
+    let recorded = Record::of(host).filter(Record::is_live).map(|record| record.rack);
+    if let Some(name) = recorded.or(label.filter(|_| host.labels().contains_key(keys::DISCOVERED)).cloned()) {
+        let missing = || {
+            Problem::new(
+                "NoRack",
+                format!("there is no Rack {name} for this namespace; create it, or delete this host"),
+            )
+        };
+        return world.rack_of(&name, host).map(ResourceExt::name_any).ok_or_else(missing);
+    }
+    let address = BmcAddress::parse(&host.spec.bmc.address)?.target.host;
+    // Only an agent can resolve a name, and it checks the result against its networks.
+    let covers = |rack: &&Rack| {
+        let mut cidrs = rack.spec.oob.cidrs.iter().filter_map(|cidr| cidr.0.parse::<IpNet>().ok());
+        address.parse::<IpAddr>().ok().is_none_or(|address| cidrs.any(|cidr| cidr.contains(&address)))
+    };
+    let racks = world
+        .racks
+        .all()
+        .filter(|rack| rack.spec.namespace == namespace && rack.metadata.deletion_timestamp.is_none());
+    let mut names: Vec<String> = racks.filter(covers).map(ResourceExt::name_any).collect();
+    if names.len() > 1 && label.is_some_and(|label| names.contains(label)) {
+        names.retain(|name| Some(name) == label);
+    }
+    match &names[..] {
+        [name] => Ok(name.clone()),
+        [] => Err(Problem::new(
+            "NoRack",
+            format!("no Rack of namespace {namespace} has {address} in spec.oob.cidrs; add it to one"),
+        )),
+        [first, second, ..] => {
+            let message = format!(
+                "both Rack {first} and Rack {second} may hold {address}; choose with the label {}",
+                keys::RACK
+            );
+            Err(Problem::new("AmbiguousRack", message))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn metal3s_addresses_are_understood() {
+        for (written, target, system) in [
+            ("192.0.2.7", "ipmi://192.0.2.7:623", None),
+            ("libvirt://192.0.2.7:6233/", "ipmi://192.0.2.7:6233", None),
+            (" Redfish://BMC.example/redfish/v1/ ", "redfish://bmc.example:443", None),
+            (
+                "idrac-redfish+https://192.0.2.7/redfish/v1/Systems/1/",
+                "redfish://192.0.2.7:443",
+                Some("/redfish/v1/Systems/1"),
+            ),
+            ("redfish+http://[2001:db8::7]:8000", "redfish+http://[2001:db8::7]:8000", None),
+        ] {
+            let address = BmcAddress::parse(written).unwrap();
+            assert_eq!((address.target.to_string().as_str(), address.system.as_deref()), (target, system));
+        }
+    }
+
+    #[test]
+    fn a_bad_address_is_refused_without_being_quoted() {
+        for written in
+            ["redfish-virtualmedia://192.0.2.7", "ipmi://root:hush@192.0.2.7", "ipmi://", "ipmi://a:99999"]
+        {
+            assert!(!BmcAddress::parse(written).unwrap_err().message.contains("hush"), "{written}");
+        }
+    }
+}

@@ -1,0 +1,342 @@
+//! Decides a host's next step. This is the only place where a write to a disk is authorised.
+
+mod checks;
+mod memory;
+#[cfg(test)]
+mod tests;
+
+use kube::ResourceExt;
+use rackwright_api::{host::CleaningMode, keys};
+use rackwright_protocol::{
+    OperationId,
+    bmc::{Fingerprint, Power},
+    report::{OperationState, Problem},
+    text,
+};
+
+use super::{
+    Host, Wipes, left_untouched,
+    record::{Disk, Goal, Lease, Operation, Record, State},
+    spec,
+};
+use crate::{ipam, scene::Scene, servers::Server, write::Notice};
+
+#[derive(Default)]
+pub struct Step {
+    /// As it should now be.
+    pub record: Option<Record>,
+    /// What the host is on its way to.
+    pub goal: Option<Goal>,
+    pub wait: Option<Wait>,
+    /// The host may be deleted, whatever its record holds.
+    pub lets_go: bool,
+    /// A request to retry or to confirm has not been acted on yet, and will be.
+    pub keeps_requests: bool,
+    pub notice: Option<Notice>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Wait {
+    pub why: Problem,
+    /// Something is wrong, as opposed to under way or awaiting a decision.
+    pub error: bool,
+}
+
+impl Wait {
+    fn on(why: Problem) -> Self {
+        Self { why, error: false }
+    }
+
+    fn error(why: Problem) -> Self {
+        Self { why, error: true }
+    }
+
+    /// For a reason that comes from elsewhere.
+    fn judged(why: Problem) -> Self {
+        Self {
+            error: !["SettingUp", "Maintenance", "RackSilent", "NotEnrolled"].contains(&why.reason.as_str()),
+            why,
+        }
+    }
+}
+
+/// Without `wipes` it only looks: what it returns then is for the status, and is not to be stored.
+pub fn step(scene: &Scene, host: &Host, wipes: Option<&Wipes>) -> Step {
+    let mut step = Step { record: host.record.clone(), ..Step::default() };
+    if host.is_deleted() {
+        if !host.object.uid().is_some_and(|uid| scene.deletions.hosts.contains(&uid)) {
+            return Step {
+                keeps_requests: true,
+                wait: Some(Wait::on(Problem::new("Deleting", "the host is being deleted"))),
+                ..step
+            };
+        }
+        if let Some(why) = reason_to_let_go(scene, host) {
+            return Step { lets_go: true, notice: host.is_live().then(|| left_untouched(why)), ..step };
+        }
+    }
+    step.wait = advance(scene, host, wipes, &mut step).err();
+    step
+}
+
+fn reason_to_let_go(scene: &Scene, host: &Host) -> Option<&'static str> {
+    if scene.deletions.wholesale {
+        Some("the host is deleted along with its namespace, CRD or Rack")
+    } else if host.annotation(keys::ABANDON).is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+        Some("the host was abandoned")
+    } else {
+        host.server.is_err().then_some("the host is a duplicate")
+    }
+}
+
+fn advance(scene: &Scene, host: &Host, wipes: Option<&Wipes>, step: &mut Step) -> Result<(), Wait> {
+    let id = host.server.clone().map_err(Wait::judged)?;
+    let server = scene.servers.get(&id);
+    let blank = Record::blank(host.name.clone(), scene.name.clone(), id);
+    let mut record =
+        host.record.clone().filter(|record| record.server == id).unwrap_or_else(|| blank.clone());
+    if let Some(server) = server {
+        step.notice = memory::catch_up(scene, host, server, &mut record);
+    }
+    let result = pursue(scene, host, server, wipes, &mut record, step);
+    step.record = (record != blank || host.record.is_some()).then_some(record);
+    result
+}
+
+fn pursue(
+    scene: &Scene,
+    host: &Host,
+    server: Option<&Server>,
+    wipes: Option<&Wipes>,
+    record: &mut Record,
+    step: &mut Step,
+) -> Result<(), Wait> {
+    // The pool has to see a release before the record forgets it.
+    let is_allocated = |lease: &Lease| {
+        scene
+            .world
+            .pools
+            .get(scene.namespace, &lease.pool)
+            .and_then(|pool| ipam::address_of(pool, record.server))
+            .is_some()
+    };
+    if record.lease.as_ref().is_some_and(|lease| lease.released && !is_allocated(lease)) {
+        record.lease = None;
+    }
+    let wanted = goal(host, record);
+    if record.is_running() {
+        return follow(scene, host, server, record, wanted.ok().flatten(), step);
+    }
+    let Some(goal) = wanted.map_err(Wait::error)? else { return rest(scene, host, server, record, step) };
+    step.goal = Some(goal.clone());
+    let inputs = inputs(host, &goal);
+    if let Some(Operation { state: State::Failed(why), .. }) =
+        record.operation.as_ref().filter(|last| last.inputs == inputs)
+    {
+        if host.annotation(keys::RETRY).is_none() {
+            let remedy = format!("To try again, annotate this host with {}=true", keys::RETRY);
+            return Err(Wait::error(Problem::new(
+                &why.reason,
+                format!("{}. {remedy}", text::clean(&why.message, 800)),
+            )));
+        }
+        record.operation.iter_mut().for_each(|last| last.state = State::Ended);
+    }
+    let server = checks::before_start(scene, host, server, &goal)?;
+
+    let confirmed = host.annotation(keys::CONFIRM_WIPE) == Some(&host.name);
+    let wipes_system =
+        goal != Goal::Release && matches!(record.disk, Disk::Installed { .. } | Disk::Unexplained { .. });
+    if wipes_system && !confirmed && (record.held || matches!(record.disk, Disk::Unexplained { .. })) {
+        return Err(confirmation(host, record));
+    }
+    step.keeps_requests = confirmed;
+    if goal != Goal::Release {
+        lease(scene, record)?;
+    }
+    let (Some(wipes), Some(agent)) = (wipes, scene.agent) else {
+        return Err(Wait::on(Problem::new("Starting", "the operation is about to start")));
+    };
+    let id = operation_id(host, record, &inputs);
+    if wipes_system && !wipes.take(scene.world, id, confirmed, scene.now) {
+        record.held = true;
+        return Err(confirmation(host, record));
+    }
+    let what = match &goal {
+        Goal::Install(_) => Problem::new("Provisioning", "authorised an install"),
+        Goal::Clean => Problem::new("Deprovisioning", "authorised cleaning the disk"),
+        Goal::Release => {
+            Problem::new("Deprovisioning", "authorised powering off, with the disk left as it is")
+        }
+    };
+    let (store, oob) = (agent.hello.store, server.name.clone());
+    record.operation = Some(Operation {
+        id,
+        store,
+        oob,
+        at: scene.now,
+        goal,
+        inputs,
+        wipes: wipes_system,
+        state: State::Running,
+    });
+    (record.held, step.keeps_requests, step.notice) = (false, false, Some(Notice::normal(what.clone())));
+    Err(Wait::on(what))
+}
+
+/// What the spec asks for, given what is on the disk.
+fn goal(host: &Host, record: &Record) -> Result<Option<Goal>, Problem> {
+    let wanted = &host.object.spec;
+    let deprovision = if wanted.automated_cleaning_mode == Some(CleaningMode::Disabled) {
+        Goal::Release
+    } else {
+        Goal::Clean
+    };
+    Ok(match (wanted.image.as_ref().filter(|_| !host.is_deleted()), &record.disk) {
+        _ if wanted.externally_provisioned == Some(true) => None,
+        (Some(image), Disk::Installed { url, .. }) if image.url == *url => None,
+        (Some(image), _) => Some(Goal::Install(spec::image(image)?)),
+        (None, Disk::Installed { .. } | Disk::Damaged) => Some(deprovision),
+        (None, Disk::Unexplained { .. }) if host.annotation(keys::CONFIRM_WIPE) == Some(&host.name) => {
+            Some(deprovision)
+        }
+        (None, Disk::Untouched | Disk::Unexplained { .. }) => None,
+    })
+}
+
+/// An operation is under way.
+fn follow(
+    scene: &Scene,
+    host: &Host,
+    server: Option<&Server>,
+    record: &mut Record,
+    wanted: Option<Goal>,
+    step: &mut Step,
+) -> Result<(), Wait> {
+    let unexplained = matches!(record.disk, Disk::Unexplained { .. });
+    let Some(operation) = &mut record.operation else { return Ok(()) };
+    step.goal = Some(operation.goal.clone());
+    // The confirmation that such a clean rests on is spent when it starts.
+    let spec = &host.object.spec;
+    let confirmed_clean = unexplained
+        && spec.image.is_none()
+        && spec.externally_provisioned != Some(true)
+        && !matches!(operation.goal, Goal::Install(_));
+    let still_wanted = confirmed_clean || wanted.is_some_and(|goal| inputs(host, &goal) == operation.inputs);
+    let server = server.ok_or_else(checks::no_oob)?;
+    if !still_wanted || operation.oob != server.name || checks::permission(scene, host, server).is_err() {
+        operation.state = State::Aborting;
+    }
+    if let Some(why) = scene.halt.clone().or_else(|| server.obstacle()) {
+        return Err(Wait::judged(why));
+    }
+    Err(match server.facts.and_then(|facts| facts.operation(operation.id)) {
+        Some(OperationState::Running { step, troubled, deadline }) => {
+            let deadline =
+                deadline.map(|deadline| format!(" (deadline {})", text::time(deadline))).unwrap_or_default();
+            Wait { why: Problem::new(&step.reason, format!("{}{deadline}", step.message)), error: *troubled }
+        }
+        _ => Wait::on(Problem::new("Starting", "the operation is about to start")),
+    })
+}
+
+/// The disk is as it should be.
+fn rest(
+    scene: &Scene,
+    host: &Host,
+    server: Option<&Server>,
+    record: &mut Record,
+    step: &mut Step,
+) -> Result<(), Wait> {
+    record.held = false;
+    record.operation.iter_mut().for_each(|last| last.state = State::Ended);
+    let seen_off = scene.halt.is_none()
+        && server.is_some_and(|server| {
+            server.obstacle().is_none() && server.facts.is_some_and(|facts| facts.power == Some(Power::Off))
+        });
+    let unused = record.disk == Disk::Untouched;
+    if let Some(lease) = record.lease.as_mut().filter(|lease| unused && (seen_off || lease.address.is_none()))
+    {
+        lease.released = true;
+    }
+    if host.is_deleted() {
+        if record.lease.as_ref().is_some_and(|lease| lease.released) {
+            return Err(Wait::on(Problem::new(
+                "ReleasingAddress",
+                "the host's address is going back to its pool",
+            )));
+        }
+        step.lets_go = true;
+        step.notice = record
+            .is_live()
+            .then(|| left_untouched("the deleted host asks for no cleaning"))
+            .or(step.notice.take());
+        return Ok(());
+    }
+    if let Some(why) = server.ok_or_else(checks::no_oob)?.unready(scene) {
+        return Err(Wait::judged(why));
+    }
+    match record.disk {
+        _ if host.strayed => Err(checks::strayed()),
+        _ if host.object.spec.externally_provisioned == Some(true) => Ok(()),
+        Disk::Unexplained { .. } => Err(confirmation(host, record)),
+        Disk::Untouched => server.map_or(Ok(()), checks::approval),
+        _ => Ok(()),
+    }
+}
+
+/// Asks the Rack's pool for an address, and takes it once it is there.
+fn lease(scene: &Scene, record: &mut Record) -> Result<(), Wait> {
+    let waiting =
+        || Wait::on(Problem::new("AwaitingAddress", "waiting for an address from the Rack's boot pool"));
+    let lease = match &mut record.lease {
+        Some(lease) if lease.released => return Err(waiting()),
+        Some(lease) if lease.address.is_some() => return Ok(()),
+        lease => lease.insert(Lease {
+            pool: scene.config.boot_pool.clone().map_err(Wait::error)?,
+            address: None,
+            released: false,
+        }),
+    };
+    let pool = scene.world.pools.get(scene.namespace, &lease.pool);
+    lease.address = pool.and_then(|pool| ipam::address_of(pool, record.server));
+    let exhausted = pool.and_then(|pool| pool.status.as_ref()?.status.as_deref()) == Some(ipam::EXHAUSTED);
+    match lease.address {
+        Some(_) => Ok(()),
+        None if exhausted => Err(Wait::error(Problem::new(
+            "PoolExhausted",
+            format!("the AddressPool {} has no free address; widen it", lease.pool),
+        ))),
+        None => Err(waiting()),
+    }
+}
+
+fn confirmation(host: &Host, record: &Record) -> Wait {
+    let (reason, cause) = match record.disk {
+        Disk::Unexplained { .. } => {
+            ("UnexplainedInstall", "the disk may hold a system that this object did not install")
+        }
+        _ => (
+            "WipeLimit",
+            "more hosts were wiped within an hour than the coordinator's --wipes-per-hour allows",
+        ),
+    };
+    Wait::on(Problem::new(
+        reason,
+        format!("{cause}; to wipe it, annotate this host with {}={}", keys::CONFIRM_WIPE, host.name),
+    ))
+}
+
+fn inputs(host: &Host, goal: &Goal) -> String {
+    let spec = &host.object.spec;
+    let inputs = serde_json::json!([goal, spec::hints(spec), host.boot_mac(), spec::boot_mode(spec).ok()]);
+    hex::encode(&Fingerprint::of(inputs.to_string().as_bytes()).0[..8])
+}
+
+/// Derived, so that deciding the same step twice, even after a restore, names the same operation.
+fn operation_id(host: &Host, record: &Record, inputs: &str) -> OperationId {
+    let (object, last) = (&host.object.metadata, record.operation.as_ref().map(|last| last.id.0));
+    let seed = serde_json::json!([object.uid, object.generation, last, inputs]).to_string();
+    let Fingerprint([a, b, c, d, e, f, g, h, ..]) = Fingerprint::of(seed.as_bytes());
+    OperationId(u64::from_be_bytes([a, b, c, d, e, f, g, h]))
+}

@@ -1,0 +1,80 @@
+//! What must hold before a server is touched.
+
+use rackwright_protocol::report::{OperationState, Problem};
+
+use super::{Goal, Host, Wait, spec};
+use crate::{hosts::config_drive, scene::Scene, servers::Server};
+
+/// Mistakes in the spec come first, since waiting will not cure them.
+pub fn before_start<'s, 'a>(
+    scene: &Scene,
+    host: &Host,
+    server: Option<&'s Server<'a>>,
+    goal: &Goal,
+) -> Result<&'s Server<'a>, Wait> {
+    if *goal != Goal::Release {
+        spec::boot_mode(&host.object.spec).map_err(Wait::error)?;
+    }
+    if matches!(goal, Goal::Install(_)) {
+        config_drive::render(scene.world, host.object).map_err(Wait::error)?;
+    }
+    if let Some(why) = &scene.halt {
+        return Err(Wait::judged(why.clone()));
+    }
+    let server = server.ok_or_else(no_oob)?;
+    if let Some(why) = server.unready(scene) {
+        return Err(Wait::judged(why));
+    }
+    permission(scene, host, server)?;
+    if matches!(goal, Goal::Install(_)) && host.object.spec.online == Some(false) {
+        return Err(Wait::on(Problem::new(
+            "Offline",
+            "no install starts while spec.online is false; set it to true",
+        )));
+    }
+    let facts = server.facts.ok_or_else(no_oob)?;
+    if facts.operations.iter().any(|operation| matches!(operation.state, OperationState::Running { .. })) {
+        return Err(Wait::on(Problem::new(
+            "OperationRunning",
+            "an earlier operation on this server is still ending",
+        )));
+    }
+    let is_recognisable =
+        host.boot_mac().is_some() || !facts.macs().is_empty() || facts.identity.uuid.is_some();
+    if *goal != Goal::Release && !is_recognisable {
+        let message = "the BMC shows neither the host's MACs nor its UUID; set spec.bootMACAddress to the NIC that boots";
+        return Err(Wait::error(Problem::new("BootMACAddressNeeded", message)));
+    }
+    Ok(server)
+}
+
+/// What must also go on holding until the installer writes.
+pub fn permission(scene: &Scene, host: &Host, server: &Server) -> Result<(), Wait> {
+    if host.strayed {
+        return Err(strayed());
+    }
+    approval(server)?;
+    server.protection(scene, host.boot_mac()).map_or(Ok(()), |why| Err(Wait::on(why)))
+}
+
+pub fn approval(server: &Server) -> Result<(), Wait> {
+    if server.oob.spec.approved == Some(true) {
+        return Ok(());
+    }
+    let command =
+        format!(r#"kubectl patch oob {} --type merge -p '{{"spec":{{"approved":true}}}}'"#, server.name);
+    Err(Wait::on(Problem::new(
+        "NotApproved",
+        format!("the server is not approved for use; approve it with `{command}`"),
+    )))
+}
+
+pub fn no_oob() -> Wait {
+    Wait::on(Problem::new("NoOOB", "the server has no OOB; it gets one when its BMC answers the agent"))
+}
+
+pub fn strayed() -> Wait {
+    let message = "spec.bmc.address leads to another server than the one that this host has installed; restore the \
+                   address, and make a new BareMetalHost for the other server";
+    Wait::error(Problem::new("ServerChanged", message))
+}

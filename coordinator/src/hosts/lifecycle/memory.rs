@@ -1,0 +1,97 @@
+//! Brings a host's record up to what has happened. Three memories say what a disk holds: the record,
+//! the agent and the status. Any one of them is enough to prevent a second install.
+
+use rackwright_protocol::report::{OperationState, Outcome, Problem, ServerReport};
+
+use super::{Disk, Goal, Host, Lease, Record, State, spec};
+use crate::{ipam, scene::Scene, servers::Server, write::Notice};
+
+pub fn catch_up(scene: &Scene, host: &Host, server: &Server, record: &mut Record) -> Option<Notice> {
+    // Operations are the slot's, even if another machine has since taken it.
+    let facts = server.bmc.and_then(|bmc| bmc.server(record.server.slot));
+    let notice = facts.and_then(|facts| conclude(host, facts, record));
+    if !record.is_running() {
+        recall(scene, host, facts, record);
+    }
+    notice
+}
+
+fn conclude(host: &Host, facts: &ServerReport, record: &mut Record) -> Option<Notice> {
+    let is_running = record.is_running();
+    let operation = record.operation.as_mut().filter(|_| is_running)?;
+    let OperationState::Finished(outcome) = facts.operation(operation.id)? else { return None };
+    operation.state = State::Ended;
+    Some(match (outcome, &operation.goal) {
+        (Outcome::Succeeded, Goal::Install(image)) => {
+            record.disk = Disk::Installed { url: image.url.clone(), checksum: image.checksum.hex().into() };
+            record.mac = facts.installed.as_ref().and_then(|installed| installed.mac);
+            record.hints = Some(spec::hints(&host.object.spec)).filter(|hints| *hints != Default::default());
+            Notice::normal(Problem::new("Provisioned", "the image is installed"))
+        }
+        (Outcome::Succeeded, Goal::Clean | Goal::Release) => {
+            (record.disk, record.mac, record.hints) = (Disk::Untouched, None, None);
+            record.lease.iter_mut().for_each(|lease| lease.released = true);
+            Notice::normal(Problem::new("Deprovisioned", "the server is off and free"))
+        }
+        (Outcome::Failed { problem, disk_touched }, _) => {
+            if *disk_touched {
+                record.disk = Disk::Damaged;
+            }
+            operation.state = State::Failed(Problem::new(&problem.reason, &problem.message));
+            // The status tells of it.
+            return None;
+        }
+        (Outcome::Cancelled, _) => Notice::normal(Problem::new(
+            "Cancelled",
+            "the operation was withdrawn before it touched the disk",
+        )),
+    })
+}
+
+fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut Record) {
+    let is_first = host.record.as_ref().is_none_or(|known| known.server != record.server);
+    let by_agent = facts.and_then(|facts| facts.installed.as_ref());
+    let by_status = host.object.status.as_ref().and_then(|status| status.provisioning.image.as_ref());
+    let last = facts.and_then(|facts| facts.operations.last()).map(|operation| &operation.state);
+    let remembered = match (by_agent, by_status) {
+        (Some(installed), _) => {
+            Some((installed.image.url.clone(), installed.image.checksum.hex().to_owned()))
+        }
+        (None, Some(image)) if host.record.is_none() && !image.url.is_empty() => {
+            Some((image.url.clone(), image.checksum.clone()))
+        }
+        _ if is_first
+            && matches!(last, Some(OperationState::Finished(Outcome::Failed { disk_touched: true, .. }))) =>
+        {
+            Some(Default::default())
+        }
+        _ => None,
+    };
+    if let Some((url, checksum)) = remembered
+        && !matches!(&record.disk, Disk::Installed { url: known, .. } | Disk::Unexplained { url: known, .. } if *known == url)
+    {
+        record.disk = Disk::Unexplained { url, checksum };
+        record.mac = by_agent.and_then(|installed| installed.mac);
+        // The system on it may still be using its address.
+        let pool = scene
+            .config
+            .boot_pool
+            .as_ref()
+            .ok()
+            .and_then(|name| Some((name, scene.world.pools.get(scene.namespace, name)?)));
+        let lease = pool.and_then(|(name, pool)| {
+            Some(Lease {
+                pool: name.clone(),
+                address: Some(ipam::address_of(pool, record.server)?),
+                released: false,
+            })
+        });
+        record.lease = record.lease.take().or(lease);
+    }
+    // Asking for the image that is there explains it.
+    if let (Disk::Unexplained { url, checksum }, Some(image)) = (&record.disk, &host.object.spec.image)
+        && *url == image.url
+    {
+        record.disk = Disk::Installed { url: url.clone(), checksum: checksum.clone() };
+    }
+}

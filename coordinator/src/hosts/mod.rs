@@ -1,0 +1,195 @@
+//! BareMetalHosts: which server each stands for, and the installs and wipes that they ask for.
+
+mod address;
+mod config_drive;
+mod discovered;
+mod lifecycle;
+mod orders;
+mod record;
+mod spec;
+mod status;
+mod wipes;
+
+use std::collections::BTreeMap;
+
+pub use address::{BmcAddress, placement};
+use kube::ResourceExt;
+pub use orders::{declarations, operation, reservation};
+use rackwright_api::{BareMetalHost, keys};
+use rackwright_protocol::{Mac, ServerId, report::Problem};
+pub use record::Record;
+use serde_json::json;
+pub use status::{statuses, strays};
+pub use wipes::Wipes;
+
+use crate::{
+    scene::Scene,
+    world::Tag,
+    write::{self, Notice, Verb, Write},
+};
+
+const DUPLICATE: &str = "Duplicate";
+
+/// The hosts of a rack whose deletion has been looked into.
+#[derive(Default)]
+pub struct Deletions {
+    /// Their UIDs.
+    pub hosts: Vec<String>,
+    /// They go with their namespace, CRD or Rack, and their servers stay untouched.
+    pub wholesale: bool,
+}
+
+pub struct Host<'a> {
+    pub object: &'a BareMetalHost,
+    pub name: String,
+    pub record: Option<Record>,
+    /// Made by discovery, and so no declaration.
+    pub discovered: bool,
+    pub declared: Option<BmcAddress>,
+    /// The server that it speaks for. No two hosts have the same.
+    pub server: Result<ServerId, Problem>,
+    /// Its address has come to lead elsewhere than to the server that it has something of.
+    pub strayed: bool,
+}
+
+impl Host<'_> {
+    pub fn is_deleted(&self) -> bool {
+        self.object.metadata.deletion_timestamp.is_some()
+    }
+
+    pub fn boot_mac(&self) -> Option<Mac> {
+        self.object.spec.boot_mac_address.as_ref()?.parse().ok()
+    }
+
+    fn is_live(&self) -> bool {
+        self.record.as_ref().is_some_and(Record::is_live)
+    }
+
+    /// Whether somebody has put it to use, other than by declaring it.
+    fn is_claimed(&self) -> bool {
+        let spec = &self.object.spec;
+        spec.consumer_ref.is_some()
+            || spec.externally_provisioned == Some(true)
+            || (self.discovered && spec.image.is_some())
+    }
+
+    fn annotation(&self, key: &str) -> Option<&str> {
+        self.object.annotations().get(key).map(String::as_str)
+    }
+}
+
+pub fn join<'a>(scene: &Scene<'a>) -> Vec<Host<'a>> {
+    let mut hosts: Vec<Host> =
+        scene.world.hosts.tagged(&Tag::Rack(scene.name.clone())).map(|object| bind(scene, object)).collect();
+    hosts.sort_by_cached_key(|host| {
+        (
+            !host.is_live(),
+            !host.is_claimed(),
+            host.discovered,
+            host.object.creation_timestamp(),
+            host.name.clone(),
+        )
+    });
+    let mut speakers = BTreeMap::new();
+    for host in &mut hosts {
+        let Ok(id) = host.server else { continue };
+        let speaker = speakers.entry(id).or_insert_with(|| host.name.clone());
+        if *speaker != host.name {
+            let message =
+                format!("BareMetalHost {speaker} already stands for this server; delete one of the two");
+            host.server = Err(Problem::new(DUPLICATE, message));
+        }
+    }
+    hosts
+}
+
+fn bind<'a>(scene: &Scene, object: &'a BareMetalHost) -> Host<'a> {
+    let (record, label) = (Record::of(object), object.labels().get(keys::DISCOVERED));
+    let declared = label.is_none().then(|| BmcAddress::parse(&object.spec.bmc.address));
+    let located = match &declared {
+        Some(address) => address.clone().and_then(|address| locate(scene, object, &address)),
+        None => label.and_then(|id| id.parse().ok()).ok_or_else(|| {
+            Problem::new("InvalidLabel", format!("the label {} names no server; remove it", keys::DISCOVERED))
+        }),
+    };
+    let recorded = record.as_ref().filter(|record| record.is_live()).map(|record| record.server);
+    Host {
+        object,
+        name: object.name_any(),
+        discovered: label.is_some(),
+        declared: declared.and_then(Result::ok),
+        strayed: recorded.is_some_and(|recorded| located.as_ref().is_ok_and(|located| *located != recorded)),
+        server: recorded.map_or(located, Ok),
+        record,
+    }
+}
+
+/// The server at a declared address, as the agent reports it.
+fn locate(scene: &Scene, object: &BareMetalHost, address: &BmcAddress) -> Result<ServerId, Problem> {
+    let bmc = scene.bmcs.values().find(|bmc| bmc.targets.contains(&address.target));
+    let Some(bmc) = bmc.filter(|bmc| !bmc.servers.is_empty()) else {
+        let mut unresolved = scene.agent.iter().flat_map(|agent| &agent.rack.unresolved);
+        let problem = (orders::credentials(scene, object).err().or(scene.halt.clone()))
+            .or_else(|| bmc.and_then(|bmc| bmc.problem.clone()))
+            .or_else(|| {
+                unresolved.find(|(target, _)| *target == address.target).map(|(_, problem)| problem.clone())
+            });
+        return Err(problem.unwrap_or_else(|| Problem::new("SettingUp", "the agent is contacting the BMC")));
+    };
+    let server = match (&bmc.servers[..], &address.system) {
+        // IPMI has no paths.
+        ([only], system) if system.is_none() || only.path.is_empty() => Some(only),
+        (servers, Some(system)) => {
+            servers.iter().find(|server| server.path.trim_end_matches('/').eq_ignore_ascii_case(system))
+        }
+        (_, None) => None,
+    };
+    server.map(|server| ServerId { bmc: bmc.id, slot: server.slot }).ok_or_else(|| {
+        let paths: Vec<&str> = bmc.servers.iter().map(|server| server.path.as_str()).collect();
+        Problem::new(
+            "UnknownSystem",
+            format!("end spec.bmc.address with the path of one of the BMC's systems: {}", paths.join(", ")),
+        )
+    })
+}
+
+pub fn changes(scene: &Scene, wipes: &Wipes) -> Vec<Write> {
+    if !scene.world.hosts.is_ready() {
+        return Vec::new();
+    }
+    let steps = scene.hosts.iter().filter_map(|host| {
+        let step = lifecycle::step(scene, host, Some(wipes));
+        patch(host, &step).map(|write| write.telling(step.notice)).or_else(|| discovered::upkeep(scene, host))
+    });
+    steps.chain(discovered::creations(scene)).collect()
+}
+
+fn patch(host: &Host, step: &lifecycle::Step) -> Option<Write> {
+    let mut annotations = serde_json::Map::new();
+    if let Some(record) = step.record.as_ref().filter(|record| Some(*record) != host.record.as_ref()) {
+        annotations.insert(keys::OPERATION.into(), record.to_annotation().into());
+    }
+    // Neither may linger, to answer a question that has not been asked yet.
+    let spent = [keys::RETRY, keys::CONFIRM_WIPE]
+        .into_iter()
+        .filter(|key| !step.keeps_requests && host.annotation(key).is_some());
+    annotations.extend(spent.map(|key| (key.to_owned(), serde_json::Value::Null)));
+    let keep = step.record.as_ref().is_some_and(Record::is_live) && !step.lets_go;
+    let finalizers =
+        write::finalizers(host.object.finalizers(), keep).filter(|_| !(host.is_deleted() && keep));
+    if annotations.is_empty() && finalizers.is_none() {
+        return None;
+    }
+    let finalizers = finalizers.as_deref().unwrap_or(host.object.finalizers());
+    Some(Write::new(
+        Verb::Patch(json!({"metadata": {"annotations": annotations, "finalizers": finalizers}})),
+        host.object.clone(),
+    ))
+}
+
+fn left_untouched(why: &str) -> Notice {
+    Notice::warning(Problem::new(
+        "Abandoned",
+        format!("{why}, so its server is left as it is and its address is quarantined"),
+    ))
+}

@@ -1,0 +1,199 @@
+use kube::ResourceExt;
+use rackwright_api::{
+    BareMetalHost,
+    host::{self, BareMetalHostStatus, HardwareDetails, InstalledImage, Provisioning},
+    keys,
+};
+use rackwright_protocol::{
+    UnixTime,
+    bmc::Power,
+    hardware::MAX_TEXT,
+    report::{Problem, ServerReport},
+    text,
+};
+use serde_json::json;
+
+use super::{
+    Host, left_untouched,
+    lifecycle::{self, Step, Wait},
+    placement,
+    record::{Disk, Goal},
+};
+use crate::{
+    conditions::{Conditions, READY},
+    scene::Scene,
+    servers::{self, Server},
+    world::{Tag, World},
+    write::{self, Notice, Verb, Write},
+};
+
+const REGISTERING: &str = "registering";
+
+pub fn statuses(scene: &Scene) -> Vec<Write> {
+    scene.hosts.iter().filter_map(|host| status(scene, host)).collect()
+}
+
+fn status(scene: &Scene, host: &Host) -> Option<Write> {
+    let (step, old) = (lifecycle::step(scene, host, None), host.object.status.clone().unwrap_or_default());
+    if step.lets_go {
+        return None;
+    }
+    // With no word from the agent, nothing is known that the status does not already say.
+    if scene.agent.is_none() {
+        let is_current = rackwright_api::condition(&old.conditions, READY)
+            .is_some_and(|ready| ready.observed_generation == host.object.metadata.generation);
+        let wait = Wait { why: scene.halt.clone()?, error: false };
+        return (!is_current || step.goal.is_some())
+            .then(|| waiting(host.object, &with_way_out(host, wait), scene.now))?;
+    }
+    let server = host.server.as_ref().ok().and_then(|id| scene.servers.get(id));
+    let (facts, record) = (server.and_then(|server| server.facts), step.record.as_ref());
+    let image = match record.map(|record| &record.disk) {
+        Some(Disk::Installed { url, checksum } | Disk::Unexplained { url, checksum }) => {
+            Some(InstalledImage { url: url.clone(), checksum: checksum.clone() })
+        }
+        Some(Disk::Untouched | Disk::Damaged) => None,
+        // It is one of the memories of an install.
+        None => old.provisioning.image.clone(),
+    };
+    let mut status = BareMetalHostStatus {
+        provisioning: Provisioning { state: state(host, server, &step).into(), image },
+        powered_on: facts.is_some_and(|facts| facts.power == Some(Power::On)),
+        hardware: facts.and_then(hardware),
+        oob: server.map(|server| server.name.clone()),
+        address: record.and_then(|record| record.address()).map(|address| address.to_string()),
+        ..BareMetalHostStatus::default()
+    };
+    let wait = step.wait.map(|wait| with_way_out(host, wait));
+    let notice = set_ready(host.object, &mut status, wait.as_ref(), scene.now);
+    if let Some(why) = server
+        .filter(|_| host.object.spec.online.is_some())
+        .and_then(|server| servers::power(scene, server).overruled)
+    {
+        status.conditions.push(Conditions::new(host.object, &old.conditions, scene.now).make(
+            servers::OVERRULED,
+            true,
+            &why,
+        ));
+    }
+    replace(host.object, status, notice)
+}
+
+fn state(host: &Host, server: Option<&Server>, step: &Step) -> &'static str {
+    let record = step.record.as_ref();
+    let inspected = server.and_then(|server| server.facts).is_some_and(|facts| facts.hardware.is_some());
+    // An install that only waits for permission has not made the host any less available.
+    let begun = record.is_some_and(|record| {
+        record.is_running() || record.lease.is_some() || record.disk != Disk::Untouched
+    });
+    match (&step.goal, record.map_or(&Disk::Untouched, |record| &record.disk)) {
+        _ if host.server.is_err() => REGISTERING,
+        (Some(Goal::Install(_)), _) if begun => "provisioning",
+        (Some(Goal::Clean | Goal::Release), _) => "deprovisioning",
+        (_, Disk::Installed { .. } | Disk::Unexplained { .. }) => "provisioned",
+        _ if server.is_none() => REGISTERING,
+        _ if !inspected => "inspecting",
+        _ if host.object.spec.externally_provisioned == Some(true) => "provisioned",
+        _ => "available",
+    }
+}
+
+fn with_way_out(host: &Host, wait: Wait) -> Wait {
+    let remedy =
+        format!("To delete this host and leave its server as it is, annotate it with {}=true", keys::ABANDON);
+    let why = Problem::new(&wait.why.reason, format!("{}. {remedy}", text::clean(&wait.why.message, 850)));
+    if host.is_deleted() { Wait { why, ..wait } } else { wait }
+}
+
+fn set_ready(
+    object: &BareMetalHost,
+    status: &mut BareMetalHostStatus,
+    wait: Option<&Wait>,
+    now: UnixTime,
+) -> Option<Notice> {
+    let old = object.status.as_ref().map_or(&[][..], |status| &status.conditions);
+    let conditions = Conditions::new(object, old, now);
+    let why = match (wait, status.provisioning.state.as_str()) {
+        (Some(wait), _) => wait.why.clone(),
+        (None, "available") => Problem::new("Available", "set spec.image to install this host"),
+        (None, _) if object.spec.externally_provisioned == Some(true) => {
+            Problem::new("ExternallyProvisioned", "only its power is managed")
+        }
+        (None, _) => Problem::new("Provisioned", "the image is installed"),
+    };
+    let (ready, error) = (conditions.make(READY, wait.is_none(), &why), wait.is_some_and(|wait| wait.error));
+    status.operational_status = if error { "error" } else { "OK" }.into();
+    status.error_message = if error { ready.message.clone() } else { String::new() };
+    status.conditions = vec![ready];
+    (error && conditions.is_news(READY, &why)).then(|| Notice::warning(why))
+}
+
+/// The old status with only a new reason to wait.
+fn waiting(object: &BareMetalHost, wait: &Wait, now: UnixTime) -> Option<Write> {
+    let mut status = object.status.clone().unwrap_or_default();
+    if status.provisioning.state.is_empty() {
+        status.provisioning.state = REGISTERING.into();
+    }
+    let notice = set_ready(object, &mut status, Some(wait), now);
+    replace(object, status, notice)
+}
+
+fn replace(object: &BareMetalHost, status: BareMetalHostStatus, notice: Option<Notice>) -> Option<Write> {
+    let differs = object.status.as_ref() != Some(&status);
+    differs.then(|| {
+        Write::new(Verb::ReplaceStatus, BareMetalHost { status: Some(status), ..object.clone() })
+            .telling(notice)
+    })
+}
+
+/// Hosts that no Rack covers. They wait, and can be deleted with their servers untouched.
+pub fn strays(world: &World, now: UnixTime) -> Vec<Write> {
+    let stray = |object: &BareMetalHost| {
+        if object.metadata.deletion_timestamp.is_some() {
+            let patch = json!({"metadata": {"finalizers": write::finalizers(object.finalizers(), false)?}});
+            return Some(
+                Write::new(Verb::Patch(patch), object.clone())
+                    .telling(Some(left_untouched("the host's Rack is gone"))),
+            );
+        }
+        waiting(object, &Wait { why: placement(object, world).err()?, error: true }, now)
+    };
+    world.hosts.tagged(&Tag::Stray).filter_map(stray).collect()
+}
+
+fn hardware(facts: &ServerReport) -> Option<HardwareDetails> {
+    let (identity, hardware) = (&facts.identity, facts.hardware.as_ref()?);
+    let text =
+        |value: &Option<String>| value.as_ref().map(|value| text::clean(value, MAX_TEXT)).unwrap_or_default();
+    let number = |value: Option<u64>| value.and_then(|value| value.try_into().ok()).unwrap_or(0);
+    let nics = hardware.nics.iter().map(|nic| host::Nic {
+        name: text::clean(&nic.name, MAX_TEXT),
+        mac: nic.mac.to_string(),
+        speed_gbps: (nic.speed_mbps.unwrap_or(0) / 1000).into(),
+    });
+    let storage = hardware.disks.iter().map(|disk| host::Storage {
+        name: text::clean(&disk.name, MAX_TEXT),
+        vendor: text(&disk.vendor),
+        model: text(&disk.model),
+        serial_number: text(&disk.serial),
+        wwn: text(&disk.wwn),
+        size_bytes: number(disk.size_bytes),
+        rotational: disk.rotational,
+    });
+    Some(HardwareDetails {
+        system_vendor: host::SystemVendor {
+            manufacturer: text(&identity.manufacturer),
+            product_name: text(&identity.model),
+            serial_number: text(&identity.serial),
+        },
+        firmware: host::Firmware { bios: host::Bios { version: text(&hardware.bios_version) } },
+        ram_mebibytes: number(hardware.memory_mebibytes),
+        cpu: host::Cpu {
+            arch: text(&hardware.cpu.arch),
+            model: text(&hardware.cpu.model),
+            count: hardware.cpu.threads.unwrap_or(0).into(),
+        },
+        nics: nics.collect(),
+        storage: storage.collect(),
+    })
+}

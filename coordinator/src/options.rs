@@ -1,0 +1,38 @@
+use std::{net::SocketAddr, path::PathBuf};
+
+use rackwright_api::keys;
+
+#[derive(Clone, clap::Parser)]
+#[command(version, about)]
+pub struct Options {
+    /// The cluster to use. By default $KUBECONFIG, ~/.kube/config or the pod's service account
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// Run a Kubernetes control plane of its own, with its data and kubeconfig in this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "kubeconfig")]
+    pub standalone: Option<PathBuf>,
+    /// Where the CA and the racks' enrolments are kept
+    #[arg(long, value_name = "NAME", default_value = keys::SYSTEM_NAMESPACE)]
+    pub system_namespace: String,
+    /// The UDP address that agents dial
+    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:7443")]
+    pub agent_listen: SocketAddr,
+    /// The TCP address of the HTTPS API
+    #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8443")]
+    pub api_listen: SocketAddr,
+    /// A DNS name or address for the API's certificate; may be repeated
+    #[arg(long, value_name = "NAME", default_values = ["localhost", "127.0.0.1"])]
+    pub api_name: Vec<String>,
+    /// Use this CA certificate (PEM) instead of the one in the Secret rackwright-ca
+    #[arg(long, value_name = "FILE", requires = "ca_key")]
+    pub ca_certificate: Option<PathBuf>,
+    /// That CA's private key (PEM)
+    #[arg(long, value_name = "FILE", requires = "ca_certificate")]
+    pub ca_key: Option<PathBuf>,
+    /// How long an agent's certificate lasts. It is renewed after a third of that
+    #[arg(long, value_name = "DURATION", default_value = "365d", value_parser = rackwright_protocol::text::duration)]
+    pub agent_certificate_lifetime: std::time::Duration,
+    /// Installed hosts wiped in the whole fleet in an hour, beyond which each waits for confirmation
+    #[arg(long, value_name = "COUNT", default_value_t = 20)]
+    pub wipes_per_hour: usize,
+}

@@ -1,0 +1,60 @@
+//! Compiles a rack's Plan. It reads only what is already stored in Kubernetes, so the agent never
+//! hears of a password or an operation that a crash could lose.
+
+use std::collections::BTreeMap;
+
+use rackwright_protocol::plan::{BmcPlan, Plan, ServerPlan};
+
+use crate::{
+    hosts,
+    scene::Scene,
+    servers::{self, Vault},
+};
+
+pub fn compile(scene: &Scene) -> Plan {
+    if !scene.world.oobs.is_ready() {
+        return Plan::default();
+    }
+    let mut bmcs = BTreeMap::new();
+    for server in scene.servers.values() {
+        let (id, record) = (server.record.id.bmc, &server.record);
+        let bmc = bmcs.entry(id).or_insert_with(|| {
+            let vault = Vault::of(scene, id);
+            BmcPlan {
+                id,
+                endpoint: record.endpoint,
+                mac: record.mac,
+                certificate: record.certificate,
+                credentials: vault.as_ref().and_then(|vault| vault.current.clone()),
+                next: vault.and_then(|vault| vault.next),
+                suspended: true,
+            }
+        });
+        bmc.certificate = server.trusted_certificate().or(bmc.certificate);
+        bmc.suspended &= server.in_maintenance();
+    }
+    let servers = scene.servers.values().map(|server| {
+        let (record, host) = (&server.record, scene.host_of(server.record.id));
+        ServerPlan {
+            id: record.id,
+            path: record.path.clone(),
+            identity: record.identity(),
+            suspended: server.in_maintenance() || server.original.is_some(),
+            power: servers::power(scene, server).wish,
+            reservation: host.and_then(|host| hosts::reservation(scene, host)),
+            operation: host.and_then(|host| hosts::operation(scene, host, server)),
+        }
+    });
+    let config = &scene.config;
+    Plan {
+        oob_cidrs: config.oob_cidrs.clone(),
+        scan: config.scan,
+        filters: config.filters.filters.clone(),
+        bmc_leases: config.bmc_leases.clone(),
+        boot_cidrs: config.boot_cidrs.clone(),
+        limits: config.limits,
+        declarations: hosts::declarations(scene),
+        bmcs: bmcs.into_values().collect(),
+        servers: servers.collect(),
+    }
+}

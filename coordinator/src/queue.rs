@@ -1,0 +1,86 @@
+//! Work to do. Each piece is queued at most once and done by one worker at a time.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::Mutex,
+};
+
+use tokio::sync::Notify;
+
+use crate::world::Key;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Work {
+    /// A Rack with its servers and hosts.
+    Rack(String),
+    Pool(Key),
+    /// The objects that belong to no Rack.
+    Strays,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    state: Mutex<State>,
+    added: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    order: VecDeque<Work>,
+    wanted: HashSet<Work>,
+    running: HashSet<Work>,
+}
+
+impl Queue {
+    pub fn add(&self, work: Work) {
+        let mut state = self.state.lock().expect("panics abort");
+        if state.wanted.insert(work.clone()) && !state.running.contains(&work) {
+            state.order.push_back(work);
+            self.added.notify_one();
+        }
+    }
+
+    /// For one consumer, which calls [`Self::done`] for each piece. Cancel-safe.
+    pub async fn next(&self) -> Work {
+        loop {
+            if let Some(work) = self.take() {
+                return work;
+            }
+            self.added.notified().await;
+        }
+    }
+
+    fn take(&self) -> Option<Work> {
+        let mut state = self.state.lock().expect("panics abort");
+        let work = state.order.pop_front()?;
+        state.wanted.remove(&work);
+        state.running.insert(work.clone());
+        Some(work)
+    }
+
+    pub fn done(&self, work: &Work) {
+        let mut state = self.state.lock().expect("panics abort");
+        state.running.remove(work);
+        if state.wanted.contains(work) {
+            state.order.push_back(work.clone());
+            self.added.notify_one();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_added_while_it_runs_runs_once_more_afterwards() {
+        let queue = Queue::default();
+        queue.add(Work::Strays);
+        queue.add(Work::Strays);
+        assert_eq!([queue.take(), queue.take()], [Some(Work::Strays), None]);
+        queue.add(Work::Strays);
+        assert_eq!(queue.take(), None);
+        queue.done(&Work::Strays);
+        assert_eq!([queue.take(), queue.take()], [Some(Work::Strays), None]);
+    }
+}

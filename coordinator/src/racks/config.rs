@@ -1,0 +1,178 @@
+//! A Rack's spec with the Secret and pools that it names. A part that is wrong is left out and
+//! reported, and the rest goes on working.
+
+use ipnet::{IpNet, Ipv4Net};
+use kube::ResourceExt;
+use rackwright_api::Rack;
+use rackwright_protocol::{
+    plan::{LeaseRange, Limits, MAX_SWEPT_ADDRESSES},
+    report::Problem,
+};
+
+use super::filters::{self, FilterFile};
+use crate::{
+    ipam,
+    world::{Availability, World},
+};
+
+const SHUTDOWN_GRACE_SECONDS: u32 = 300;
+
+pub struct Config {
+    pub oob_cidrs: Vec<IpNet>,
+    pub scan: bool,
+    pub filters: FilterFile,
+    pub bmc_leases: Option<LeaseRange>,
+    pub boot_cidrs: Vec<Ipv4Net>,
+    /// The name of the pool for hosts, if it can be used.
+    pub boot_pool: Result<String, Problem>,
+    pub limits: Limits,
+    pub shutdown_grace_seconds: u32,
+    pub problems: Vec<Problem>,
+}
+
+impl Config {
+    pub fn of(world: &World, rack: &Rack) -> Self {
+        let (spec, mut problems) = (&rack.spec, Vec::new());
+        let oob_cidrs: Vec<IpNet> =
+            networks("spec.oob.cidrs", spec.oob.cidrs.iter().map(|cidr| &cidr.0), &mut problems);
+        let boot_cidrs: Vec<Ipv4Net> =
+            networks("spec.boot.cidrs", spec.boot.cidrs.iter().map(|cidr| &cidr.0), &mut problems);
+
+        let size = |cidr: &IpNet| 1u128 << (cidr.max_prefix_len() - cidr.prefix_len()).min(64);
+        let too_wide = spec.oob.scan && oob_cidrs.iter().map(size).sum::<u128>() > MAX_SWEPT_ADDRESSES;
+        if too_wide {
+            let message = format!(
+                "spec.oob.cidrs holds over {MAX_SWEPT_ADDRESSES} addresses, so nothing is swept; narrow it"
+            );
+            problems.push(Problem::new("InvalidSpec", message));
+        }
+        let filters = spec.oob.filters_secret.as_ref().map(|name| filter_file(world, &spec.namespace, name));
+        let filters = filters.and_then(|read| read.map_err(|problem| problems.push(problem)).ok());
+        let bmc_leases = spec.oob.pool.as_ref().map(|pool| bmc_leases(world, rack, pool, &oob_cidrs));
+        let bmc_leases = bmc_leases.and_then(|range| range.map_err(|problem| problems.push(problem)).ok());
+        let boot_pool = boot_pool(world, rack, &boot_cidrs);
+        problems.extend(boot_pool.clone().err().filter(|_| spec.boot.pool.is_some()));
+
+        let (limits, defaults) = (&spec.limits, Limits::default());
+        fn or<T: TryFrom<i32>>(value: Option<i32>, default: T) -> T {
+            value.and_then(|value| value.try_into().ok()).unwrap_or(default)
+        }
+        Self {
+            oob_cidrs,
+            scan: spec.oob.scan && !too_wide,
+            filters: filters.unwrap_or_default(),
+            bmc_leases,
+            boot_cidrs,
+            boot_pool,
+            limits: Limits {
+                operations: or(limits.concurrent_operations, defaults.operations),
+                power_on_interval_ms: or(
+                    limits.power_on_interval_milliseconds,
+                    defaults.power_on_interval_ms,
+                ),
+            },
+            shutdown_grace_seconds: or(limits.shutdown_grace_seconds, SHUTDOWN_GRACE_SECONDS),
+            problems,
+        }
+    }
+}
+
+fn networks<'a, N: std::str::FromStr>(
+    field: &str,
+    written: impl Iterator<Item = &'a String>,
+    problems: &mut Vec<Problem>,
+) -> Vec<N> {
+    let invalid = |cidr| Problem::new("InvalidSpec", format!("{field}: write {cidr} like 192.0.2.0/24"));
+    written.filter_map(|cidr| cidr.parse().map_err(|_| problems.push(invalid(cidr))).ok()).collect()
+}
+
+fn filter_file(world: &World, namespace: &str, name: &str) -> Result<FilterFile, Problem> {
+    let key = filters::KEY;
+    let bytes = world.secret_value(namespace, name, key).ok_or_else(|| {
+        let remedy =
+            format!("create it with `kubectl -n {namespace} create secret generic {name} --from-file={key}`");
+        Problem::new(
+            "FiltersMissing",
+            format!("there is no Secret {name} with the key {key}, so nothing is discovered; {remedy}"),
+        )
+    })?;
+    filters::parse(bytes).map_err(|why| {
+        Problem::new(
+            "FiltersInvalid",
+            format!("nothing is discovered, because of {key} in Secret {name}: {why}"),
+        )
+    })
+}
+
+/// The layout of a pool that lies wholly in one of `cidrs`.
+fn pool_within(
+    world: &World,
+    rack: &Rack,
+    name: &str,
+    field: &str,
+    cidrs: &[IpNet],
+) -> Result<ipam::Layout, Problem> {
+    let unusable =
+        |why: &str| Problem::new("PoolUnusable", format!("{field}.pool of Rack {}: {why}", rack.name_any()));
+    if let Availability::Off(why) = &world.pools.availability {
+        return Err(unusable(why));
+    }
+    let namespace = &rack.spec.namespace;
+    let pool = world.pools.get(namespace, name).filter(|pool| pool.metadata.deletion_timestamp.is_none());
+    let pool =
+        pool.ok_or_else(|| unusable(&format!("create the AddressPool {name} in namespace {namespace}")))?;
+    let layout = ipam::usable_layout(world, pool)
+        .map_err(|problem| unusable(&format!("AddressPool {name}: {}", problem.message)))?;
+    let covers = |cidr: &IpNet| {
+        [layout.first, layout.last].iter().all(|end| cidr.contains(&std::net::IpAddr::V4(*end)))
+    };
+    if !cidrs.iter().any(covers) {
+        return Err(unusable(&format!(
+            "the AddressPool {name} is not within {field}.cidrs; add its network there"
+        )));
+    }
+    Ok(layout)
+}
+
+/// The agent gives these addresses out by itself, so the pool must be nobody else's.
+fn bmc_leases(world: &World, rack: &Rack, name: &String, cidrs: &[IpNet]) -> Result<LeaseRange, Problem> {
+    let layout = pool_within(world, rack, name, "spec.oob", cidrs)?;
+    let seniority = |rack: &Rack| (rack.creation_timestamp(), rack.name_any());
+    let mut neighbours = world.racks.all().filter(|other| other.spec.namespace == rack.spec.namespace);
+    let rival = neighbours.find(|other| {
+        other.spec.boot.pool.as_ref() == Some(name)
+            || (other.spec.oob.pool.as_ref() == Some(name) && seniority(other) < seniority(rack))
+    });
+    if let Some(rival) = rival {
+        let message = format!(
+            "spec.oob.pool: Rack {} also uses {name}; give each rack's BMCs a pool of their own",
+            rival.name_any()
+        );
+        return Err(Problem::new("PoolUnusable", message));
+    }
+    let status = world.pools.get(&rack.spec.namespace, name).and_then(|pool| pool.status.as_ref());
+    let allocated = status
+        .iter()
+        .flat_map(|status| status.address_allocation.keys())
+        .filter_map(|address| address.parse().ok());
+    let mut excluded = layout.reserved;
+    excluded.extend(allocated.collect::<Vec<std::net::Ipv4Addr>>());
+    Ok(LeaseRange {
+        subnet: layout.subnet,
+        first: layout.first,
+        last: layout.last,
+        excluded: excluded.into_iter().collect(),
+    })
+}
+
+fn boot_pool(world: &World, rack: &Rack, cidrs: &[Ipv4Net]) -> Result<String, Problem> {
+    let name = rack.spec.boot.pool.as_ref().ok_or_else(|| {
+        let message = format!(
+            "Rack {} has no network to install from; set its spec.boot.cidrs and spec.boot.pool",
+            rack.name_any()
+        );
+        Problem::new("NoBootNetwork", message)
+    })?;
+    let cidrs: Vec<IpNet> = cidrs.iter().copied().map(IpNet::V4).collect();
+    pool_within(world, rack, name, "spec.boot", &cidrs).map(|_| name.clone())
+}

@@ -1,0 +1,100 @@
+use rackwright_api::{
+    Rack,
+    rack::{AgentStatus, IgnoredEndpoint, RackStatus},
+};
+use rackwright_protocol::{
+    hardware::MAX_DEVICES,
+    plan::{Plan, Stamp},
+    report::Problem,
+    text,
+};
+
+use super::stamp;
+use crate::{
+    conditions::{self, Conditions, READY},
+    scene::Scene,
+    world::{Agent, Availability},
+    write::{Notice, Verb, Write},
+};
+
+const CONNECTED: &str = "Connected";
+
+pub struct Decision {
+    pub write: Option<Write>,
+    /// For this session, and only once `write` is done.
+    pub delivery: Option<(u64, Stamp, Plan)>,
+}
+
+pub fn decide(scene: &Scene, plan: Plan, trouble: Option<Problem>) -> Decision {
+    let hash = plan.hash();
+    let oversized = (!plan.fits_a_frame()).then(|| {
+        Problem::new("PlanTooLarge", "the rack's Plan is over 32 MiB and is not sent; install fewer hosts at once, or shrink their user data")
+    });
+    let agent = scene.agent.filter(|_| scene.halt.is_none() && oversized.is_none());
+    let delivery = agent.map(|agent| (agent.session, stamp::next(scene.stamp, hash), plan));
+
+    let off = scene.world.availabilities().into_iter().filter_map(|availability| match availability {
+        Availability::Off(why) => Some(Problem::new("ForeignCRD", why)),
+        _ => None,
+    });
+    let suspended = scene.halt.clone().filter(|halt| halt.reason == stamp::SUSPENDED);
+    let reported = scene.agent.iter().flat_map(|agent| agent.rack.problems.iter().take(8).cloned());
+    let problems =
+        (suspended.into_iter().chain(off).chain(scene.refused.clone()).chain(scene.config.problems.clone()))
+            .chain(oversized.into_iter().chain(trouble).chain(scene.halt.clone()).chain(reported));
+    let problem = problems.reduce(|first, next| {
+        Problem::new(&first.reason, format!("{}. Also: {}", first.message, next.message))
+    });
+
+    let old = scene.rack.status.clone().unwrap_or_default();
+    let conditions = Conditions::new(scene.rack, &old.conditions, scene.now);
+    let connected = scene.agent.is_some_and(|agent| agent.connected);
+    let link = scene
+        .halt
+        .clone()
+        .filter(|_| !connected)
+        .unwrap_or_else(|| Problem::new(CONNECTED, "the agent is connected"));
+    let ready =
+        problem.clone().unwrap_or_else(|| Problem::new(READY, "the agent is connected and nothing is amiss"));
+    let notice = conditions
+        .is_news(READY, &ready)
+        .then(|| Notice { warning: problem.is_some() && scene.enrolled, what: ready.clone() });
+
+    let mut status = RackStatus {
+        plan: delivery.as_ref().map(|(_, stamp, _)| stamp::to_status(*stamp)).or(old.plan.clone()),
+        servers: stamp::signed(scene.servers.len() as u64),
+        conditions: vec![
+            conditions.make(CONNECTED, connected, &link),
+            conditions.make(READY, problem.is_none(), &ready),
+        ],
+        ..old.clone()
+    };
+    if let Some(agent) = scene.agent {
+        describe_agent(agent, &mut status);
+    }
+    let write = (status != old).then(|| {
+        Write::new(Verb::ReplaceStatus, Rack { status: Some(status), ..scene.rack.clone() }).telling(notice)
+    });
+    Decision { write, delivery }
+}
+
+fn describe_agent(agent: &Agent, status: &mut RackStatus) {
+    let machine = &agent.hello.machine;
+    status.agent = Some(AgentStatus {
+        version: text::clean(&agent.hello.version, 64),
+        protocol_version: agent.protocol_version.into(),
+        address: agent.address.to_canonical().to_string(),
+        certificate_expires: conditions::time(agent.certificate.not_after),
+        machine_uuid: machine.uuid.map(|uuid| uuid.to_string()),
+        machine_macs: machine.macs.iter().take(MAX_DEVICES).map(ToString::to_string).collect(),
+    });
+    status.accepted_generation = agent.rack.accepted.map(|held| stamp::signed(held.generation));
+    // An agent that has just started knows of no convergence yet.
+    status.converged_generation = agent.rack.converged.map(stamp::signed).or(status.converged_generation);
+    let ignored = agent.rack.ignored.iter().map(|ignored| IgnoredEndpoint {
+        address: ignored.address.to_string(),
+        mac: ignored.mac.map(|mac| mac.to_string()),
+        reason: text::clean(&ignored.reason, 200),
+    });
+    status.ignored_endpoints = ignored.collect();
+}

@@ -1,0 +1,186 @@
+//! Takes work from the queue, asks the domain modules what to do, and does it.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use anyhow::Result;
+use futures::{StreamExt, stream};
+use kube::ResourceExt;
+use rackwright_protocol::{now, report::Problem};
+use tokio::task::JoinSet;
+
+use crate::{
+    cluster,
+    context::Context,
+    hosts, ipam, plan,
+    queue::Work,
+    racks,
+    scene::Scene,
+    servers,
+    world::{Tag, World},
+    write::Write,
+};
+
+const WORKERS: usize = 16;
+const WRITES_AT_ONCE: usize = 8;
+/// Rounds of changes before a rack's Plan and statuses get their turn. A new server takes three.
+const ROUNDS: usize = 4;
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LAST_RETRY: Duration = Duration::from_secs(30);
+/// After a start, agents have this long to notice and dial before their racks count as silent.
+const RECONNECT_GRACE: Duration = Duration::from_secs(30);
+
+/// How a piece of work's writes went.
+#[derive(Default)]
+struct Tally {
+    done: usize,
+    overtaken: usize,
+    error: Option<String>,
+}
+
+pub async fn run(context: &Arc<Context>) -> Result<()> {
+    let (mut running, mut timers) = (JoinSet::new(), JoinSet::new());
+    let mut pauses: HashMap<Work, Duration> = HashMap::new();
+    let mut grace = Box::pin(tokio::time::sleep(RECONNECT_GRACE));
+    let mut in_grace = true;
+    loop {
+        tokio::select! {
+            work = context.queue.next(), if running.len() < WORKERS => {
+                let context = context.clone();
+                running.spawn(async move { (carry_out(&context, &work).await, work) });
+            }
+            Some(ended) = running.join_next() => {
+                let (tally, work) = ended?;
+                context.queue.done(&work);
+                if tally.error.is_none() && tally.overtaken == 0 {
+                    pauses.remove(&work);
+                    continue;
+                }
+                let pause = *pauses.entry(work.clone()).and_modify(|pause| *pause = LAST_RETRY.min(*pause * 2)).or_insert(FIRST_RETRY);
+                if let Some(error) = tally.error {
+                    tracing::warn!(?work, "{error}");
+                }
+                timers.spawn(async move {
+                    tokio::time::sleep(pause).await;
+                    work
+                });
+            }
+            Some(due) = timers.join_next() => context.queue.add(due?),
+            () = &mut grace, if in_grace => {
+                in_grace = false;
+                context.change(World::reconsider);
+            }
+        }
+    }
+}
+
+async fn carry_out(context: &Context, work: &Work) -> Tally {
+    let mut tally = Tally::default();
+    let decide = |decide: &dyn Fn(&World) -> Vec<Write>| {
+        let world = context.world();
+        if world.is_synced() { decide(&world) } else { Vec::new() }
+    };
+    match work {
+        Work::Rack(name) => rack(context, name, &mut tally).await,
+        Work::Pool(key) => {
+            let writes = decide(&|world| ipam::reconcile(world, key, now()).into_iter().collect());
+            tally.apply(context, writes).await;
+        }
+        Work::Strays => {
+            let writes =
+                decide(&|world| [servers::strays(world, now()), hosts::strays(world, now())].concat());
+            tally.apply(context, writes).await;
+        }
+    }
+    tally
+}
+
+async fn rack(context: &Context, name: &str, tally: &mut Tally) {
+    evict_if_replaced(context, name);
+    // Only hosts seen deleted before the API server was asked may be wiped for it.
+    let mut deletions = hosts::Deletions::default();
+    if let Some((namespace, hosts)) = deleted_hosts(context, name) {
+        match cluster::doomed(context, name, &namespace).await {
+            Ok(wholesale) => deletions = hosts::Deletions { hosts, wholesale },
+            Err(error) => tally.error = Some(error),
+        }
+    }
+    for _ in 0..ROUNDS {
+        let changes = look(context, name, &deletions, |scene| {
+            [servers::changes(scene), hosts::changes(scene, &context.wipes)].concat()
+        });
+        let before = tally.done;
+        tally.apply(context, changes.unwrap_or_default()).await;
+        if tally.done == before || tally.error.is_some() {
+            break;
+        }
+    }
+
+    // The stamp is in the Rack's status before the agent sees it, so no restart hands it out twice.
+    let trouble = tally.error.as_ref().map(|error| Problem::new("WriteFailed", error));
+    let decided =
+        look(context, name, &deletions, |scene| racks::decide(scene, plan::compile(scene), trouble));
+    let Some(racks::Decision { write, delivery }) = decided else { return };
+    let (before, needed) = (tally.done, usize::from(write.is_some()));
+    tally.apply(context, write.into_iter().collect()).await;
+    if let Some((session, stamp, plan)) = delivery.filter(|_| tally.done == before + needed) {
+        context.links.deliver(name, session, stamp, plan);
+    }
+
+    let statuses =
+        look(context, name, &deletions, |scene| [servers::statuses(scene), hosts::statuses(scene)].concat());
+    tally.apply(context, statuses.unwrap_or_default()).await;
+}
+
+fn look<T>(
+    context: &Context,
+    name: &str,
+    deletions: &hosts::Deletions,
+    decide: impl FnOnce(&Scene) -> T,
+) -> Option<T> {
+    let world = context.world();
+    let rack = world.rack(name).filter(|_| world.is_synced())?;
+    let scene = Scene::new(&world, rack, &context.options.system_namespace, deletions, now());
+    let awaited = scene.agent.is_none() && scene.enrolled && context.started.elapsed() < RECONNECT_GRACE;
+    // A host that is being deleted must not wait for that.
+    (!awaited || !deletions.hosts.is_empty()).then(|| decide(&scene))
+}
+
+fn deleted_hosts(context: &Context, name: &str) -> Option<(String, Vec<String>)> {
+    let world = context.world();
+    let deleted =
+        world.hosts.tagged(&Tag::Rack(name.into())).filter(|host| host.metadata.deletion_timestamp.is_some());
+    let uids: Vec<String> = deleted.filter_map(ResourceExt::uid).collect();
+    Some((world.rack(name).filter(|_| !uids.is_empty())?.spec.namespace.clone(), uids))
+}
+
+/// Cuts off an agent whose Rack is gone or has another agent now, and drops what it said.
+fn evict_if_replaced(context: &Context, name: &str) {
+    let session = {
+        let world = context.world();
+        let Some(agent) = world.agents.get(name).filter(|_| world.is_synced()) else { return };
+        let enrolled = world
+            .rack(name)
+            .and_then(|rack| racks::agent_key(&world, rack, &context.options.system_namespace));
+        if enrolled == Some(agent.certificate.key) {
+            return;
+        }
+        agent.session
+    };
+    context.links.hang_up(name, session);
+    context.change(|world| world.agents.retain(|_, agent| agent.session != session));
+}
+
+impl Tally {
+    async fn apply(&mut self, context: &Context, writes: Vec<Write>) {
+        let mut results =
+            stream::iter(writes).map(|write| cluster::apply(context, write)).buffer_unordered(WRITES_AT_ONCE);
+        while let Some(result) = results.next().await {
+            match result {
+                Ok(true) => self.done += 1,
+                Ok(false) => self.overtaken += 1,
+                // The least, so that a lasting failure reads the same each time.
+                Err(error) => self.error = self.error.take().into_iter().chain([error]).min(),
+            }
+        }
+    }
+}

@@ -1,0 +1,83 @@
+use kube::ResourceExt;
+use rackwright_api::{Oob, keys};
+use rackwright_protocol::{
+    Mac, ServerId, Uuid,
+    bmc::{Endpoint, Fingerprint},
+    hardware::{Identity, MAX_TEXT},
+    report::BmcReport,
+    text,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::as_text;
+
+/// Which server an OOB stands for. It is an annotation, because backups drop the status.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Record {
+    #[serde(with = "as_text")]
+    pub id: ServerId,
+    pub endpoint: Endpoint,
+    /// The BMC's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mac: Option<Mac>,
+    #[serde(default, with = "as_text::optional", skip_serializing_if = "Option::is_none")]
+    pub certificate: Option<Fingerprint>,
+    /// `None` until the BMC has let the agent in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub path: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uuid: Option<Uuid>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub serial: Option<String>,
+    /// The host's lowest MAC, which tells servers apart that share a UUID.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nic: Option<Mac>,
+}
+
+impl Record {
+    pub fn of(oob: &Oob) -> Option<Self> {
+        serde_json::from_str(oob.annotations().get(keys::SERVER)?).ok()
+    }
+
+    /// Brings `known` up to date. An identity, once recorded, is never replaced.
+    pub fn seen(id: ServerId, bmc: &BmcReport, known: Option<&Self>) -> Self {
+        let blank = Self {
+            id,
+            endpoint: bmc.endpoint,
+            mac: None,
+            certificate: None,
+            path: None,
+            uuid: None,
+            serial: None,
+            nic: None,
+        };
+        let mut record = Self { endpoint: bmc.endpoint, ..known.cloned().unwrap_or(blank) };
+        (record.mac, record.certificate) = (bmc.mac.or(record.mac), bmc.certificate.or(record.certificate));
+        if let Some(facts) = bmc.server(id.slot).filter(|facts| !record.contradicts(&facts.identity)) {
+            record.path = Some(text::clean(&facts.path, 512));
+            record.uuid = record.uuid.or(facts.identity.uuid);
+            record.serial =
+                record.serial.or(facts.identity.serial.as_ref().map(|serial| text::clean(serial, MAX_TEXT)));
+            record.nic = record.nic.or(facts.macs().into_iter().min());
+        }
+        record
+    }
+
+    pub fn identity(&self) -> Identity {
+        Identity { uuid: self.uuid, serial: self.serial.clone(), ..Identity::default() }
+    }
+
+    pub fn contradicts(&self, identity: &Identity) -> bool {
+        self.identity().contradicts(identity)
+    }
+
+    /// Whether nothing tells the two apart.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        let other_nic = self.nic.zip(other.nic).is_some_and(|(own, other)| own != other);
+        self.uuid.is_some() && self.uuid == other.uuid && !self.contradicts(&other.identity()) && !other_nic
+    }
+
+    pub fn to_annotation(&self) -> String {
+        serde_json::to_string(self).expect("a record holds only types that JSON can write")
+    }
+}

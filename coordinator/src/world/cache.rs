@@ -1,0 +1,113 @@
+//! The objects of one kind, fed by a watch and by the answers to the coordinator's own writes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use kube::{Resource, ResourceExt};
+
+/// Namespace and name. The namespace of a Rack is empty.
+pub type Key = (String, String);
+
+pub fn key_of(object: &impl Resource) -> Key {
+    (object.namespace().unwrap_or_default(), object.name_any())
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Availability {
+    /// Nothing may be concluded from the cache yet.
+    Pending,
+    Ready,
+    /// Its CRD cannot be used, for this reason.
+    Off(String),
+}
+
+/// A way to look objects up.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tag {
+    Rack(String),
+    /// In no Rack.
+    Stray,
+    Pool(Key),
+    Bmc(rackwright_protocol::BmcId),
+    Uuid(rackwright_protocol::Uuid),
+}
+
+pub struct Cache<K> {
+    pub availability: Availability,
+    objects: BTreeMap<Key, (K, Vec<Tag>)>,
+    index: BTreeMap<Tag, BTreeSet<Key>>,
+    /// The newest version that the watch has delivered.
+    watched: u64,
+}
+
+impl<K> Default for Cache<K> {
+    fn default() -> Self {
+        Self {
+            availability: Availability::Pending,
+            objects: BTreeMap::new(),
+            index: BTreeMap::new(),
+            watched: 0,
+        }
+    }
+}
+
+impl<K: Resource> Cache<K> {
+    pub fn is_ready(&self) -> bool {
+        self.availability == Availability::Ready
+    }
+
+    pub fn get(&self, namespace: &str, name: &str) -> Option<&K> {
+        self.objects.get(&(namespace.to_owned(), name.to_owned())).map(|(object, _)| object)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &K> {
+        self.objects.values().map(|(object, _)| object)
+    }
+
+    pub fn tagged<'a>(&'a self, tag: &Tag) -> impl Iterator<Item = &'a K> + use<'a, K> {
+        self.index.get(tag).into_iter().flatten().map(|key| &self.objects[key].0)
+    }
+
+    /// Whether `object` is newer than what the cache knows of it. The watch runs behind the answers to
+    /// writes, and an answer can arrive after the watch has shown the object's deletion.
+    pub(super) fn takes(&mut self, object: &K, watched: bool) -> bool {
+        let Some(offered) = version(object) else { return watched };
+        let is_news = watched || offered > self.watched;
+        if watched {
+            self.watched = self.watched.max(offered);
+        }
+        is_news
+            && self
+                .objects
+                .get(&key_of(object))
+                .and_then(|(held, _)| version(held))
+                .is_none_or(|held| offered > held)
+    }
+
+    /// Starts over, as after a restore, when versions may have gone back.
+    pub(super) fn restart(&mut self) -> Vec<Key> {
+        self.watched = 0;
+        self.objects.keys().cloned().collect()
+    }
+
+    pub(super) fn insert(&mut self, object: K, tags: Vec<Tag>) {
+        let key = key_of(&object);
+        for tag in &tags {
+            self.index.entry(tag.clone()).or_default().insert(key.clone());
+        }
+        self.objects.insert(key, (object, tags));
+    }
+
+    pub(super) fn remove(&mut self, key: &Key) -> Option<(K, Vec<Tag>)> {
+        let (object, tags) = self.objects.remove(key)?;
+        for tag in &tags {
+            if self.index.get_mut(tag).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
+                self.index.remove(tag);
+            }
+        }
+        Some((object, tags))
+    }
+}
+
+fn version(object: &impl Resource) -> Option<u64> {
+    object.meta().resource_version.as_ref()?.parse().ok()
+}

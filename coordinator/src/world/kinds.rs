@@ -1,0 +1,123 @@
+//! For each kind: where it is cached, how it is indexed, and what work a change to it causes.
+
+use std::fmt::Debug;
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Api, Client, Resource, ResourceExt};
+use rackwright_api::{AddressPool, BareMetalHost, Oob, Rack, keys};
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Cache, Tag, World, key_of};
+use crate::{hosts, queue::Work, servers};
+
+pub trait Kind:
+    Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static
+{
+    fn api(client: Client, namespace: &str) -> Api<Self>;
+    fn cache(world: &mut World) -> &mut Cache<Self>;
+
+    fn tags(&self, _: &World) -> Vec<Tag> {
+        Vec::new()
+    }
+
+    /// Beyond the work that its tags name. Called for the old and the new version.
+    fn concerns(&self, _: &World) -> Vec<Work> {
+        Vec::new()
+    }
+
+    /// Whether going from `old` to `new` can move hosts between Racks.
+    fn reshapes(_old: Option<&Self>, _new: Option<&Self>) -> bool {
+        false
+    }
+}
+
+macro_rules! cached {
+    ($field:ident) => {
+        fn api(client: Client, namespace: &str) -> Api<Self> {
+            Api::namespaced(client, namespace)
+        }
+
+        fn cache(world: &mut World) -> &mut Cache<Self> {
+            &mut world.$field
+        }
+    };
+}
+
+impl Kind for Rack {
+    fn api(client: Client, _: &str) -> Api<Self> {
+        Api::all(client)
+    }
+
+    fn cache(world: &mut World) -> &mut Cache<Self> {
+        &mut world.racks
+    }
+
+    fn concerns(&self, _: &World) -> Vec<Work> {
+        vec![Work::Rack(self.name_any())]
+    }
+
+    fn reshapes(old: Option<&Self>, new: Option<&Self>) -> bool {
+        // The agent's machine is protected in every rack.
+        let shape = |rack: &Self| {
+            let agent = rack.status.as_ref().and_then(|status| status.agent.as_ref());
+            let machine = agent.map(|agent| (agent.machine_uuid.clone(), agent.machine_macs.clone()));
+            (rack.uid(), rack.metadata.generation, rack.metadata.deletion_timestamp.is_some(), machine)
+        };
+        old.map(shape) != new.map(shape)
+    }
+}
+
+impl Kind for Oob {
+    cached!(oobs);
+
+    fn tags(&self, world: &World) -> Vec<Tag> {
+        let rack = self.labels().get(keys::RACK).filter(|rack| world.rack_of(rack, self).is_some());
+        let Some((rack, record)) = rack.zip(servers::Record::of(self)) else { return vec![Tag::Stray] };
+        [Tag::Rack(rack.clone()), Tag::Bmc(record.id.bmc)]
+            .into_iter()
+            .chain(record.uuid.map(Tag::Uuid))
+            .collect()
+    }
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        let Some(record) = servers::Record::of(self) else { return world.racks_in(self, |_| true) };
+        let twins = record.uuid.into_iter().flat_map(|uuid| world.oobs.tagged(&Tag::Uuid(uuid)));
+        twins.filter_map(|twin| twin.labels().get(keys::RACK)).cloned().map(Work::Rack).collect()
+    }
+}
+
+impl Kind for BareMetalHost {
+    cached!(hosts);
+
+    fn tags(&self, world: &World) -> Vec<Tag> {
+        let rack = hosts::placement(self, world).map_or(Tag::Stray, Tag::Rack);
+        let lease = hosts::Record::of(self).and_then(|record| record.lease);
+        let pool = lease.map(|lease| Tag::Pool((self.namespace().unwrap_or_default(), lease.pool)));
+        std::iter::once(rack).chain(pool).collect()
+    }
+}
+
+impl Kind for AddressPool {
+    cached!(pools);
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        let name = Some(self.name_any());
+        let users = world.hosts.tagged(&Tag::Pool(key_of(self))).filter_map(|host| hosts::Record::of(host));
+        let neighbours = world.pools.all().filter(|pool| pool.namespace() == self.namespace());
+        (world.racks_in(self, |rack| rack.spec.boot.pool == name || rack.spec.oob.pool == name).into_iter())
+            .chain(users.map(|record| Work::Rack(record.rack)))
+            .chain(neighbours.map(|pool| Work::Pool(key_of(pool))))
+            .collect()
+    }
+}
+
+impl Kind for Secret {
+    cached!(secrets);
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        match self.labels().get(keys::RACK) {
+            Some(rack) => vec![Work::Rack(rack.clone())],
+            None => world.racks_in(self, |_| true),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! Everything that decisions are made from: Kubernetes as last seen, and what the agents have said.
+
+mod agents;
+mod cache;
+mod kinds;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use agents::Agent;
+pub use cache::{Availability, Cache, Key, Tag, key_of};
+use k8s_openapi::api::core::v1::Secret;
+pub use kinds::Kind;
+use kube::{Resource, ResourceExt};
+use rackwright_api::{AddressPool, BareMetalHost, Oob, Rack};
+use rackwright_protocol::local::Machine;
+
+use crate::queue::Work;
+
+#[derive(Default)]
+pub struct World {
+    pub racks: Cache<Rack>,
+    pub oobs: Cache<Oob>,
+    pub hosts: Cache<BareMetalHost>,
+    pub pools: Cache<AddressPool>,
+    pub secrets: Cache<Secret>,
+    /// By rack.
+    pub agents: BTreeMap<String, Agent>,
+    /// The one that this coordinator runs on.
+    pub machine: Machine,
+    work: BTreeSet<Work>,
+}
+
+impl World {
+    pub fn new(machine: Machine) -> Self {
+        Self { machine, ..Self::default() }
+    }
+
+    pub fn availabilities(&self) -> [&Availability; 5] {
+        let Self { racks, oobs, hosts, pools, secrets, .. } = self;
+        [
+            &racks.availability,
+            &oobs.availability,
+            &hosts.availability,
+            &pools.availability,
+            &secrets.availability,
+        ]
+    }
+
+    /// Until then an object that is missing may only be late.
+    pub fn is_synced(&self) -> bool {
+        self.racks.is_ready() && !self.availabilities().contains(&&Availability::Pending)
+    }
+
+    /// A Rack that is being deleted counts as gone.
+    pub fn rack(&self, name: &str) -> Option<&Rack> {
+        self.racks.get("", name).filter(|rack| rack.metadata.deletion_timestamp.is_none())
+    }
+
+    /// The Rack of this name, if `object` is in its namespace.
+    pub fn rack_of(&self, name: &str, object: &impl Resource) -> Option<&Rack> {
+        self.rack(name).filter(|rack| Some(&rack.spec.namespace) == object.meta().namespace.as_ref())
+    }
+
+    /// One key of a Secret.
+    pub fn secret_value(&self, namespace: &str, name: &str, key: &str) -> Option<&[u8]> {
+        Some(&self.secrets.get(namespace, name)?.data.as_ref()?.get(key)?.0)
+    }
+
+    /// Takes in an object from the watch, or else from the answer to a request.
+    pub fn put<K: Kind>(&mut self, mut object: K, watched: bool) {
+        if K::cache(self).takes(&object, watched) {
+            object.meta_mut().managed_fields = None;
+            self.replace(&key_of(&object), Some(object));
+        }
+    }
+
+    /// The watch has seen a deletion. The name may already belong to a newer object.
+    pub fn forget<K: Kind>(&mut self, object: &K) {
+        let (namespace, name) = key_of(object);
+        K::cache(self).takes(object, true);
+        if K::cache(self).get(&namespace, &name).is_some_and(|held| held.uid() == object.uid()) {
+            self.replace::<K>(&(namespace, name), None);
+        }
+    }
+
+    /// Replaces all objects of a kind.
+    pub fn reset<K: Kind>(&mut self, availability: Availability, objects: Vec<K>) {
+        K::cache(self).availability = Availability::Pending;
+        for key in K::cache(self).restart() {
+            self.replace::<K>(&key, None);
+        }
+        objects.into_iter().for_each(|object| self.put(object, true));
+        K::cache(self).availability = availability;
+        self.reconsider();
+    }
+
+    pub fn wake(&mut self, work: Work) {
+        self.work.insert(work);
+    }
+
+    pub fn take_work(&mut self) -> BTreeSet<Work> {
+        std::mem::take(&mut self.work)
+    }
+
+    fn replace<K: Kind>(&mut self, key: &Key, new: Option<K>) {
+        let old = K::cache(self).remove(key);
+        let new = new.map(|object| (object.tags(self), object)).map(|(tags, object)| (object, tags));
+        let settled = K::cache(self).is_ready();
+        let reshapes = settled && K::reshapes(old.as_ref().map(|old| &old.0), new.as_ref().map(|new| &new.0));
+        let versions: Vec<_> = old.iter().chain(&new).filter(|_| settled).cloned().collect();
+        if let Some((object, tags)) = new {
+            K::cache(self).insert(object, tags);
+        }
+        for (object, tags) in versions {
+            self.work.extend(object.concerns(self));
+            self.work.extend(tags.into_iter().filter_map(|tag| match tag {
+                Tag::Rack(name) => Some(Work::Rack(name)),
+                Tag::Pool(key) => Some(Work::Pool(key)),
+                Tag::Stray => Some(Work::Strays),
+                Tag::Bmc(_) | Tag::Uuid(_) => None,
+            }));
+        }
+        if reshapes {
+            self.reconsider();
+        }
+    }
+
+    /// Places every object anew, and queues all work.
+    pub fn reconsider(&mut self) {
+        self.retag::<Oob>();
+        self.retag::<BareMetalHost>();
+        let racks =
+            self.racks.all().map(ResourceExt::name_any).chain(self.agents.keys().cloned()).map(Work::Rack);
+        let pools = self.pools.all().map(|pool| Work::Pool(key_of(pool)));
+        let all: Vec<Work> = racks.chain(pools).chain([Work::Strays]).collect();
+        self.work.extend(all);
+    }
+
+    fn retag<K: Kind>(&mut self) {
+        for key in K::cache(self).all().map(key_of).collect::<Vec<_>>() {
+            if let Some((object, _)) = K::cache(self).remove(&key) {
+                let tags = object.tags(self);
+                K::cache(self).insert(object, tags);
+            }
+        }
+    }
+
+    /// The Racks whose namespace `object` is in, and that pass the test.
+    fn racks_in(&self, object: &impl Resource, test: impl Fn(&Rack) -> bool) -> Vec<Work> {
+        let racks =
+            self.racks.all().filter(|rack| Some(&rack.spec.namespace) == object.meta().namespace.as_ref());
+        racks.filter(|rack| test(rack)).map(|rack| Work::Rack(rack.name_any())).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn secret(uid: &str, version: u64) -> Secret {
+        let mut secret = Secret::default();
+        secret.metadata.name = Some("a".into());
+        (secret.metadata.uid, secret.metadata.resource_version) =
+            (Some(uid.into()), Some(version.to_string()));
+        secret
+    }
+
+    #[test]
+    fn neither_a_late_watch_nor_a_late_answer_turns_the_cache_back() {
+        let mut world = World::default();
+        let held = |world: &World| world.secrets.get("", "a").and_then(ResourceExt::resource_version);
+        world.put(secret("first", 5), false);
+        world.put(secret("first", 4), true);
+        assert_eq!(held(&world).as_deref(), Some("5"));
+
+        world.forget(&secret("first", 7));
+        world.put(secret("first", 6), false);
+        assert_eq!(held(&world), None);
+
+        world.put(secret("second", 9), false);
+        world.forget(&secret("first", 7));
+        assert_eq!(held(&world).as_deref(), Some("9"));
+
+        world.reset(Availability::Ready, vec![secret("restored", 2)]);
+        world.put(secret("restored", 3), false);
+        assert_eq!(held(&world).as_deref(), Some("3"));
+    }
+}

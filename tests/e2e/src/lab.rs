@@ -1,0 +1,180 @@
+use std::{
+    fs,
+    io::Write,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::{Value, json};
+
+use crate::{Process, binary, netns, wait_for, wait_until};
+
+/// A standalone coordinator, and the tools that an operator uses with it.
+pub struct Lab {
+    pub coordinator: Process,
+    dir: tempfile::TempDir,
+}
+
+/// An object's condition of this type, or null.
+pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
+    let conditions = object["status"]["conditions"].as_array();
+    conditions.and_then(|all| all.iter().find(|condition| condition["type"] == kind)).unwrap_or(&Value::Null)
+}
+
+/// The reason of an object's Ready condition, once that reflects the object's spec.
+pub fn reason(object: &Value) -> &str {
+    let ready = condition(object, "Ready");
+    let is_current = ready["observedGeneration"] == object["metadata"]["generation"];
+    ready["reason"].as_str().filter(|_| is_current).unwrap_or_default()
+}
+
+impl Lab {
+    /// Call [`netns::enter`] first. `flags` go to the coordinator.
+    pub fn start(flags: &[&str]) -> Self {
+        netns::ip(&["link", "set", "lo", "up"]);
+        let dir = tempfile::tempdir().unwrap();
+        let mut command = Command::new(binary("rackwright-coordinator"));
+        command.arg("--standalone").arg(dir.path().join("cluster")).args(flags);
+        let lab = Self { coordinator: Process::spawn(dir.path().join("coordinator.log"), &command), dir };
+        lab.wait_ready();
+        lab
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.dir.path().join(name)
+    }
+
+    pub fn wait_ready(&self) {
+        wait_until("the coordinator to be ready", || {
+            let curl = Command::new("curl")
+                .args(["-fsk", "--noproxy", "*", "https://127.0.0.1:8443/readyz"])
+                .output();
+            curl.unwrap().status.success()
+        });
+    }
+
+    /// Runs a program with the lab's kubeconfig. Returns what it printed, or its complaint.
+    pub fn run(&self, command: &mut Command, input: &str) -> Result<String, String> {
+        command.env("KUBECONFIG", self.path("cluster/kubeconfig")).env("KUBECACHEDIR", self.path("kubectl"));
+        let mut child =
+            netns::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()));
+        child.stdin.take().unwrap().write_all(input.as_bytes()).ok();
+        let output = child.wait_with_output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    }
+
+    pub fn try_kubectl(&self, arguments: &[&str]) -> Result<String, String> {
+        self.run(Command::new("kubectl").args(arguments), "")
+    }
+
+    #[track_caller]
+    pub fn kubectl(&self, arguments: &[&str]) -> String {
+        self.try_kubectl(arguments).unwrap()
+    }
+
+    pub fn lcmctl(&self, arguments: &[&str]) -> Result<String, String> {
+        self.run(Command::new(binary("lcmctl")).args(arguments), "")
+    }
+
+    /// Takes YAML or JSON.
+    pub fn try_apply(&self, manifest: impl ToString) -> Result<String, String> {
+        self.run(Command::new("kubectl").args(["apply", "-f", "-"]), &manifest.to_string())
+    }
+
+    #[track_caller]
+    pub fn apply(&self, manifest: impl ToString) {
+        self.try_apply(manifest).unwrap();
+    }
+
+    #[track_caller]
+    pub fn apply_secret(&self, name: &str, data: Value) {
+        self.apply(
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data}),
+        );
+    }
+
+    /// Null if there is no such object, or no API server.
+    pub fn get(&self, kind: &str, name: &str) -> Value {
+        self.try_kubectl(&["get", kind, name, "-o", "json"])
+            .map_or(Value::Null, |json| serde_json::from_str(&json).unwrap())
+    }
+
+    #[track_caller]
+    pub fn list(&self, kind: &str) -> Vec<Value> {
+        let list: Value = serde_json::from_str(&self.kubectl(&["get", kind, "-o", "json"])).unwrap();
+        list["items"].as_array().unwrap().clone()
+    }
+
+    /// One key of a Secret.
+    pub fn secret(&self, name: &str, key: &str) -> Option<String> {
+        Some(
+            String::from_utf8(STANDARD.decode(self.get("secret", name)["data"][key].as_str()?).unwrap())
+                .unwrap(),
+        )
+    }
+
+    #[track_caller]
+    pub fn patch(&self, kind: &str, name: &str, spec: Value) {
+        self.kubectl(&["patch", kind, name, "--type", "merge", "-p", &json!({"spec": spec}).to_string()]);
+    }
+
+    #[track_caller]
+    pub fn annotate(&self, kind: &str, name: &str, annotation: &str) {
+        self.kubectl(&["annotate", "--overwrite", kind, name, annotation]);
+    }
+
+    /// Waits until the object passes the test, and returns it.
+    #[track_caller]
+    pub fn wait(&self, kind: &str, name: &str, what: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        wait_for(&format!("{kind} {name}: {what}"), || Some(self.get(kind, name)).filter(&holds))
+    }
+
+    /// Waits for this reason of the Ready condition, and returns its message.
+    #[track_caller]
+    pub fn wait_reason(&self, kind: &str, name: &str, expected: &str) -> String {
+        let object = self.wait(kind, name, expected, |object| reason(object) == expected);
+        condition(&object, "Ready")["message"].as_str().unwrap().to_owned()
+    }
+
+    /// Waits until the agent has done all that the current objects ask. Call it once they have been reconciled.
+    #[track_caller]
+    pub fn wait_converged(&self, rack: &str) {
+        self.wait("rack", rack, "convergence", |rack| {
+            reason(rack) == "Ready"
+                && rack["status"]["convergedGeneration"] == rack["status"]["plan"]["generation"]
+        });
+    }
+
+    #[track_caller]
+    pub fn token(&self, rack: &str) -> String {
+        self.lcmctl(&["rack", "token", rack]).unwrap()
+    }
+
+    /// Starts an agent whose files are named after `name`. `boot` is that part of its configuration.
+    pub fn agent(&self, name: &str, token: &str, boot: Value) -> Process {
+        let (path, state) = (self.path(&format!("{name}.yaml")), format!("{name}-state"));
+        fs::write(
+            &path,
+            json!({"coordinator": "127.0.0.1", "token": token, "stateDir": state, "boot": boot}).to_string(),
+        )
+        .unwrap();
+        Process::spawn(
+            self.path(&format!("{name}.log")),
+            Command::new(binary("rackwright-agent")).arg("--config").arg(path),
+        )
+    }
+}
+
+impl Drop for Lab {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let columns = r#"custom-columns=KIND:.kind,NAME:.metadata.name,STATE:.status.provisioning.state,REASONS:.status.conditions[*].reason,MESSAGES:.status.conditions[*].message"#;
+            eprintln!(
+                "--- objects\n{}",
+                self.try_kubectl(&["get", "rackwright", "-A", "-o", columns]).unwrap_or_else(|error| error)
+            );
+        }
+    }
+}

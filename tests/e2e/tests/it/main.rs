@@ -1,0 +1,3 @@
+//! The product as an operator uses it: real binaries, a real API server, and simulated racks.
+
+mod install;

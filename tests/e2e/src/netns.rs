@@ -102,15 +102,24 @@ impl Node {
         let node = Self { holder };
         assert!(ready.is_some(), "cannot make a nested network namespace; call netns::enter first");
 
-        let (pid, mac) = (node.holder.id().to_string(), mac.to_string());
-        let port = format!("node{pid}");
-        ip(&["link", "add", &port, "type", "veth", "peer", "name", "eth0", "address", &mac, "netns", &pid]);
-        ip(&["link", "set", &port, "master", bridge, "up"]);
-        run(node.command("ip").args(["address", "add", address, "brd", "+", "dev", "eth0"]));
-        for link in ["lo", "eth0"] {
-            run(node.command("ip").args(["link", "set", link, "up"]));
-        }
+        run(node.command("ip").args(["link", "set", "lo", "up"]));
+        node.plug("eth0", bridge, mac, address);
         node
+    }
+
+    /// Makes this node a router between its first bridge and another.
+    pub fn route_to(&self, bridge: &str, mac: Mac, address: &str) {
+        self.plug("eth1", bridge, mac, address);
+        run(self.command("sh").args(["-c", "echo 1 >/proc/sys/net/ipv4/ip_forward"]));
+    }
+
+    fn plug(&self, nic: &str, bridge: &str, mac: Mac, address: &str) {
+        let (pid, mac) = (self.holder.id().to_string(), mac.to_string());
+        let port = format!("n{pid}{nic}");
+        ip(&["link", "add", &port, "type", "veth", "peer", "name", nic, "address", &mac, "netns", &pid]);
+        ip(&["link", "set", &port, "master", bridge, "up"]);
+        run(self.command("ip").args(["address", "add", address, "brd", "+", "dev", nic]));
+        run(self.command("ip").args(["link", "set", nic, "up"]));
     }
 
     /// A command that runs on this node. The child's id is the program's own.

@@ -29,8 +29,8 @@ pub enum Firmware {
 #[derive(Clone, Copy, Debug)]
 pub struct VmConfig<'a> {
     pub firmware: Firmware,
-    /// The bridge of the host's NIC.
-    pub bridge: &'a str,
+    /// The bridge of the host's NIC. A machine that stays off needs none, nor the right to make a tap.
+    pub bridge: Option<&'a str>,
     pub mac: Mac,
     /// In SMBIOS, and as the BMC's GUID.
     pub uuid: Uuid,
@@ -83,10 +83,12 @@ impl Vm {
         let serial = format!("VM{}", config.mac.to_hex().to_uppercase());
 
         let tap = format!("tap{}", config.mac.to_hex());
-        let tun = fs::File::options().read(true).write(true).open("/dev/net/tun");
-        tun.expect("a virtual machine needs /dev/net/tun; run as root, or `chmod 666 /dev/net/tun`");
-        netns::ip(&["tuntap", "add", &tap, "mode", "tap"]);
-        netns::ip(&["link", "set", &tap, "master", config.bridge, "up"]);
+        if let Some(bridge) = config.bridge {
+            let tun = fs::File::options().read(true).write(true).open("/dev/net/tun");
+            tun.expect("a virtual machine needs /dev/net/tun; run as root, or `chmod 666 /dev/net/tun`");
+            netns::ip(&["tuntap", "add", &tap, "mode", "tap"]);
+            netns::ip(&["link", "set", &tap, "master", bridge, "up"]);
+        }
         fs::File::create(dir.join("disk.raw")).unwrap().set_len(DISK_SIZE).unwrap();
         if config.firmware == Firmware::Uefi {
             fs::copy(format!("{OVMF}/OVMF_VARS_4M.fd"), dir.join("vars.fd"))

@@ -17,7 +17,13 @@ use tokio::{
 };
 
 use crate::{
-    boot::Leases, cache::Cache, config::Config, discovery, fleet::Fleet, outbox::Outbox, store::Store,
+    boot::Leases,
+    cache::Cache,
+    config::Config,
+    discovery::{self, Attached},
+    fleet::Fleet,
+    outbox::Outbox,
+    store::Store,
 };
 
 const DISMISSED: &str = "dismissed";
@@ -36,6 +42,8 @@ pub struct Agent {
     /// The Plan in force. It is empty, and so permits nothing, before the first and once dismissed.
     pub plan: watch::Sender<Arc<Plan>>,
     pub notes: watch::Sender<Notes>,
+    /// The declarations that the records' targets reflect.
+    pub attached: watch::Sender<Attached>,
     /// Whether the coordinator is connected and has confirmed the Plan.
     pub linked: AtomicBool,
     /// Held while an operation takes one of the rack's slots.
@@ -71,6 +79,7 @@ impl Agent {
             leases: Arc::new(Leases::load(store.clone())?),
             plan: watch::Sender::new(plan.filter(|_| !dismissed).unwrap_or_default().into()),
             notes: watch::Sender::new(Notes { accepted, ..Notes::default() }),
+            attached: watch::Sender::default(),
             linked: AtomicBool::new(false),
             slots: Mutex::new(()),
             next_power_on: Instant::now().into(),

@@ -2,6 +2,8 @@
 //!
 //! A field that is added here needs `#[serde(default)]`, so that stored records still open.
 
+use std::net::Ipv4Addr;
+
 use rackwright_protocol::{
     BmcId, Mac, OperationId, Secret, ServerId, UnixTime,
     bmc::{BootMode, Credentials, Endpoint, Fingerprint},
@@ -65,6 +67,8 @@ pub struct Running {
     pub deadline: Option<UnixTime>,
     /// What has gone wrong in this stage and is being tried again.
     pub trouble: Option<Problem>,
+    /// Since when the host has read as off while it should be running.
+    pub off_since: Option<UnixTime>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,6 +104,7 @@ pub enum Stage {
 pub struct Installer {
     pub run: u64,
     pub mac: Mac,
+    pub address: Option<Ipv4Addr>,
 }
 
 impl BmcRecord {
@@ -177,7 +182,13 @@ impl ServerRecord {
             self.facts.shutdown_deadline = None;
             match (&outcome, running.kind, running.stage) {
                 (Outcome::Succeeded, Kind::Install(image), Stage::Writing { installer, .. }) => {
-                    self.facts.installed = Some(Installed { operation: id, image, mac: Some(installer.mac) });
+                    let (mac, address) = (Some(installer.mac), installer.address);
+                    self.facts.installed = Some(Installed {
+                        url: image.url,
+                        checksum: image.checksum.hex().into(),
+                        mac,
+                        address,
+                    });
                     self.boot_from_disk = Some(running.boot_mode);
                 }
                 (Outcome::Succeeded, ..) => self.facts.installed = None,
@@ -213,8 +224,26 @@ impl Running {
         }
     }
 
+    pub fn has_touched_disk(&self) -> bool {
+        matches!(self.stage, Stage::Writing { .. } | Stage::Stopping) && self.kind != Kind::Release
+    }
+
     /// Whether it counts against the rack's limit.
     pub fn holds_slot(&self) -> bool {
         !matches!(self.stage, Stage::Preparing | Stage::Queued) && self.kind != Kind::Release
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A record as agents' stores hold it. It must keep opening, with nothing lost.
+    #[test]
+    fn a_stored_record_opens_whole() {
+        let stored: serde_json::Value =
+            serde_json::from_str(include_str!("../tests/record-v1.json")).unwrap();
+        let record: BmcRecord = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(serde_json::to_value(&record).unwrap(), stored);
     }
 }

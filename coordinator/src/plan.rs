@@ -42,6 +42,7 @@ pub fn compile(scene: &Scene) -> Plan {
             suspended: server.in_maintenance() || server.original.is_some(),
             power: servers::power(scene, server).wish,
             reservation: host.and_then(|host| hosts::reservation(scene, host)),
+            installed: host.and_then(hosts::installed),
             operation: host.and_then(|host| hosts::operation(scene, host, server)),
         }
     });

@@ -7,15 +7,17 @@ use rackwright_api::Rack;
 use rackwright_protocol::{
     BmcId, ServerId, UnixTime,
     plan::Stamp,
-    report::{BmcReport, Problem},
+    report::{BmcReport, Problem, ServerReport},
 };
 
 use crate::{
     hosts::{self, Deletions, Host},
     racks::{self, Config},
     servers::{self, Server},
-    world::{Agent, Tag, World},
+    world::{Agent, Availability, Tag, World},
 };
+
+pub const FOREIGN_CRD: &str = "ForeignCRD";
 
 pub struct Scene<'a> {
     pub world: &'a World,
@@ -80,9 +82,30 @@ impl<'a> Scene<'a> {
                 None => drop(scene.bmcs.insert(bmc.id, bmc)),
             }
         }
+        scene.halt = scene.halt.take().or_else(|| scene.missing_kind());
         scene.servers = servers::join(&scene);
         scene.hosts = hosts::join(&scene);
         scene
+    }
+
+    /// A Plan compiled without a kind that the rack relies on would take its reservations and
+    /// declarations away, so the agent keeps the one that it has.
+    fn missing_kind(&self) -> Option<Problem> {
+        let bmcs = || self.agent.iter().flat_map(|agent| agent.bmcs.values());
+        let has_history = |server: &ServerReport| server.installed.is_some() || !server.operations.is_empty();
+        let has_hosts = bmcs().any(|bmc| !bmc.targets.is_empty() || bmc.servers.iter().any(has_history));
+        let has_bmcs = bmcs().next().is_some();
+        let World { oobs, hosts, pools, .. } = self.world;
+        let leases_bmcs = has_bmcs && self.rack.spec.oob.pool.is_some();
+        let needs = [
+            (&oobs.availability, has_bmcs),
+            (&hosts.availability, has_hosts),
+            (&pools.availability, has_hosts || leases_bmcs),
+        ];
+        needs.into_iter().find_map(|need| match need {
+            (Availability::Off(why), true) => Some(Problem::new(FOREIGN_CRD, why)),
+            _ => None,
+        })
     }
 
     /// A rack reports only on its own servers.

@@ -11,6 +11,7 @@ use crate::{
     filters::Filters,
     hardware::Identity,
     image::{ConfigDrive, Image, RootDeviceHints},
+    report::Installed,
 };
 
 /// The most addresses that one rack's sweep covers.
@@ -154,6 +155,8 @@ pub struct ServerPlan {
     pub power: Option<PowerWish>,
     pub reservation: Option<Reservation>,
     pub operation: Option<Operation>,
+    /// What the coordinator knows the disk to hold, for an agent that has no history of this server.
+    pub installed: Option<Installed>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! What an agent knows of its rack: latest values, and events.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,6 @@ use crate::{
     BmcId, Mac, OperationId, ServerId, UnixTime,
     bmc::{Credentials, Endpoint, Fingerprint, PasswordRules, Power},
     hardware::{Hardware, Identity},
-    image::Image,
     plan::{Stamp, Target},
     text,
 };
@@ -129,7 +128,7 @@ pub struct ServerReport {
     pub shutdown_deadline: Option<UnixTime>,
     /// Why the server cannot be read, or its power not be set.
     pub problem: Option<Problem>,
-    /// What this agent installed and has not cleaned since.
+    /// What was installed and has not been cleaned since.
     pub installed: Option<Installed>,
     /// The most recent operations, oldest first. Only the last can be running.
     pub operations: Vec<OperationReport>,
@@ -147,10 +146,12 @@ impl ServerReport {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Installed {
-    pub operation: OperationId,
-    pub image: Image,
+    pub url: String,
+    pub checksum: String,
     /// The NIC that booted the installer.
     pub mac: Option<Mac>,
+    /// The address that the system was given.
+    pub address: Option<Ipv4Addr>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

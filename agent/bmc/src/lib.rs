@@ -192,6 +192,14 @@ impl Bmc {
         dispatch!(self, WALK_DEADLINE, ensure_account(; account))
     }
 
+    /// Drops the session and sends nothing, for an address that may no longer be contacted.
+    pub fn abandon(self) {
+        match self.0 {
+            Backend::Redfish(mut client) => client.abandon(),
+            Backend::Ipmi(mut client) => client.abandon(),
+        }
+    }
+
     /// Frees the session's slot, if the BMC answers in time.
     pub async fn logout(self) {
         match self.0 {

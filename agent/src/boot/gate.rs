@@ -1,6 +1,6 @@
 //! The one function that says what a host may boot.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use rackwright_netboot::{Admission, Boot, Client, Gate};
 use rackwright_protocol::{
@@ -62,14 +62,27 @@ pub fn identify<'a>(
     mac: Mac,
     uuid: Option<Uuid>,
 ) -> Option<&'a ServerPlan> {
+    // A record whose OOB is gone stands for nobody.
+    let planned: BTreeSet<_> = plan.servers.iter().map(|order| order.id).collect();
     let servers = || {
-        records
+        let all = records
             .iter()
-            .flat_map(|record| record.servers.iter().map(|server| (record.server_id(server), server)))
+            .flat_map(|record| record.servers.iter().map(|server| (record.server_id(server), server)));
+        all.filter(|(id, _)| planned.contains(id))
     };
     let installed_mac =
         |server: &ServerRecord| server.facts.installed.as_ref().and_then(|installed| installed.mac);
     let boot_mac = |order: &ServerPlan| order.reservation.as_ref().and_then(|reservation| reservation.mac);
+
+    // A running system keeps its address whoever else lays claim to its NIC. It gets no installer.
+    let settled =
+        servers().filter(|(_, server)| server.running.is_none() && installed_mac(server) == Some(mac));
+    let mut settled = settled.filter_map(|(id, _)| plan.server(id));
+    if let Some(order) =
+        settled.find(|order| order.reservation.is_some() && boot_mac(order).is_none_or(|own| own == mac))
+    {
+        return Some(order);
+    }
 
     let has_mac =
         |server: &ServerRecord| installed_mac(server) == Some(mac) || server.facts.macs().contains(&mac);
@@ -93,10 +106,11 @@ pub fn identify<'a>(
 #[cfg(test)]
 pub(super) mod tests {
     use rackwright_protocol::{
-        BmcId, OperationId, ServerId,
+        BmcId, OperationId, Secret, ServerId,
         bmc::{BootMode, Endpoint, Protocol},
         hardware::{Hardware, Identity, Nic},
         plan::{Reservation, Subnet},
+        report::Installed,
     };
 
     use super::*;
@@ -122,6 +136,7 @@ pub(super) mod tests {
             identity: identity.clone(),
             suspended: false,
             power: None,
+            installed: None,
             reservation: Some(Reservation {
                 address: [192, 0, 2, number].into(),
                 subnet,
@@ -142,13 +157,12 @@ pub(super) mod tests {
             stage: Stage::Booting { seen_on: true, installer: None },
             deadline: None,
             trouble: None,
+            off_since: None,
         });
         let endpoint =
             Endpoint { protocol: Protocol::Redfish, address: ([198, 51, 100, number], 443).into() };
         (order.clone(), BmcRecord { servers: vec![server], ..BmcRecord::new(order.id.bmc, endpoint) })
     }
-
-    use rackwright_protocol::Secret;
 
     type Change = fn(&mut ServerPlan, &mut ServerRecord);
 
@@ -193,6 +207,17 @@ pub(super) mod tests {
             ask(|order, _| order.reservation.as_mut().unwrap().mac = Some(mac(9)), dhcp(1, Some(1))),
             None
         );
+    }
+
+    #[test]
+    fn an_installed_host_keeps_its_address_against_a_claim_on_its_nic() {
+        let installed_through_the_neighbours_nic: Change = |_, server| {
+            let (url, checksum) = Default::default();
+            server.running = None;
+            server.facts.installed = Some(Installed { url, checksum, mac: Some(mac(2)), address: None });
+        };
+        assert_eq!(ask(installed_through_the_neighbours_nic, dhcp(2, None)), Some((1, Boot::Disk)));
+        assert_eq!(ask(installed_through_the_neighbours_nic, dhcp(1, None)), None);
     }
 
     #[test]

@@ -24,7 +24,8 @@ const PERCENT_STEP: u8 = 25;
 
 pub fn introduce(server: &mut ServerRecord, order: &ServerPlan, who: &Introduction) -> Result<(), Refusal> {
     authority(order, server).ok_or(WITHDRAWN)?;
-    let installer = Some(Installer { run: who.run, mac: who.mac });
+    let address = order.reservation.as_ref().map(|reservation| reservation.address);
+    let installer = Some(Installer { run: who.run, mac: who.mac, address });
     server.running.as_mut().ok_or(WITHDRAWN)?.stage = Stage::Booting { seen_on: true, installer };
     Ok(())
 }

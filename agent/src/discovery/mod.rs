@@ -26,6 +26,17 @@ use crate::{
 const RESOLVE_EVERY: Duration = Duration::from_secs(60);
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// The declarations that have been matched to records.
+#[derive(Default)]
+pub struct Attached(Option<Vec<Target>>);
+
+impl Attached {
+    pub fn covers(&self, plan: &Plan) -> bool {
+        let declared = plan.declarations.iter().map(|declaration| &declaration.target);
+        self.0.as_ref().is_some_and(|targets| targets.iter().eq(declared))
+    }
+}
+
 pub async fn run(agent: &Agent) -> Result<()> {
     tokio::select! {
         result = follow_declarations(agent) => result,
@@ -40,6 +51,7 @@ pub async fn adopt(agent: &Agent, plan: &Plan) -> Result<()> {
         return Ok(());
     }
     let admission = agent.fleet.admission().await;
+    agent.attached.send_replace(Attached(None));
     for bmc in plan.bmcs.iter().filter(|bmc| agent.fleet.entry(bmc.id).is_none()) {
         let servers = plan.servers.iter().filter(|server| server.id.bmc == bmc.id).filter_map(|server| {
             let (slot, path, identity) = (server.id.slot, server.path.clone()?, server.identity.clone());
@@ -114,6 +126,9 @@ async fn attach_declarations(agent: &Agent, plan: &Plan) -> Result<()> {
         }
     }
     agent.note(|notes| notes.unresolved = unresolved);
+    agent.attached.send_replace(Attached(Some(
+        plan.declarations.iter().map(|declaration| declaration.target.clone()).collect(),
+    )));
     Ok(())
 }
 

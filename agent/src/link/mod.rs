@@ -5,7 +5,7 @@ mod reporter;
 mod session;
 
 use std::{
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::atomic::Ordering,
     time::Duration,
 };
@@ -130,8 +130,11 @@ async fn dial_address(
     address: SocketAddr,
     config: quinn::ClientConfig,
 ) -> Result<(quinn::Connection, Channel)> {
-    let any = if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-    let endpoint = quinn::Endpoint::client(SocketAddr::new(any, 0))?;
+    let local = match address.ip() {
+        IpAddr::V4(ip) => if ip.is_loopback() { Ipv4Addr::LOCALHOST } else { Ipv4Addr::UNSPECIFIED }.into(),
+        IpAddr::V6(ip) => if ip.is_loopback() { Ipv6Addr::LOCALHOST } else { Ipv6Addr::UNSPECIFIED }.into(),
+    };
+    let endpoint = quinn::Endpoint::client(SocketAddr::new(local, 0))?;
     let connection = endpoint.connect_with(config, address, COORDINATOR_NAME)?.await?;
     let (write, read) = connection.open_bi().await?;
     Ok((connection, Channel::negotiate(read, write, VERSIONS, MAX_FRAME).await?))

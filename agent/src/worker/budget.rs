@@ -18,6 +18,8 @@ pub struct Budget {
     /// The latest attempts that failed or may have, oldest first.
     failures: Vec<UnixTime>,
     refusals: Vec<Refusal>,
+    /// The credentials that the Plan last asked for.
+    wanted: Option<Fingerprint>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,6 +74,14 @@ impl Budget {
         self.refusals.retain(|refusal| refusal.credentials != accepted);
     }
 
+    /// Credentials that the Plan asks for anew get a fresh hearing, as the BMC may have changed too.
+    pub fn want(&mut self, credentials: Option<&Credentials>) {
+        let before = std::mem::replace(&mut self.wanted, credentials.map(fingerprint));
+        if let Some(credentials) = credentials.filter(|_| before != self.wanted) {
+            self.accept(credentials);
+        }
+    }
+
     /// After the clock was set back, waits count from now instead of from the future.
     pub fn clamp(&mut self, now: UnixTime) {
         let times = self.failures.iter_mut().chain(self.refusals.iter_mut().map(|refusal| &mut refusal.last));
@@ -116,6 +126,20 @@ mod tests {
             }
             prop_assert!(failures.windows(3).all(|three| three[2] - three[0] >= WINDOW));
         }
+    }
+
+    #[test]
+    fn asking_again_for_a_refused_password_clears_its_refusal_and_not_the_failure() {
+        let (early, old) = (Credentials::new("admin", "early"), Credentials::new("admin", "old"));
+        let mut budget = Budget::default();
+        budget.want(Some(&early));
+        budget.charge(100);
+        budget.refuse(&early, 100);
+        budget.want(Some(&early));
+        assert!(budget.was_refused(&early));
+        budget.want(Some(&old));
+        budget.want(Some(&early));
+        assert_eq!((budget.was_refused(&early), budget.next_attempt(&early, true)), (false, 100 + WINDOW));
     }
 
     #[test]

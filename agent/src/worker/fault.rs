@@ -40,10 +40,17 @@ pub fn is_local(error: &Error) -> bool {
     matches!(error, Error::Busy(_) | Error::Unsupported(_) | Error::Refused(_) | Error::Malformed(_))
 }
 
-pub fn logins_paused(until: UnixTime, remedy: &str) -> Problem {
-    let until = rackwright_protocol::text::time(until);
-    let message = format!(
-        "the BMC rejected the credentials; {remedy}. To avoid a lock-out they are not tried again before {until}"
-    );
-    Problem::new("CredentialsRejected", message)
+/// `remedy` is for credentials that were rejected. Without it, logins failed for some other reason.
+pub fn logins_paused(until: UnixTime, remedy: Option<&str>) -> Problem {
+    let pause = format!("To avoid a lock-out, the next try is at {}", rackwright_protocol::text::time(until));
+    match remedy {
+        Some(remedy) => Problem::new(
+            "CredentialsRejected",
+            format!("the BMC rejected the credentials; {remedy}. {pause}"),
+        ),
+        None => Problem::new(
+            "LoginsPaused",
+            format!("recent logins failed or got no answer; check the BMC. {pause}"),
+        ),
+    }
 }

@@ -29,6 +29,8 @@ pub fn observe(server: &mut ServerRecord, system: &System) -> bool {
     if replaced {
         let ServerReport { identity, power, found_off, .. } = first_sight(system);
         (facts.identity, facts.power, facts.found_off, facts.hardware) = (identity, power, found_off, None);
+        // The disks may have stayed with the chassis. The NIC cannot be relied on to have.
+        facts.installed.iter_mut().for_each(|installed| installed.mac = None);
     } else {
         // BMCs drop fields for a while, such as when they start.
         let known = std::mem::take(&mut facts.identity);

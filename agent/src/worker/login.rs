@@ -19,7 +19,11 @@ use super::{
 impl Worker {
     /// Leaves `self.session` open, with the best credentials that work.
     pub(super) async fn log_in(&mut self, orders: &Orders) -> Result<(), Fault> {
-        self.update(|record| record.budget.clamp(now())).await?;
+        self.update(|record| {
+            record.budget.clamp(now());
+            record.budget.want(orders.wanted());
+        })
+        .await?;
         // Each turn either opens a session, spends budget, or changes the initial password.
         loop {
             let record = self.entry.record();
@@ -36,7 +40,12 @@ impl Worker {
             let Some(candidate) = better.iter().find(|candidate| due(candidate) <= now()) else {
                 return match (current, candidates.iter().map(due).min()) {
                     (Some(current), _) => Ok(self.note_standing(orders, candidates[current].origin).await?),
-                    (None, Some(until)) => Err(Fault::Blocked(fault::logins_paused(until, remedy(orders)))),
+                    (None, Some(until)) => {
+                        let refused = candidates
+                            .iter()
+                            .any(|candidate| record.budget.was_refused(&candidate.credentials));
+                        Err(Fault::Blocked(fault::logins_paused(until, refused.then(|| remedy(orders)))))
+                    }
                     (None, None) => {
                         self.update(|record| (record.login, record.reachable) = (None, false)).await?;
                         Err(Fault::Blocked(no_credentials(orders)))
@@ -57,12 +66,14 @@ impl Worker {
     async fn attempt(&mut self, orders: &Orders, candidate: &Candidate) -> Result<(), Fault> {
         let (record, credentials) = (self.entry.record(), &candidate.credentials);
         let proven = record.login.as_ref().filter(|login| login.credentials == *credentials);
-        let charged = proven.is_none() || record.budget.was_refused(credentials);
+        // Some BMCs answer a password that has gone wrong with silence.
+        let charged = proven.is_none() || record.budget.was_refused(credentials) || self.unanswered;
         if charged {
             self.update(|record| record.budget.charge(now())).await?;
         }
         let result = Bmc::login(record.endpoint, orders.trust(&record), credentials).await;
         let error = result.as_ref().err();
+        self.unanswered = matches!(error, Some(Error::LoginUnanswered(_)));
         let settled = self.update(|record| {
             match error {
                 Some(Error::Rejected) => {

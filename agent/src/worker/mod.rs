@@ -39,6 +39,7 @@ use crate::{agent::Agent, fleet::Entry, record::BmcRecord};
 const POLL: Duration = Duration::from_secs(20);
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(30);
+const AWAIT_DECLARATIONS: Duration = Duration::from_millis(100);
 const INVENTORY_EVERY: u64 = 24 * 3600;
 
 struct Session {
@@ -56,6 +57,8 @@ struct Worker {
     due: Instant,
     /// Passes in a row that the BMC failed.
     failures: u32,
+    /// The last login got no verdict.
+    unanswered: bool,
     next_takeover: UnixTime,
     pacing: BTreeMap<u8, Pacing>,
 }
@@ -74,6 +77,7 @@ pub async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
                 session: None,
                 due: Instant::now(),
                 failures: 0,
+                unanswered: false,
                 next_takeover: 0,
                 pacing: BTreeMap::new(),
             };
@@ -93,9 +97,16 @@ impl Worker {
     async fn run(mut self, stop: CancellationToken) -> Result<BmcId> {
         let mut plans = self.agent.plan.subscribe();
         while !stop.is_cancelled() {
-            let orders = Orders::of(&plans.borrow_and_update().clone(), &self.entry.record());
-            self.due = Instant::now() + POLL.mul_f64(rand::random_range(0.8..1.0));
-            self.pass(&orders).await?;
+            let plan = plans.borrow_and_update().clone();
+            let attached = self.agent.attached.borrow().covers(&plan);
+            let orders = Orders::of(&plan, &self.entry.record());
+            // Until it is known whether this BMC is declared, it must not get factory credentials.
+            if !attached && !orders.has_credentials() {
+                self.due = Instant::now() + AWAIT_DECLARATIONS;
+            } else {
+                self.due = Instant::now() + POLL.mul_f64(rand::random_range(0.8..1.0));
+                self.pass(&orders).await?;
+            }
             if self.forget().await? {
                 break;
             }
@@ -115,7 +126,7 @@ impl Worker {
     async fn pass(&mut self, orders: &Orders) -> Result<()> {
         if orders.bmc.as_ref().is_some_and(|bmc| bmc.suspended) && orders.allowed {
             self.log_out().await;
-            return Ok(());
+            return self.pass_without_bmc(orders).await;
         }
         let (problem, error) = match self.contact(orders).await {
             Ok(()) => {
@@ -156,6 +167,11 @@ impl Worker {
             }
         });
         noted.await?;
+        self.pass_without_bmc(orders).await
+    }
+
+    /// Lets operations be aborted and miss their deadlines, so that none holds its slot for ever.
+    async fn pass_without_bmc(&mut self, orders: &Orders) -> Result<()> {
         let (record, backoff) = (self.entry.record(), self.due);
         for server in &record.servers {
             self.decide(orders, record.server_id(server), None).await?;
@@ -168,7 +184,7 @@ impl Worker {
         let record = self.entry.record();
         if !orders.allowed || record.displaced {
             // Not even a logout may go there.
-            self.session = None;
+            self.session.take().into_iter().for_each(|session| session.bmc.abandon());
             self.update(|record| record.reachable = false).await?;
             let address = record.endpoint.address.ip();
             return Err(Fault::Blocked(if record.displaced {
@@ -184,8 +200,16 @@ impl Worker {
             }));
         }
         self.log_in(orders).await?;
-        if self.entry.record().inventoried.is_none_or(|at| now().abs_diff(at) > INVENTORY_EVERY) {
-            self.take_inventory().await?;
+        match self.entry.record().inventoried {
+            None => self.take_inventory().await?,
+            Some(at) if now().abs_diff(at) > INVENTORY_EVERY => match self.take_inventory().await {
+                // Yesterday's will do, and must not keep the hosts from being tended.
+                Err(Fault::Bmc(error)) if fault::is_local(&error) => {
+                    self.update(|record| record.inventoried = Some(now())).await?
+                }
+                result => result?,
+            },
+            Some(_) => {}
         }
         self.take_over(orders).await?;
         let record = self.entry.record();

@@ -18,11 +18,15 @@ use crate::{
 };
 
 const PREPARE_SECONDS: u64 = 2 * 3600;
+const QUEUE_SECONDS: u64 = 24 * 3600;
 const POWER_SECONDS: u64 = 10 * 60;
 /// Servers with much memory take a quarter of an hour to reach their network boot.
 const BOOT_SECONDS: u64 = 30 * 60;
 /// The installer reports at least once a minute.
 pub const SILENCE_SECONDS: u64 = 10 * 60;
+/// Firmware cycles the power during its self-test, and BMCs misread it now and then.
+const OFF_WHILE_BOOTING_SECONDS: u64 = 60;
+const OFF_WHILE_WRITING_SECONDS: u64 = 5;
 /// For the OS of a host that is released with its data.
 const RELEASE_GRACE_SECONDS: u32 = 300;
 
@@ -52,7 +56,7 @@ pub fn advance(server: &mut ServerRecord, order: Option<&Operation>, at: &Situat
     if let Some(running) = &server.running {
         let authorised = order.is_some_and(|order| order.id == running.id && order.work != Work::Abort);
         // Once the disk is changing, finishing does less harm than stopping.
-        if !authorised && !matches!(running.stage, Stage::Writing { .. } | Stage::Stopping) {
+        if !authorised && !running.has_touched_disk() {
             server.finish(running.id, Outcome::Cancelled);
         }
     }
@@ -95,6 +99,7 @@ fn start(server: &mut ServerRecord, order: &Operation, at: &Situation) {
         stage: Stage::Preparing,
         deadline: Some(at.now + PREPARE_SECONDS),
         trouble: None,
+        off_since: None,
     });
 }
 
@@ -105,9 +110,12 @@ fn step(
     lapsed: bool,
     at: &Situation,
 ) -> Result<Option<Effect>, Outcome> {
-    let mut enter = |running: &mut Running, stage, seconds: Option<u64>| {
-        (running.stage, running.deadline, running.trouble) =
-            (stage, seconds.map(|seconds| at.now + seconds), None);
+    let expects_power = matches!(running.stage, Stage::Booting { seen_on: true, .. } | Stage::Writing { .. });
+    running.off_since =
+        (expects_power && at.power == Some(Power::Off)).then(|| running.off_since.unwrap_or(at.now));
+    let off_for = running.off_since.map_or(0, |since| at.now.saturating_sub(since));
+    let mut enter = |running: &mut Running, stage, seconds: u64| {
+        (running.stage, running.deadline, running.trouble) = (stage, Some(at.now + seconds), None);
         step(running, shutdown_deadline, lapsed, at)
     };
     match (running.stage.clone(), at.power) {
@@ -118,10 +126,10 @@ fn step(
             Ok(None)
         }
         (Stage::Preparing, _) if running.kind == Kind::Release => {
-            enter(running, Stage::Stopping, Some(POWER_SECONDS))
+            enter(running, Stage::Stopping, POWER_SECONDS)
         }
         (Stage::Preparing, _) => match &at.readiness {
-            Fetch::Ready => enter(running, Stage::Queued, None),
+            Fetch::Ready => enter(running, Stage::Queued, QUEUE_SECONDS),
             Fetch::Pending(trouble) => {
                 running.trouble.clone_from(trouble);
                 Ok(None)
@@ -129,12 +137,12 @@ fn step(
             Fetch::Failed(problem) => Err(Outcome::Failed { problem: problem.clone(), disk_touched: false }),
         },
         (Stage::Queued, _) if at.readiness != Fetch::Ready => {
-            enter(running, Stage::Preparing, Some(PREPARE_SECONDS))
+            enter(running, Stage::Preparing, PREPARE_SECONDS)
         }
-        (Stage::Queued, _) if at.slot_free => enter(running, Stage::PoweringOff, Some(POWER_SECONDS)),
+        (Stage::Queued, _) if at.slot_free => enter(running, Stage::PoweringOff, POWER_SECONDS),
         (Stage::PoweringOff, Some(Power::On)) => Ok(Some(Effect::Power(PowerAction::ForceOff))),
         (Stage::PoweringOff, Some(Power::Off)) => {
-            enter(running, Stage::Booting { seen_on: false, installer: None }, Some(BOOT_SECONDS))
+            enter(running, Stage::Booting { seen_on: false, installer: None }, BOOT_SECONDS)
         }
         (Stage::Booting { seen_on: false, installer: None }, Some(Power::Off)) => {
             Ok(Some(Effect::NetworkBoot(running.boot_mode)))
@@ -143,12 +151,12 @@ fn step(
             running.stage = Stage::Booting { seen_on: true, installer };
             Ok(None)
         }
-        (Stage::Booting { seen_on: true, .. }, Some(Power::Off)) => Err(failed(
+        (Stage::Booting { .. }, _) if off_for >= OFF_WHILE_BOOTING_SECONDS => Err(failed(
             "PoweredOff",
             "the host was powered off before the installer began; check its console",
             false,
         )),
-        (Stage::Writing { .. }, Some(Power::Off)) => {
+        (Stage::Writing { .. }, _) if off_for >= OFF_WHILE_WRITING_SECONDS => {
             Err(failed("OutcomeUnknown", "the host lost power while its disk was being written", true))
         }
         (Stage::Stopping, Some(Power::Off)) => Err(Outcome::Succeeded),
@@ -162,8 +170,6 @@ fn step(
 }
 
 fn overdue(running: &Running) -> Outcome {
-    let disk_touched =
-        matches!(running.stage, Stage::Writing { .. } | Stage::Stopping) && running.kind != Kind::Release;
     let (reason, message) = match (&running.trouble, &running.stage) {
         (_, Stage::Writing { .. }) => {
             ("OutcomeUnknown", "the installer fell silent while writing; check the host's console")
@@ -177,14 +183,17 @@ fn overdue(running: &Running) -> Outcome {
         (_, Stage::Booting { .. }) => {
             ("InstallerSilent", "the installer started and fell silent; check the host's console")
         }
-        (_, Stage::Preparing | Stage::Queued) => {
+        (_, Stage::Queued) => {
+            ("NoSlot", "no slot came free in time; raise the Rack's spec.limits.concurrentOperations")
+        }
+        (_, Stage::Preparing) => {
             ("ImageTooSlow", "the image did not arrive in time; serve it closer to the rack")
         }
         (_, Stage::PoweringOff | Stage::Stopping) => {
             ("PowerOffFailed", "the host was not seen off in time; check its BMC")
         }
     };
-    failed(reason, message, disk_touched)
+    failed(reason, message, running.has_touched_disk())
 }
 
 fn failed(reason: &str, message: &str, disk_touched: bool) -> Outcome {

@@ -65,6 +65,10 @@ impl Orders {
         self.stored().or(self.declared())
     }
 
+    pub fn has_credentials(&self) -> bool {
+        self.wanted().is_some()
+    }
+
     fn stored(&self) -> Option<&Credentials> {
         self.bmc.as_ref()?.credentials.as_ref()
     }

@@ -41,7 +41,7 @@ impl Worker {
         let Some(before) = self.entry.record().server(id.slot).cloned() else { return Ok(()) };
         let order = orders.server(id.slot);
         if order.is_some_and(|order| order.suspended) {
-            return Ok(());
+            return Ok(self.decide(orders, id, None).await.map(drop)?);
         }
         let path = &before.facts.path;
         let system = match self.bmc()?.state(path).await {
@@ -60,7 +60,8 @@ impl Worker {
             (inventory::observe(server, &system), stage(server) == stage(&before))
         });
         let (replaced, current) = observed.await?;
-        if replaced || !current {
+        // A BMC can take long to answer, and the Plan may have withdrawn something since this pass began.
+        if replaced || !current || Orders::of(&self.agent.plan(), &self.entry.record()) != *orders {
             self.update(|record| record.inventoried = record.inventoried.filter(|_| !replaced)).await?;
             self.again_in(Duration::ZERO);
             return Ok(());
@@ -95,9 +96,7 @@ impl Worker {
     ) -> anyhow::Result<Option<Effect>> {
         let (agent, order) = (self.agent.clone(), orders.server(id.slot));
         let Some(before) = self.entry.record().server(id.slot).cloned() else { return Ok(None) };
-        if order.is_some_and(|order| order.suspended) {
-            return Ok(None);
-        }
+
         let operation = order.and_then(|order| order.operation.as_ref());
         let begun = before.running.as_ref().is_some_and(|running| running.holds_slot());
         let may_begin =
@@ -124,6 +123,12 @@ impl Worker {
             token: Secret::new(hex::encode(rand::random::<[u8; 16]>())),
         };
         let decided = agent.fleet.update_server(id, |server| {
+            if server.running.is_none()
+                && server.facts.operations.is_empty()
+                && server.facts.installed.is_none()
+            {
+                server.facts.installed = order.and_then(|order| order.installed.clone());
+            }
             let effect = operation::advance(server, operation, &situation);
             let effect = effect.or_else(|| {
                 let wish = order.and_then(|order| order.power);

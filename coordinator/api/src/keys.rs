@@ -16,6 +16,10 @@ pub const RACK: &str = "rackwright.dev/rack";
 /// Label on a BareMetalHost that discovery created: its server's id.
 pub const DISCOVERED: &str = "rackwright.dev/discovered";
 
+/// Annotation on that BareMetalHost: the name and BMC address that discovery gave it. With another of
+/// either, it is a declaration.
+pub const DISCOVERED_AS: &str = "rackwright.dev/discovered-as";
+
 /// Annotation on an OOB, written by the coordinator: which server it is the record of.
 pub const SERVER: &str = "rackwright.dev/server";
 /// Annotation on a BareMetalHost, written by the coordinator: its last authorised operation.

@@ -8,7 +8,7 @@ use rackwright_api::{BareMetalHost, Rack, keys};
 use rackwright_protocol::{bmc::Protocol, plan::Target, report::Problem};
 use url::{Host, Url};
 
-use super::Record;
+use super::{Record, discovered};
 use crate::world::World;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +59,7 @@ pub fn placement(host: &BareMetalHost, world: &World) -> Result<String, Problem>
     let (label, namespace) = (host.labels().get(keys::RACK), host.namespace().unwrap_or_default());
     // A host stays with the server that it has something of, whatever happens to its address.
     let recorded = Record::of(host).filter(Record::is_live).map(|record| record.rack);
-    if let Some(name) = recorded.or(label.filter(|_| host.labels().contains_key(keys::DISCOVERED)).cloned()) {
+    if let Some(name) = recorded.or(label.filter(|_| discovered::server_of(host).is_some()).cloned()) {
         let missing = || {
             Problem::new(
                 "NoRack",

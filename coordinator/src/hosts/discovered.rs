@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use kube::ResourceExt;
 use rackwright_api::{
     BareMetalHost,
     host::{BareMetalHostSpec, BmcDetails},
     keys,
 };
+use rackwright_protocol::ServerId;
 use serde_json::json;
 
 use super::{DUPLICATE, Host};
@@ -15,6 +17,18 @@ use crate::{
     servers::Server,
     write::{Verb, Write},
 };
+
+/// The server of a host that discovery made. A copy or an edit of its manifest that names another BMC
+/// carries the label along, and means that other BMC.
+pub fn server_of(host: &BareMetalHost) -> Option<ServerId> {
+    let unchanged =
+        host.annotations().get(keys::DISCOVERED_AS) == Some(&mark(&host.name_any(), &host.spec.bmc));
+    host.labels().get(keys::DISCOVERED).filter(|_| unchanged)?.parse().ok()
+}
+
+fn mark(name: &str, bmc: &BmcDetails) -> String {
+    format!("{name} {}", bmc.address)
+}
 
 pub fn creations(scene: &Scene) -> Vec<Write> {
     let spoken_for: BTreeSet<_> = scene.hosts.iter().filter_map(|host| host.server.as_ref().ok()).collect();
@@ -29,6 +43,7 @@ pub fn creations(scene: &Scene) -> Vec<Write> {
         host.metadata.namespace = Some(scene.namespace.to_owned());
         host.metadata.labels =
             Some([(keys::RACK.into(), scene.name.clone()), (keys::DISCOVERED.into(), id.to_string())].into());
+        host.metadata.annotations = Some([(keys::DISCOVERED_AS.into(), mark(&name, &host.spec.bmc))].into());
         Some(Write::new(Verb::Create, host))
     };
     let wanting = scene.servers.values().filter(|server| !spoken_for.contains(&server.record.id));
@@ -48,7 +63,9 @@ pub fn upkeep(scene: &Scene, host: &Host) -> Option<Write> {
         Ok(id) => {
             let (own, bmc) = (&host.object.spec.bmc, details(scene, scene.servers.get(id)?)?);
             let differs = (&own.address, &own.credentials_name) != (&bmc.address, &bmc.credentials_name);
-            differs.then(|| Verb::Patch(json!({"spec": {"bmc": bmc}})))
+            let annotations = json!({keys::DISCOVERED_AS: mark(&host.name, &bmc)});
+            differs
+                .then(|| Verb::Patch(json!({"metadata": {"annotations": annotations}, "spec": {"bmc": bmc}})))
         }
     };
     verb.map(|verb| Write::new(verb, host.object.clone()))

@@ -2,8 +2,6 @@
 
 mod checks;
 mod memory;
-#[cfg(test)]
-mod tests;
 
 use kube::ResourceExt;
 use rackwright_api::{host::CleaningMode, keys};
@@ -92,14 +90,18 @@ fn reason_to_let_go(scene: &Scene, host: &Host) -> Option<&'static str> {
 fn advance(scene: &Scene, host: &Host, wipes: Option<&Wipes>, step: &mut Step) -> Result<(), Wait> {
     let id = host.server.clone().map_err(Wait::judged)?;
     let server = scene.servers.get(&id);
-    let blank = Record::blank(host.name.clone(), scene.name.clone(), id);
-    let mut record =
-        host.record.clone().filter(|record| record.server == id).unwrap_or_else(|| blank.clone());
+
+    let mut record = host
+        .record
+        .clone()
+        .filter(|record| record.server == id)
+        .unwrap_or_else(|| Record::blank(host.name.clone(), scene.name.clone(), id));
     if let Some(server) = server {
         step.notice = memory::catch_up(scene, host, server, &mut record);
     }
     let result = pursue(scene, host, server, wipes, &mut record, step);
-    step.record = (record != blank || host.record.is_some()).then_some(record);
+    let is_blank = record.disk == Disk::Untouched && record.lease.is_none() && record.operation.is_none();
+    step.record = (!is_blank || host.record.is_some()).then_some(record);
     result
 }
 
@@ -224,7 +226,11 @@ fn follow(
         && !matches!(operation.goal, Goal::Install(_));
     let still_wanted = confirmed_clean || wanted.is_some_and(|goal| inputs(host, &goal) == operation.inputs);
     let server = server.ok_or_else(checks::no_oob)?;
-    if !still_wanted || operation.oob != server.name || checks::permission(scene, host, server).is_err() {
+    if !still_wanted
+        || operation.oob != server.name
+        || server.in_maintenance()
+        || checks::permission(scene, host, server).is_err()
+    {
         operation.state = State::Aborting;
     }
     if let Some(why) = scene.halt.clone().or_else(|| server.obstacle()) {

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 
 pub use address::{BmcAddress, placement};
 use kube::ResourceExt;
-pub use orders::{declarations, operation, reservation};
+pub use orders::{declarations, installed, operation, reservation};
 use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{Mac, ServerId, report::Problem};
 pub use record::Record;
@@ -104,20 +104,15 @@ pub fn join<'a>(scene: &Scene<'a>) -> Vec<Host<'a>> {
 }
 
 fn bind<'a>(scene: &Scene, object: &'a BareMetalHost) -> Host<'a> {
-    let (record, label) = (Record::of(object), object.labels().get(keys::DISCOVERED));
-    let declared = label.is_none().then(|| BmcAddress::parse(&object.spec.bmc.address));
-    let located = match &declared {
-        Some(address) => address.clone().and_then(|address| locate(scene, object, &address)),
-        None => label.and_then(|id| id.parse().ok()).ok_or_else(|| {
-            Problem::new("InvalidLabel", format!("the label {} names no server; remove it", keys::DISCOVERED))
-        }),
-    };
+    let (record, found_as) = (Record::of(object), discovered::server_of(object));
+    let address = BmcAddress::parse(&object.spec.bmc.address);
+    let located = found_as.map_or_else(|| locate(scene, object, &address.clone()?), Ok);
     let recorded = record.as_ref().filter(|record| record.is_live()).map(|record| record.server);
     Host {
         object,
         name: object.name_any(),
-        discovered: label.is_some(),
-        declared: declared.and_then(Result::ok),
+        discovered: found_as.is_some(),
+        declared: address.ok().filter(|_| found_as.is_none()),
         strayed: recorded.is_some_and(|recorded| located.as_ref().is_ok_and(|located| *located != recorded)),
         server: recorded.map_or(located, Ok),
         record,

@@ -6,12 +6,12 @@ use rackwright_api::BareMetalHost;
 use rackwright_protocol::{
     bmc::{BootMode, Credentials},
     plan::{Declaration, Operation, Reservation, Work},
-    report::Problem,
+    report::{Installed, Problem},
 };
 
 use super::{
     Host, config_drive,
-    record::{Goal, State},
+    record::{Disk, Goal, State},
     spec,
 };
 use crate::{
@@ -71,6 +71,16 @@ pub fn reservation(scene: &Scene, host: &Host) -> Option<Reservation> {
         hostname: host.name.clone(),
         mac,
     })
+}
+
+/// So that an agent with a new store becomes one of the memories of an install again.
+pub fn installed(host: &Host) -> Option<Installed> {
+    let record = host.record.as_ref().filter(|record| !record.is_running())?;
+    let (Disk::Installed { url, checksum } | Disk::Unexplained { url, checksum }) = record.disk.clone()
+    else {
+        return None;
+    };
+    Some(Installed { url, checksum, mac: record.mac, address: record.address() })
 }
 
 pub fn operation(scene: &Scene, host: &Host, server: &Server) -> Option<Operation> {

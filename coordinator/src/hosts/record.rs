@@ -3,7 +3,7 @@ use std::net::Ipv4Addr;
 use kube::ResourceExt;
 use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{
-    Mac, OperationId, ServerId, UnixTime,
+    Mac, OperationId, ServerId, UnixTime, Uuid,
     image::{Image, RootDeviceHints},
     report::Problem,
 };
@@ -19,6 +19,11 @@ pub struct Record {
     pub rack: String,
     #[serde(with = "as_text")]
     pub server: ServerId,
+    /// Of the machine that was in the server's place when this was written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uuid: Option<Uuid>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub serial: Option<String>,
     pub disk: Disk,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub lease: Option<Lease>,
@@ -112,6 +117,8 @@ impl Record {
             host,
             rack,
             server,
+            uuid: None,
+            serial: None,
             disk: Disk::Untouched,
             lease: None,
             mac: None,
@@ -127,8 +134,12 @@ impl Record {
             .is_some_and(|operation| matches!(operation.state, State::Running | State::Aborting))
     }
 
-    pub fn awaits_address(&self) -> bool {
-        self.lease.as_ref().is_some_and(|lease| lease.address.is_none() && !lease.released)
+    /// Whether powering the server on now would be wrong: it is about to be installed, which would cut
+    /// the power again, or its system could take an address that is on its way back to the pool.
+    pub fn must_stay_off(&self) -> bool {
+        let releasing = self.is_running()
+            && self.operation.as_ref().is_some_and(|operation| operation.goal == Goal::Release);
+        releasing || self.lease.as_ref().is_some_and(|lease| lease.address.is_none() && !lease.released)
     }
 
     pub fn address(&self) -> Option<Ipv4Addr> {
@@ -144,5 +155,40 @@ impl Record {
 
     pub fn to_annotation(&self) -> String {
         serde_json::to_string(self).expect("a record holds only types that JSON can write")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Annotations as clusters hold them. They must keep opening, with nothing lost.
+    #[test]
+    fn stored_records_open_whole() {
+        let operation = |goal: &str, state: &str| {
+            format!(
+                r#""operation":{{"id":"00000000000000ab","store":"7","oob":"a","at":9,"goal":{goal},"inputs":"cd","wipes":true,"state":{state}}}"#
+            )
+        };
+        let install = format!(r#"{{"install":{{"url":"http://a/b","checksum":"{}"}}}}"#, "e".repeat(32));
+        for rest in [
+            r#""disk":"untouched","lease":{"pool":"p"}"#.to_owned(),
+            format!(
+                r#""uuid":"00112233-4455-6677-8899-aabbccddeeff","serial":"s","disk":"damaged",{}"#,
+                operation(&install, r#"{"failed":{"reason":"A","message":"b"}}"#)
+            ),
+            format!(
+                r#""disk":{{"installed":{{"url":"u","checksum":"c"}}}},"lease":{{"pool":"p","address":"192.0.2.9","released":true}},"mac":"02:00:00:00:00:09","held":true,{}"#,
+                operation(r#""clean""#, r#""running""#)
+            ),
+            format!(
+                r#""disk":{{"unexplained":{{"url":"u","checksum":"c"}}}},{}"#,
+                operation(r#""release""#, r#""aborting""#)
+            ),
+            format!(r#""disk":"untouched",{}"#, operation(r#""clean""#, r#""ended""#)),
+        ] {
+            let stored = format!(r#"{{"host":"web","rack":"row-a","server":"00000000000000ff-1",{rest}}}"#);
+            assert_eq!(serde_json::from_str::<Record>(&stored).unwrap().to_annotation(), stored);
+        }
     }
 }

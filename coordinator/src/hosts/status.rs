@@ -40,8 +40,10 @@ fn status(scene: &Scene, host: &Host) -> Option<Write> {
     }
     // With no word from the agent, nothing is known that the status does not already say.
     if scene.agent.is_none() {
-        let is_current = rackwright_api::condition(&old.conditions, READY)
-            .is_some_and(|ready| ready.observed_generation == host.object.metadata.generation);
+        let is_current = scene.enrolled
+            && old.oob.is_some()
+            && rackwright_api::condition(&old.conditions, READY)
+                .is_some_and(|ready| ready.observed_generation == host.object.metadata.generation);
         let wait = Wait { why: scene.halt.clone()?, error: false };
         return (!is_current || step.goal.is_some())
             .then(|| waiting(host.object, &with_way_out(host, wait), scene.now))?;
@@ -60,7 +62,8 @@ fn status(scene: &Scene, host: &Host) -> Option<Write> {
         provisioning: Provisioning { state: state(host, server, &step).into(), image },
         powered_on: facts.is_some_and(|facts| facts.power == Some(Power::On)),
         hardware: facts.and_then(hardware),
-        oob: server.map(|server| server.name.clone()),
+        // It outlasts the OOB, to show that there was one.
+        oob: server.map(|server| server.name.clone()).or(old.oob.clone().filter(|_| host.server.is_ok())),
         address: record.and_then(|record| record.address()).map(|address| address.to_string()),
         ..BareMetalHostStatus::default()
     };

@@ -34,6 +34,11 @@ pub fn allocate(
             return true;
         }
         match unserved.remove(&allocation.server) {
+            // After a restore the server may be using another address than the pool remembers.
+            Some(claim) if !claim.released && claim.address.is_some_and(|used| used != *address) => {
+                unserved.insert(allocation.server.clone(), claim);
+                false
+            }
             Some(claim) => {
                 allocation.clone_from(&claim.owner);
                 !claim.released

@@ -90,6 +90,14 @@ pub async fn admit(
             });
             rack
         }
+        // Such as after a restore. The agent is not let in, and has no successor to make way for.
+        Some((_, roster)) if roster.as_ref().and_then(|secret| roster_of(secret).agent_key()).is_none() => {
+            let why = format!(
+                "the Rack {name} has no enrolled agent; give this one a token from `lcmctl rack token {name}`"
+            );
+            connection.close(0u8.into(), why.as_bytes());
+            bail!(why);
+        }
         Some(_) => {
             let remedy = format!("to make it that, give it a new token from `lcmctl rack token {name}`");
             return refuse(format!("this is not the agent that is enrolled for the Rack {name}; {remedy}"));

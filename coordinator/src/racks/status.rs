@@ -12,7 +12,7 @@ use rackwright_protocol::{
 use super::stamp;
 use crate::{
     conditions::{self, Conditions, READY},
-    scene::Scene,
+    scene::{FOREIGN_CRD, Scene},
     world::{Agent, Availability},
     write::{Notice, Verb, Write},
 };
@@ -34,14 +34,25 @@ pub fn decide(scene: &Scene, plan: Plan, trouble: Option<Problem>) -> Decision {
     let delivery = agent.map(|agent| (agent.session, stamp::next(scene.stamp, hash), plan));
 
     let off = scene.world.availabilities().into_iter().filter_map(|availability| match availability {
-        Availability::Off(why) => Some(Problem::new("ForeignCRD", why)),
+        Availability::Off(why) => Some(Problem::new(FOREIGN_CRD, why)),
         _ => None,
     });
     let suspended = scene.halt.clone().filter(|halt| halt.reason == stamp::SUSPENDED);
     let reported = scene.agent.iter().flat_map(|agent| agent.rack.problems.iter().take(8).cloned());
     let problems =
         (suspended.into_iter().chain(off).chain(scene.refused.clone()).chain(scene.config.problems.clone()))
-            .chain(oversized.into_iter().chain(trouble).chain(scene.halt.clone()).chain(reported));
+            .chain(
+                oversized
+                    .into_iter()
+                    .chain(trouble)
+                    .chain(
+                        scene
+                            .halt
+                            .clone()
+                            .filter(|halt| ![stamp::SUSPENDED, FOREIGN_CRD].contains(&halt.reason.as_str())),
+                    )
+                    .chain(reported),
+            );
     let problem = problems.reduce(|first, next| {
         Problem::new(&first.reason, format!("{}. Also: {}", first.message, next.message))
     });
@@ -56,8 +67,8 @@ pub fn decide(scene: &Scene, plan: Plan, trouble: Option<Problem>) -> Decision {
         .unwrap_or_else(|| Problem::new(CONNECTED, "the agent is connected"));
     let ready =
         problem.clone().unwrap_or_else(|| Problem::new(READY, "the agent is connected and nothing is amiss"));
-    let notice = conditions
-        .is_news(READY, &ready)
+    let said = rackwright_api::condition(&old.conditions, READY).map(|said| &said.message);
+    let notice = (said != Some(&ready.message))
         .then(|| Notice { warning: problem.is_some() && scene.enrolled, what: ready.clone() });
 
     let mut status = RackStatus {

@@ -50,13 +50,17 @@ fn creation(scene: &Scene, bmc: &BmcReport, record: Record, named: &mut BTreeSet
 
     let (labels, annotations) =
         ([(keys::RACK.into(), scene.name.clone())], [(keys::SERVER.into(), record.to_annotation())]);
-    let mut oob = Oob::new(
-        &name,
-        OobSpec {
-            approved: approves(scene, record.id, bmc.server(record.id.slot)).then_some(true),
-            ..OobSpec::default()
-        },
-    );
+    // A deleted OOB took its protections with it, so its successor waits for an operator.
+    let had_one = scene
+        .host_of(record.id)
+        .and_then(|host| host.object.status.as_ref())
+        .is_some_and(|status| status.oob.is_some());
+    let approved = if had_one {
+        Some(false)
+    } else {
+        approves(scene, record.id, bmc.server(record.id.slot)).then_some(true)
+    };
+    let mut oob = Oob::new(&name, OobSpec { approved, ..OobSpec::default() });
     oob.metadata.namespace = Some(scene.namespace.to_owned());
     (oob.metadata.labels, oob.metadata.annotations) = (Some(labels.into()), Some(annotations.into()));
     Some(match existing(&name) {

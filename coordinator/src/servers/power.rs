@@ -27,6 +27,11 @@ pub fn power(scene: &Scene, server: &Server) -> Decision {
     let Some(wish) = by_oob.or(online.map(|online| if online { PowerWish::On } else { off })) else {
         return Decision { wish: None, overruled: None };
     };
+    if by_oob.is_none() && server.oob.spec.approved == Some(false) {
+        let message =
+            format!("spec.online is not followed while spec.approved of OOB {} is false", server.name);
+        return Decision { wish: None, overruled: Some(Problem::new("NotApproved", message)) };
+    }
     let on = wish == PowerWish::On;
     let protection = || server.protection(scene, host.and_then(|host| host.boot_mac()));
     if let Some(protection) = (!on).then(protection).flatten() {
@@ -42,7 +47,6 @@ pub fn power(scene: &Scene, server: &Server) -> Decision {
             format!("spec.power of OOB {} overrules the host's spec.online; set it to None", server.name);
         online.filter(|online| *online != on).map(|_| Problem::new("OOBPowerSet", message))
     };
-    // Powering on now would only mean cutting the power a moment later, to install.
-    let about_to_start = record.is_some_and(|record| record.awaits_address());
-    Decision { wish: Some(wish).filter(|_| !(on && about_to_start)), overruled }
+    let held_back = on && record.is_some_and(|record| record.must_stay_off());
+    Decision { wish: Some(wish).filter(|_| !held_back), overruled }
 }

@@ -81,3 +81,33 @@ impl Record {
         serde_json::to_string(self).expect("a record holds only types that JSON can write")
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn stored() -> String {
+        let bmc = format!(
+            r#""endpoint":{{"protocol":"Redfish","address":"192.0.2.7:443"}},"mac":"02:00:00:00:00:07","certificate":"{}""#,
+            "a".repeat(64)
+        );
+        let host = r#""path":"/1","uuid":"00112233-4455-6677-8899-aabbccddeeff","serial":"s","nic":"02:00:00:00:00:09""#;
+        format!(r#"{{"id":"00000000000000ff-1",{bmc},{host}}}"#)
+    }
+
+    /// The annotation as clusters hold it. It must keep opening, with nothing lost.
+    #[test]
+    fn a_stored_record_opens_whole() {
+        assert_eq!(serde_json::from_str::<Record>(&stored()).unwrap().to_annotation(), stored());
+    }
+
+    #[test]
+    fn servers_are_twins_only_if_nothing_tells_them_apart() {
+        let one: Record = serde_json::from_str(&stored()).unwrap();
+        assert!(one.is_twin_of(&Record { serial: None, nic: None, ..one.clone() }));
+        assert!(!one.is_twin_of(&Record { serial: Some("t".into()), ..one.clone() }));
+        assert!(!one.is_twin_of(&Record { nic: Some(Mac([2; 6])), ..one.clone() }));
+        let nameless = Record { uuid: None, ..one };
+        assert!(!nameless.is_twin_of(&nameless));
+    }
+}

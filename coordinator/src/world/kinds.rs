@@ -102,7 +102,7 @@ impl Kind for AddressPool {
 
     fn concerns(&self, world: &World) -> Vec<Work> {
         let name = Some(self.name_any());
-        let users = world.hosts.tagged(&Tag::Pool(key_of(self))).filter_map(|host| hosts::Record::of(host));
+        let users = world.hosts.tagged(&Tag::Pool(key_of(self))).filter_map(hosts::Record::of);
         let neighbours = world.pools.all().filter(|pool| pool.namespace() == self.namespace());
         (world.racks_in(self, |rack| rack.spec.boot.pool == name || rack.spec.oob.pool == name).into_iter())
             .chain(users.map(|record| Work::Rack(record.rack)))

@@ -32,11 +32,17 @@ pub fn reason(object: &Value) -> &str {
 impl Lab {
     /// Call [`netns::enter`] first. `flags` go to the coordinator.
     pub fn start(flags: &[&str]) -> Self {
-        netns::ip(&["link", "set", "lo", "up"]);
         let dir = tempfile::tempdir().unwrap();
         let mut command = Command::new(binary("rackwright-coordinator"));
         command.arg("--standalone").arg(dir.path().join("cluster")).args(flags);
-        let lab = Self { coordinator: Process::spawn(dir.path().join("coordinator.log"), &command), dir };
+        Self::around(dir, &command)
+    }
+
+    /// With a coordinator that `command` starts, on the cluster whose kubeconfig is in `dir/cluster`.
+    pub fn around(dir: tempfile::TempDir, command: &Command) -> Self {
+        // Panics outside a test's own namespace.
+        netns::ip(&["link", "set", "lo", "up"]);
+        let lab = Self { coordinator: Process::spawn(dir.path().join("coordinator.log"), command), dir };
         lab.wait_ready();
         lab
     }

@@ -47,9 +47,11 @@ impl SimRack {
         (rack, agent)
     }
 
-    /// Applies the Rack, its filters and its boot pool.
+    /// Applies the Rack, its filters and its boot pool, for kubectl's current namespace.
     pub fn declare(&self, lab: &Lab, enrollment: &str) {
         let (name, n, (username, password)) = (&self.name, self.number, FACTORY);
+        let namespace = lab.kubectl(&["config", "view", "--minify", "-o", "jsonpath={..namespace}"]);
+        let namespace = if namespace.is_empty() { "default" } else { &namespace };
         lab.apply(format!(
             "
 apiVersion: v1
@@ -73,6 +75,7 @@ apiVersion: rackwright.dev/v1alpha1
 kind: Rack
 metadata: {{name: {name}}}
 spec:
+  namespace: {namespace}
   enrollment: {enrollment}
   oob: {{cidrs: [127.{n}.1.0/26], scan: true, filtersSecret: {name}-filters}}
   boot: {{cidrs: [127.{n}.2.0/24], pool: {name}-hosts}}

@@ -39,6 +39,10 @@ impl Client {
         Ok(Self { link: Link::open(address, credentials).await?, fru: None })
     }
 
+    pub fn abandon(&mut self) {
+        self.link.abandon();
+    }
+
     pub async fn logout(&mut self) {
         self.link.close().await;
     }

@@ -196,7 +196,7 @@ impl Link {
         }
         // A BMC ignores a session that it has forgotten, but still answers outside of one.
         self.wire.capabilities(BRIEFLY).await?;
-        self.abandon();
+        self.hang_up();
         Err(Error::SessionLost)
     }
 
@@ -220,8 +220,12 @@ impl Link {
         self.session = None;
     }
 
+    pub fn abandon(&mut self) {
+        self.session = None;
+    }
+
     /// Closes without waiting for the answer.
-    fn abandon(&mut self) {
+    fn hang_up(&mut self) {
         let Some(mut session) = self.session.take() else { return };
         session.begin();
         let request = commands::close_session(session.bmc_id).message;
@@ -231,6 +235,6 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.abandon();
+        self.hang_up();
     }
 }

@@ -168,6 +168,10 @@ impl Client {
     }
 
     /// Also tried after a 401, which some BMCs give for a lack of privilege, leaving the session alive.
+    pub fn abandon(&mut self) {
+        self.session = None;
+    }
+
     pub async fn logout(&mut self) {
         let Some(session) = self.session.take() else { return };
         let delete = self.send_with_proof(Call::new(Method::DELETE, &session, None));

@@ -3,7 +3,8 @@ use rackwright_protocol::{Mac, OperationId, image::RootDeviceHints, report::Oper
 use super::*;
 use crate::record::Installer;
 
-const WRITING: Stage = Stage::Writing { installer: Installer { run: 1, mac: Mac([2; 6]) }, percent: 0 };
+const WRITING: Stage =
+    Stage::Writing { installer: Installer { run: 1, mac: Mac([2; 6]), address: None }, percent: 0 };
 
 fn order() -> Operation {
     let work = Work::Clean { hints: RootDeviceHints::default() };
@@ -49,7 +50,14 @@ fn a_running_host_is_stopped_then_booted_from_the_network_once() {
         effects,
         [Some(Effect::Power(PowerAction::ForceOff)), Some(Effect::NetworkBoot(BootMode::Uefi)), None, None]
     );
-    assert_eq!(advance(&mut server, Some(&order()), &at(Power::Off)), None);
+
+    // A blip is borne, and staying off is not.
+    for (now, power) in
+        [(100, Power::Off), (110, Power::On), (170, Power::Off), (229, Power::Off), (230, Power::Off)]
+    {
+        assert!(server.running.is_some());
+        assert_eq!(advance(&mut server, Some(&order()), &Situation { now, ..at(power) }), None);
+    }
     assert_eq!(failure(&server), ("PoweredOff", false));
 }
 
@@ -77,7 +85,9 @@ fn cut_off_it_finishes_what_it_began_and_begins_nothing_that_has_expired() {
 #[test]
 fn a_finished_operation_never_runs_again() {
     let mut server = in_stage(WRITING);
-    advance(&mut server, Some(&order()), &at(Power::Off));
+    for now in [100, 105] {
+        advance(&mut server, Some(&order()), &Situation { now, ..at(Power::Off) });
+    }
     assert_eq!(failure(&server), ("OutcomeUnknown", true));
     let before = server.clone();
     assert_eq!((advance(&mut server, Some(&order()), &at(Power::Off)), server), (None, before));
@@ -130,4 +140,13 @@ fn a_release_asks_the_os_and_ends_when_the_host_is_off() {
     );
     assert_eq!(advance(&mut server, Some(&release), &at(Power::Off)), None);
     assert_eq!(server.facts.operation(release.id), Some(&OperationState::Finished(Outcome::Succeeded)));
+}
+
+#[test]
+fn a_release_can_be_called_off_before_the_power_is_cut() {
+    let (mut server, release) = (ServerRecord::default(), Operation { work: Work::Release, ..order() });
+    advance(&mut server, Some(&release), &at(Power::On));
+    let abort = Operation { work: Work::Abort, ..order() };
+    assert_eq!(advance(&mut server, Some(&abort), &Situation { now: 500, ..at(Power::On) }), None);
+    assert_eq!(server.facts.operation(release.id), Some(&OperationState::Finished(Outcome::Cancelled)));
 }

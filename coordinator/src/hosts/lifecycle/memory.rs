@@ -1,7 +1,11 @@
 //! Brings a host's record up to what has happened. Three memories say what a disk holds: the record,
 //! the agent and the status. Any one of them is enough to prevent a second install.
 
-use rackwright_protocol::report::{OperationState, Outcome, Problem, ServerReport};
+use rackwright_protocol::{
+    hardware::Identity,
+    report::{OperationState, Outcome, Problem, ServerReport},
+    text,
+};
 
 use super::{Disk, Goal, Host, Lease, Record, State, spec};
 use crate::{ipam, scene::Scene, servers::Server, write::Notice};
@@ -12,6 +16,7 @@ pub fn catch_up(scene: &Scene, host: &Host, server: &Server, record: &mut Record
     let notice = facts.and_then(|facts| conclude(host, facts, record));
     if !record.is_running() {
         recall(scene, host, facts, record);
+        recognise(host, server, record);
     }
     notice
 }
@@ -20,8 +25,12 @@ fn conclude(host: &Host, facts: &ServerReport, record: &mut Record) -> Option<No
     let is_running = record.is_running();
     let operation = record.operation.as_mut().filter(|_| is_running)?;
     let OperationState::Finished(outcome) = facts.operation(operation.id)? else { return None };
-    operation.state = State::Ended;
+    let aborted = std::mem::replace(&mut operation.state, State::Ended) == State::Aborting;
     Some(match (outcome, &operation.goal) {
+        (Outcome::Succeeded, Goal::Release) if aborted => Notice::normal(Problem::new(
+            "Cancelled",
+            "the release was withdrawn; the server is off, with its disk as it was",
+        )),
         (Outcome::Succeeded, Goal::Install(image)) => {
             record.disk = Disk::Installed { url: image.url.clone(), checksum: image.checksum.hex().into() };
             record.mac = facts.installed.as_ref().and_then(|installed| installed.mac);
@@ -55,7 +64,7 @@ fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut
     let last = facts.and_then(|facts| facts.operations.last()).map(|operation| &operation.state);
     let remembered = match (by_agent, by_status) {
         (Some(installed), _) => {
-            Some((installed.image.url.clone(), installed.image.checksum.hex().to_owned()))
+            Some((text::clean(&installed.url, 2048), text::clean(&installed.checksum, 2048)))
         }
         (None, Some(image)) if host.record.is_none() && !image.url.is_empty() => {
             Some((image.url.clone(), image.checksum.clone()))
@@ -73,24 +82,35 @@ fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut
         record.disk = Disk::Unexplained { url, checksum };
         record.mac = by_agent.and_then(|installed| installed.mac);
         // The system on it may still be using its address.
-        let pool = scene
-            .config
-            .boot_pool
-            .as_ref()
-            .ok()
-            .and_then(|name| Some((name, scene.world.pools.get(scene.namespace, name)?)));
-        let lease = pool.and_then(|(name, pool)| {
-            Some(Lease {
-                pool: name.clone(),
-                address: Some(ipam::address_of(pool, record.server)?),
-                released: false,
-            })
+        let lease = scene.rack.spec.boot.pool.clone().and_then(|pool| {
+            let allocated = scene
+                .world
+                .pools
+                .get(scene.namespace, &pool)
+                .and_then(|pool| ipam::address_of(pool, record.server));
+            let address = by_agent.and_then(|installed| installed.address).or(allocated)?;
+            Some(Lease { pool, address: Some(address), released: false })
         });
-        record.lease = record.lease.take().or(lease);
+        record.lease = lease.or(record.lease.take());
     }
-    // Asking for the image that is there explains it.
+}
+
+/// Whether the disk's content is this host's to destroy.
+fn recognise(host: &Host, server: &Server, record: &mut Record) {
+    let recorded = Identity { uuid: record.uuid, serial: record.serial.clone(), ..Identity::default() };
+    if server.record.contradicts(&recorded) {
+        record.mac = None;
+        record.disk = match record.disk.clone() {
+            Disk::Installed { url, checksum } => Disk::Unexplained { url, checksum },
+            Disk::Damaged => Disk::Unexplained { url: String::new(), checksum: String::new() },
+            other => other,
+        };
+    }
+    (record.uuid, record.serial) = (server.record.uuid, server.record.serial.clone());
+    // Asking for the image that is there explains it. A host that is being deleted asks for nothing.
     if let (Disk::Unexplained { url, checksum }, Some(image)) = (&record.disk, &host.object.spec.image)
         && *url == image.url
+        && !host.is_deleted()
     {
         record.disk = Disk::Installed { url: url.clone(), checksum: checksum.clone() };
     }

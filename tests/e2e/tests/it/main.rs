@@ -1,3 +1,10 @@
 //! The product as an operator uses it: real binaries, a real API server, and simulated racks.
 
+mod cluster;
+mod declared;
+mod deletion;
+mod discovery;
+mod enrolment;
 mod install;
+mod outages;
+mod power;

@@ -1,0 +1,253 @@
+use std::{fs, path::Path, process::Command};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use rackwright_certs::Authority;
+use rackwright_e2e::{Lab, SimRack, binary, netns, wait_until};
+use rackwright_standalone::ControlPlane;
+use serde_json::{Value, json};
+
+/// Runs `test` with the folder of a cluster that the coordinator does not own.
+fn with_cluster(test: impl FnOnce(tempfile::TempDir)) {
+    rackwright_certs::install_provider();
+    let (runtime, dir) = (tokio::runtime::Runtime::new().unwrap(), tempfile::tempdir().unwrap());
+    let _plane = runtime.block_on(ControlPlane::start(&dir.path().join("cluster"))).unwrap();
+    test(dir);
+}
+
+#[test]
+fn an_invalid_manifest_is_refused_when_applied_and_the_field_is_named() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let bmc = json!({"address": "ipmi://192.0.2.7", "credentialsName": "a"});
+    let image = |url: &str, checksum: &str| json!({"bmc": bmc, "image": {"url": url, "checksum": checksum}});
+    let [rack, oob, host, pool] = [
+        ("rackwright.dev", "Rack"),
+        ("ironcore.dev", "OOB"),
+        ("metal3.io", "BareMetalHost"),
+        ("metal.harvesterhci.io", "AddressPool"),
+    ];
+    let apply = |(group, kind): (&str, &str), name: &str, spec: Value| {
+        lab.try_apply(json!({"apiVersion": format!("{group}/v1alpha1"), "kind": kind, "metadata": {"name": name}, "spec": spec}))
+    };
+    for (kind, spec, field) in [
+        (rack, json!({"oob": {"cidrs": ["192.0.2.0/33"]}}), "spec.oob.cidrs[0]"),
+        (rack, json!({"boot": {"cidrs": ["2001:db8::/64"]}}), "spec.boot.cidrs[0]"),
+        (rack, json!({"oob": {"scan": true}}), "filtersSecret is required"),
+        (rack, json!({"enrollment": "Always"}), "spec.enrollment"),
+        (rack, json!({"limits": {"concurrentOperations": 0}}), "spec.limits.concurrentOperations"),
+        (rack, json!({"oob": {"cidr": "192.0.2.0/24"}}), "spec.oob.cidr"),
+        (oob, json!({"power": "Maybe"}), "spec.power"),
+        (host, json!({}), "spec.bmc"),
+        (host, json!({"bmc": bmc, "bootMACAddress": "0c:c4:7a"}), "spec.bootMACAddress"),
+        (host, json!({"bmc": bmc, "bootMode": "bios"}), "spec.bootMode"),
+        (host, image("file:///etc/shadow", &"a".repeat(64)), "spec.image.url"),
+        (host, image("http://192.0.2.1/a.raw", &"a".repeat(63)), "spec.image.checksum"),
+        (pool, json!({"cidr": "192.0.2.0/24", "gateway": "192.0.2"}), "spec.gateway"),
+    ] {
+        let error = apply(kind, "a", spec).unwrap_err();
+        assert!(error.contains(field), "{field}: {error}");
+    }
+    assert!(apply(rack, "a.b", json!({})).unwrap_err().contains("metadata.name"));
+    apply(rack, "a", json!({})).unwrap();
+    assert!(apply(rack, "a", json!({"namespace": "other"})).unwrap_err().contains("cannot be changed"));
+
+    // What no schema can tell becomes a condition.
+    apply(pool, "first", json!({"cidr": "192.0.2.0/24", "gateway": "192.0.2.1"})).unwrap();
+    apply(pool, "second", json!({"cidr": "192.0.2.0/25", "gateway": "192.0.2.1"})).unwrap();
+    apply(pool, "third", json!({"cidr": "198.51.100.0/24", "gateway": "192.0.2.1"})).unwrap();
+    lab.wait_reason("addresspool", "second", "Overlap");
+    assert!(lab.wait_reason("addresspool", "third", "InvalidSpec").contains("spec.gateway"));
+    apply(rack, "a", json!({"oob": {"cidrs": ["2001:db8::/64"], "scan": true, "filtersSecret": "a"}}))
+        .unwrap();
+    assert!(lab.wait_reason("rack", "a", "InvalidSpec").contains("65536 addresses"));
+    assert!(lab.kubectl(&["get", "addresspool", "first", "--no-headers"]).split_whitespace().eq([
+        "first",
+        "poolReady",
+        "192.0.2.1",
+        "192.0.2.254",
+        "255.255.255.0"
+    ]));
+}
+
+#[test]
+fn the_examples_apply() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/examples");
+    lab.kubectl(&["apply", "-f", examples.join("manifests").to_str().unwrap()]);
+    assert!(!lab.wait_reason("rack", "row-a-07", "NotEnrolled").contains("Also"));
+    lab.wait_reason("bmh", "web-1", "NotEnrolled");
+}
+
+#[test]
+fn another_products_crd_is_left_alone_until_it_is_handed_over() {
+    if !netns::enter() {
+        return;
+    }
+    with_cluster(|dir| {
+        let (kubeconfig, name) = (dir.path().join("cluster/kubeconfig"), "baremetalhosts.metal3.io");
+        let schema =
+            json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let foreign = json!({
+            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": name},
+            "spec": {
+                "group": "metal3.io", "scope": "Namespaced", "names": {"kind": "BareMetalHost", "plural": "baremetalhosts", "shortNames": ["bmh"]},
+                "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
+            },
+        });
+        fs::write(dir.path().join("crd.json"), foreign.to_string()).unwrap();
+        let mut create = Command::new("kubectl");
+        create.env("KUBECONFIG", &kubeconfig).env("KUBECACHEDIR", dir.path().join("kubectl"));
+        assert!(create.args(["create", "-f"]).arg(dir.path().join("crd.json")).status().unwrap().success());
+
+        let lab = Lab::around(
+            dir,
+            Command::new(binary("rackwright-coordinator")).arg("--kubeconfig").arg(&kubeconfig),
+        );
+        let rack = SimRack::new(&lab, 1, 1, json!({"defaults": {"poweredOn": true}}));
+        let host = |name: &str, spec: Value, status: Value| {
+            lab.apply(json!({"apiVersion": "metal3.io/v1alpha1", "kind": "BareMetalHost", "metadata": {"name": name}, "spec": spec, "status": status}));
+        };
+        let spec = json!({"bmc": {"address": rack.bmc_address(0), "credentialsName": "bmc"}, "online": true, "image": rack.image("demo")});
+        host("theirs", spec, json!({"provisioning": {"state": "provisioned", "image": rack.image("demo")}}));
+        host("unreadable", json!({"bmc": 7}), json!({}));
+        let before = lab.get("bmh", "theirs");
+        rack.declare(&lab, "Automatic");
+        let _agent = rack.agent(&lab, "agent");
+        lab.wait_reason("oob", &rack.server(0), "Ready");
+        let remedy = lab.wait_reason("rack", "rack-1", "ForeignCRD");
+        assert_eq!(
+            (lab.get("crd", name)["metadata"]["generation"].as_i64(), lab.get("bmh", "theirs")),
+            (Some(1), before)
+        );
+        assert_eq!(lab.list("bmh").len(), 2);
+
+        // What the other product installed stays installed.
+        lab.kubectl(&remedy.split('`').nth(1).unwrap().split(' ').skip(1).collect::<Vec<_>>());
+        lab.wait_reason("bmh", "theirs", "Provisioned");
+        lab.wait_converged("rack-1");
+        assert_eq!((rack.truth(0).power_offs, rack.truth(0).disk_touched), (0, false));
+    });
+}
+
+#[test]
+fn it_runs_in_a_pod_with_a_supplied_ca() {
+    if !netns::enter() {
+        return;
+    }
+    with_cluster(|dir| {
+        let kubeconfig: Value =
+            serde_json::from_slice(&fs::read(dir.path().join("cluster/kubeconfig")).unwrap()).unwrap();
+        let cluster = &kubeconfig["clusters"][0]["cluster"];
+        // What a kubelet would give the pod, in this test's own mount namespace.
+        let account = Path::new("/var/run/secrets/kubernetes.io/serviceaccount");
+        assert!(Command::new("mount").args(["-t", "tmpfs", "none", "/var/run"]).status().unwrap().success());
+        fs::create_dir_all(account).unwrap();
+        fs::write(
+            account.join("ca.crt"),
+            STANDARD.decode(cluster["certificate-authority-data"].as_str().unwrap()).unwrap(),
+        )
+        .unwrap();
+        fs::write(account.join("token"), kubeconfig["users"][0]["user"]["token"].as_str().unwrap()).unwrap();
+        fs::write(account.join("namespace"), "default").unwrap();
+        let (certificate, key) = Authority::generate(rackwright_protocol::now()).unwrap();
+        let both = dir.path().join("ca.pem");
+        fs::write(&both, format!("{}{certificate}", key.expose())).unwrap();
+
+        let port = cluster["server"].as_str().unwrap().rsplit(':').next().unwrap();
+        let mut command = Command::new("env");
+        command.args([
+            "-i",
+            "KUBERNETES_SERVICE_HOST=127.0.0.1",
+            &format!("KUBERNETES_SERVICE_PORT={port}"),
+            "HOME=/nonexistent",
+        ]);
+        command
+            .arg(binary("rackwright-coordinator"))
+            .arg("--ca-certificate")
+            .arg(&both)
+            .arg("--ca-key")
+            .arg(&both);
+        let lab = Lab::around(dir, &command);
+        let _running = SimRack::available(&lab, 1, json!({}));
+        let pin = Authority::fingerprint_of(certificate.as_bytes()).unwrap();
+        assert!(lab.token("rack-1").ends_with(&pin.to_string()));
+        let published =
+            lab.kubectl(&["-n", "rackwright-system", "get", "configmap/rackwright-ca", "-o", "yaml"]);
+        assert!(
+            !published.contains("PRIVATE")
+                && lab.try_kubectl(&["-n", "rackwright-system", "get", "secret/rackwright-ca"]).is_err()
+        );
+    });
+}
+
+#[test]
+fn kubernetes_decides_who_may_list_servers() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let (rack, _agent) = SimRack::available(&lab, 1, json!({}));
+    let ca = lab.kubectl(&[
+        "-n",
+        "rackwright-system",
+        "get",
+        "configmap/rackwright-ca",
+        "-o",
+        r"jsonpath={.data.ca\.crt}",
+    ]);
+    fs::write(lab.path("ca.pem"), ca).unwrap();
+    let list = |token: &str, more: &[&str]| {
+        let ca = lab.path("ca.pem");
+        lab.lcmctl(
+            &[
+                &[
+                    "servers",
+                    "--server",
+                    "https://localhost:8443",
+                    "--ca",
+                    ca.to_str().unwrap(),
+                    "--token",
+                    token,
+                ],
+                more,
+            ]
+            .concat(),
+        )
+    };
+    lab.kubectl(&["create", "serviceaccount", "viewer"]);
+    let token = lab.kubectl(&["create", "token", "viewer"]);
+    assert!(list("guess", &[]).unwrap_err().contains("401"));
+    assert!(list(&token, &["-n", "default"]).unwrap_err().contains("403"));
+
+    lab.kubectl(&["create", "role", "viewer", "--verb=list", "--resource=oobs,baremetalhosts"]);
+    lab.kubectl(&["create", "rolebinding", "viewer", "--role=viewer", "--serviceaccount=default:viewer"]);
+    wait_until("the role to count", || {
+        list(&token, &["-n", "default"]).is_ok_and(|table| table.contains(&rack.truth(0).serial))
+    });
+    let servers: Value =
+        serde_json::from_str(&list(&token, &["-n", "default", "-o", "json"]).unwrap()).unwrap();
+    assert_eq!([&servers["items"][0]["name"], &servers["items"][0]["state"]], [&rack.server(0), "available"]);
+    assert!(list(&token, &[]).unwrap_err().contains("403"));
+}
+
+#[test]
+fn a_rack_keeps_its_plan_while_a_crd_that_it_relies_on_is_not_ours() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let (rack, _agent) = SimRack::available(&lab, 1, json!({}));
+    let address = rack.install(&lab, 0, &rack.server(0)).address;
+    lab.wait_converged("rack-1");
+    let plan = lab.get("rack", "rack-1")["status"]["plan"].clone();
+    lab.kubectl(&["label", "crd", "baremetalhosts.metal3.io", "rackwright.dev/owner-"]);
+    lab.wait_reason("rack", "rack-1", "ForeignCRD");
+    assert_eq!(lab.get("rack", "rack-1")["status"]["plan"], plan);
+    rack.set(0, json!({"reboot": true}));
+    rack.wait(0, "its address after a reboot", |truth| truth.os_boots == 2 && truth.address == address);
+}

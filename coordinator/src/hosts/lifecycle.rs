@@ -279,11 +279,11 @@ fn rest(
             .or(step.notice.take());
         return Ok(());
     }
+    checks::same_server(host)?;
     if let Some(why) = server.ok_or_else(checks::no_oob)?.unready(scene) {
         return Err(Wait::judged(why));
     }
     match record.disk {
-        _ if host.strayed => Err(checks::strayed()),
         _ if host.object.spec.externally_provisioned == Some(true) => Ok(()),
         Disk::Unexplained { .. } => Err(confirmation(host, record)),
         Disk::Untouched => server.map_or(Ok(()), checks::approval),

@@ -48,8 +48,8 @@ pub struct Host<'a> {
     pub declared: Option<BmcAddress>,
     /// The server that it speaks for. No two hosts have the same.
     pub server: Result<ServerId, Problem>,
-    /// Its address has come to lead elsewhere than to the server that it has something of.
-    pub strayed: bool,
+    /// The server that its address leads to. It stays with another that it still has something of.
+    pub located: Result<ServerId, Problem>,
 }
 
 impl Host<'_> {
@@ -59,6 +59,11 @@ impl Host<'_> {
 
     pub fn boot_mac(&self) -> Option<Mac> {
         self.object.spec.boot_mac_address.as_ref()?.parse().ok()
+    }
+
+    /// Whether its address leads elsewhere than to the server that it speaks for.
+    fn has_strayed(&self) -> bool {
+        matches!((&self.located, &self.server), (Ok(located), Ok(server)) if located != server)
     }
 
     fn is_live(&self) -> bool {
@@ -113,8 +118,8 @@ fn bind<'a>(scene: &Scene, object: &'a BareMetalHost) -> Host<'a> {
         name: object.name_any(),
         discovered: found_as.is_some(),
         declared: address.ok().filter(|_| found_as.is_none()),
-        strayed: recorded.is_some_and(|recorded| located.as_ref().is_ok_and(|located| *located != recorded)),
-        server: recorded.map_or(located, Ok),
+        server: recorded.map_or(located.clone(), Ok),
+        located,
         record,
     }
 }

@@ -21,6 +21,9 @@ pub fn before_start<'s, 'a>(
     if let Some(why) = &scene.halt {
         return Err(Wait::judged(why.clone()));
     }
+    // An address that was just edited may be about to turn out to be another server's.
+    host.located.clone().map_err(Wait::judged)?;
+    same_server(host)?;
     let server = server.ok_or_else(no_oob)?;
     if let Some(why) = server.unready(scene) {
         return Err(Wait::judged(why));
@@ -50,9 +53,7 @@ pub fn before_start<'s, 'a>(
 
 /// What must also go on holding until the installer writes.
 pub fn permission(scene: &Scene, host: &Host, server: &Server) -> Result<(), Wait> {
-    if host.strayed {
-        return Err(strayed());
-    }
+    same_server(host)?;
     approval(server)?;
     server.protection(scene, host.boot_mac()).map_or(Ok(()), |why| Err(Wait::on(why)))
 }
@@ -73,8 +74,8 @@ pub fn no_oob() -> Wait {
     Wait::on(Problem::new("NoOOB", "the server has no OOB; it gets one when its BMC answers the agent"))
 }
 
-pub fn strayed() -> Wait {
+pub fn same_server(host: &Host) -> Result<(), Wait> {
     let message = "spec.bmc.address leads to another server than the one that this host has installed; restore the \
                    address, and make a new BareMetalHost for the other server";
-    Wait::error(Problem::new("ServerChanged", message))
+    if host.has_strayed() { Err(Wait::error(Problem::new("ServerChanged", message))) } else { Ok(()) }
 }

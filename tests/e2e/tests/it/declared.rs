@@ -36,11 +36,12 @@ fn a_hand_written_host_waits_for_each_thing_in_turn_then_installs_with_its_own_c
     assert_eq!(condition(&lab.get("oob", &rack.server(0)), "OwnCredentials")["reason"], "Declared");
     assert_eq!((lab.list("bmh").len(), rack.truth(1).requests), (1, 0));
 
-    // A slip in the address must not carry the image over to the neighbour.
-    lab.patch("bmh", "web", json!({"bmc": {"address": rack.bmc_address(1)}}));
+    // A slip in the address must install neither the neighbour nor this server again.
+    lab.patch("bmh", "web", json!({"bmc": {"address": rack.bmc_address(1)}, "image": rack.image("other")}));
     lab.wait_reason("bmh", "web", "ServerChanged");
     lab.wait_converged("rack-1");
     assert_eq!((rack.truth(1).power_offs, rack.truth(1).disk_touched), (0, false));
+    assert_eq!((rack.truth(0).power_offs, rack.truth(0).installer_boots), (truth.power_offs, 1));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A BMC's HTTPS port.
+//! A BMC's ports: HTTPS, and IPMI's.
 
 use std::{
     net::SocketAddr,
@@ -12,13 +12,14 @@ use hyper::{Request, Response, body::Incoming, server::conn::http1, service::ser
 use hyper_util::rt::{TokioIo, TokioTimer};
 use rustls::{ServerConfig, crypto::CryptoProvider, pki_types::PrivatePkcs8KeyDer};
 use tokio::{
-    net::{TcpListener, TcpStream},
+    net::{TcpListener, TcpStream, UdpSocket},
     sync::Mutex,
     task::{JoinHandle, JoinSet},
 };
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
+    ipmi,
     node::Node,
     redfish::{self, Reply},
 };
@@ -37,31 +38,56 @@ pub struct Port(Mutex<PortState>);
 #[derive(Default)]
 struct PortState {
     certificate: Certificate,
-    listening: Option<(SocketAddr, JoinHandle<Option<()>>)>,
+    https: Listener,
+    ipmi: Listener,
 }
 
-/// Opens, moves or closes the port to match the server. Closing it, or a new certificate, ends
+/// A task that owns a socket, and the socket's address.
+#[derive(Default)]
+struct Listener(Option<(SocketAddr, JoinHandle<Option<()>>)>);
+
+impl Listener {
+    /// Closes the socket unless it is at `wanted`. Returns the address that has yet to be bound.
+    async fn keep_only(&mut self, wanted: Option<SocketAddr>) -> Option<SocketAddr> {
+        if let Some((_, task)) = self.0.take_if(|(address, _)| Some(*address) != wanted) {
+            task.abort();
+            let _cancelled = task.await;
+        }
+        wanted.filter(|_| self.0.is_none())
+    }
+
+    fn run(&mut self, node: &Node, address: SocketAddr, serve: impl Future + Send + 'static) {
+        let serve = node.site.shutdown.clone().run_until_cancelled_owned(async move { drop(serve.await) });
+        self.0 = Some((address, node.site.tasks.spawn(serve)));
+    }
+}
+
+/// Opens, moves or closes the ports to match the server. Closing them, or a new certificate, ends
 /// all connections.
 pub async fn sync_port(node: &Arc<Node>, new_certificate: bool) -> Result<()> {
-    let mut port = node.port.0.lock().await;
-    let wanted = node.read(|server| server.bmc_address.filter(|_| !server.unreachable));
-    let wanted = wanted.map(|address| SocketAddr::from((address, node.rack.bmc_port)));
+    let port = &mut *node.port.0.lock().await;
+    let (address, redfish) =
+        node.read(|server| (server.bmc_address.filter(|_| !server.unreachable), server.profile.redfish));
+    let at = |port: Option<u16>| address.zip(port).map(SocketAddr::from);
+    let refused = |address| format!("the BMC of {} cannot listen on {address}", node.name());
     if new_certificate {
         port.certificate = Certificate::default();
+        port.https.keep_only(None).await;
     }
-    if let Some((_, task)) =
-        port.listening.take_if(|(address, _)| new_certificate || Some(*address) != wanted)
-    {
-        task.abort();
-        let _cancelled = task.await;
+    let https = port.https.keep_only(at(redfish.then_some(node.rack.bmc_port))).await;
+    let served_ipmi = port.ipmi.0.is_some();
+    let ipmi = port.ipmi.keep_only(at(node.rack.ipmi_port)).await;
+    if served_ipmi && port.ipmi.0.is_none() {
+        // They ended with the task that held them.
+        node.update(|server| server.ipmi_sessions = 0);
     }
-    if let (Some(address), None) = (wanted, &port.listening) {
-        let listener = TcpListener::bind(address).await;
-        let listener =
-            listener.with_context(|| format!("the BMC of {} cannot listen on {address}", node.name()))?;
-        let serve = accept(node.clone(), listener, port.certificate.clone());
-        let task = node.site.tasks.spawn(node.site.shutdown.clone().run_until_cancelled_owned(serve));
-        port.listening = Some((address, task));
+    if let Some(address) = ipmi {
+        let socket = UdpSocket::bind(address).await.with_context(|| refused(address))?;
+        port.ipmi.run(node, address, ipmi::serve(socket, node.clone()));
+    }
+    if let Some(address) = https {
+        let listener = TcpListener::bind(address).await.with_context(|| refused(address))?;
+        port.https.run(node, address, accept(node.clone(), listener, port.certificate.clone()));
     }
     Ok(())
 }

@@ -31,6 +31,9 @@ pub struct RackConfig {
     pub name: String,
     pub servers: u32,
     pub bmc_port: u16,
+    /// The UDP port of IPMI, if the BMCs speak it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ipmi_port: Option<u16>,
     /// Server `i` has this address plus `i`. Excludes `bmc_relay`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_bmc: Option<Ipv4Addr>,
@@ -107,13 +110,19 @@ macro_rules! traits {
 
         impl Profile {
             pub(crate) fn apply(&mut self, overrides: &Overrides) {
-                $(self.$name = overrides.$name.unwrap_or(self.$name);)*
+                $(if let Some(value) = &overrides.$name {
+                    self.$name.clone_from(value);
+                })*
             }
         }
     };
 }
 
 traits! {
+    /// Without it, the HTTPS port is closed.
+    redfish: bool = true,
+    /// Those that IPMI offers.
+    cipher_suites: Vec<u8> = vec![17, 3],
     firmware: Firmware = Firmware::Uefi,
     accounts: AccountStyle = AccountStyle::Collection,
     max_sessions: usize = 8,
@@ -191,6 +200,7 @@ impl RackConfig {
             "name must be 1 to 63 letters, digits, dots, dashes and underscores"
         );
         ensure!(self.bmc_port != 0, "bmcPort is 0; choose a port");
+        ensure!(self.ipmi_port != Some(0), "ipmiPort is 0; choose a port, or leave the key out");
         match (self.first_bmc, self.bmc_relay) {
             (Some(first), None) => {
                 reach.check(first).context("firstBmc")?;

@@ -17,6 +17,7 @@ mod control;
 mod disk;
 mod host;
 mod images;
+mod ipmi;
 mod leases;
 mod model;
 mod net;

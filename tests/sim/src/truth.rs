@@ -50,6 +50,8 @@ pub struct Truth {
     pub accounts: Vec<AccountTruth>,
     /// Open now.
     pub sessions: usize,
+    /// Open now, and not among `sessions`.
+    pub ipmi_sessions: usize,
     pub failed_logins: u64,
     /// Redfish requests, refused ones included.
     pub requests: u64,

@@ -1,9 +1,9 @@
 //! A BMC's ports: HTTPS, and IPMI's.
 
 use std::{
-    net::SocketAddr,
+    net::{Ipv4Addr, SocketAddr},
     sync::{Arc, LazyLock, OnceLock},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -19,7 +19,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
-    ipmi,
+    ipmi, mishaps,
     node::Node,
     redfish::{self, Reply},
 };
@@ -92,6 +92,26 @@ pub async fn sync_port(node: &Arc<Node>, new_certificate: bool) -> Result<()> {
     Ok(())
 }
 
+/// Stays where it was if the address is taken.
+pub async fn move_to(node: &Arc<Node>, address: Ipv4Addr) -> Result<()> {
+    let old = node.update(|server| server.bmc_address.replace(address));
+    let moved = sync_port(node, false).await;
+    if moved.is_err() {
+        node.update(|server| server.bmc_address = old);
+        sync_port(node, false).await?;
+    }
+    moved
+}
+
+/// Leaves the IPMI port closed until the next [`sync_port`].
+pub async fn drop_sessions(node: &Arc<Node>) {
+    node.port.0.lock().await.ipmi.keep_only(None).await;
+    node.update(|server| {
+        server.users.sessions.clear();
+        server.ipmi_sessions = 0;
+    });
+}
+
 async fn accept(node: Arc<Node>, listener: TcpListener, certificate: Certificate) {
     let mut connections = JoinSet::new();
     loop {
@@ -146,35 +166,21 @@ async fn serve(node: Arc<Node>, stream: TcpStream, tls: TlsAcceptor) -> Result<(
 async fn answer(node: Arc<Node>, request: Request<Incoming>) -> Result<Response<Body>> {
     let (head, body) = request.into_parts();
     let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
-    let reply =
-        match tokio::time::timeout(IDLE_TIMEOUT, axum::body::to_bytes(Body::new(body), MAX_BODY_BYTES))
-            .await?
-        {
-            Ok(body) => {
-                let request = redfish::Request {
-                    method: head.method.as_str(),
-                    path: head.uri.path(),
-                    authorization: header("authorization"),
-                    token: header("x-auth-token"),
-                    if_match: header("if-match"),
-                    content_type: header("content-type"),
-                    body: &body,
-                };
-                // Connections end a moment after their port closes, and must not answer meanwhile.
-                node.update(|server| {
-                    (!server.unreachable).then(|| redfish::handle(server, &request, Instant::now()))?
-                })
-                .context("hanging up")?
-            }
-            Err(_) => Reply::error(413, "PayloadTooLarge", &[]),
-        };
-    tracing::debug!(server = node.name(), method = %head.method, path = ?head.uri.path(), reply.status);
-    let mut response = Response::builder().status(reply.status).header("odata-version", "4.0");
-    for (name, value) in reply.headers {
-        response = response.header(name, value);
-    }
-    Ok(match reply.body {
-        Some(body) => response.header("content-type", "application/json").body(body.to_string().into())?,
-        None => response.body(Body::empty())?,
-    })
+    let body = axum::body::to_bytes(Body::new(body), MAX_BODY_BYTES);
+    let Ok(body) = tokio::time::timeout(IDLE_TIMEOUT, body).await? else {
+        return Reply::error(413, "PayloadTooLarge", &[]).into_response();
+    };
+    let request = redfish::Request {
+        method: head.method.as_str(),
+        path: head.uri.path(),
+        authorization: header("authorization"),
+        token: header("x-auth-token"),
+        if_match: header("if-match"),
+        content_type: header("content-type"),
+        body: &body,
+    };
+    let response = mishaps::answer(&node, &request).await?;
+    let status = response.status().as_u16();
+    tracing::debug!(server = node.name(), method = %head.method, path = ?head.uri.path(), status);
+    Ok(response)
 }

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use rackwright_protocol::text;
 use serde::{Deserialize, Serialize};
 
-use crate::net::Reach;
+use crate::{net::Reach, vendors::Vendor};
 
 const MAX_FILE_BYTES: u64 = 4 << 20;
 const MAX_SERVERS: u64 = 100_000;
@@ -79,6 +79,17 @@ pub enum AccountStyle {
     None,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ResetType {
+    On,
+    ForceOn,
+    ForceOff,
+    GracefulShutdown,
+    ForceRestart,
+    GracefulRestart,
+    PowerCycle,
+}
+
 /// Declares each trait once, for both the resolved and the optional form.
 macro_rules! traits {
     ($($(#[$doc:meta])* $name:ident: $type:ty = $default:expr,)*) => {
@@ -108,6 +119,15 @@ macro_rules! traits {
             $($(#[$doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$type>,)*
         }
 
+        impl Overrides {
+            /// Takes over the traits that `later` sets.
+            pub(crate) fn merge(&mut self, later: &Self) {
+                $(if later.$name.is_some() {
+                    self.$name.clone_from(&later.$name);
+                })*
+            }
+        }
+
         impl Profile {
             pub(crate) fn apply(&mut self, overrides: &Overrides) {
                 $(if let Some(value) = &overrides.$name {
@@ -119,6 +139,8 @@ macro_rules! traits {
 }
 
 traits! {
+    /// Sets the defaults of the other traits, and the shape of Redfish.
+    profile: Vendor = Vendor::Generic,
     /// Without it, the HTTPS port is closed.
     redfish: bool = true,
     /// Those that IPMI offers.
@@ -126,6 +148,19 @@ traits! {
     firmware: Firmware = Firmware::Uefi,
     accounts: AccountStyle = AccountStyle::Collection,
     max_sessions: usize = 8,
+    /// How long a Redfish session may be idle.
+    session_seconds: u32 = 1800,
+    /// A new password ends all Redfish sessions of its account.
+    password_change_ends_sessions: bool = false,
+    /// Those that Redfish lists and accepts.
+    reset_types: Vec<ResetType> = vec![
+        ResetType::On,
+        ResetType::ForceOff,
+        ResetType::GracefulShutdown,
+        ResetType::ForceRestart,
+        ResetType::GracefulRestart,
+    ],
+    gpus: u8 = 0,
     /// Consecutive failed logins that lock an account; 0 never does.
     lockout_threshold: u32 = 3,
     /// The least and the most characters of a new password.
@@ -214,6 +249,11 @@ impl RackConfig {
         }
         reach.check(self.host_relay).context("hostRelay")?;
         reach.check(*self.dhcp_server.ip()).context("dhcpServer")?;
+        let ipmi_only = |overrides: &Overrides| overrides.profile == Some(Vendor::IpmiOnly);
+        ensure!(
+            self.ipmi_port.is_some() || !self.overrides.values().chain([&self.defaults]).any(ipmi_only),
+            "the profile ipmiOnly needs a port; set ipmiPort"
+        );
         self.defaults.validate().context("defaults")?;
         for (index, overrides) in &self.overrides {
             ensure!(

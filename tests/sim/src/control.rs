@@ -1,8 +1,8 @@
 //! The control API: ground truth, faults and images, over plain HTTP.
 
-use std::sync::Arc;
+use std::{net::Ipv4Addr, sync::Arc};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use axum::{
     Json, Router,
     body::Bytes,
@@ -18,7 +18,10 @@ use crate::{
     bmc,
     config::Overrides,
     images::IMAGES,
-    model::faults::{Effect, Fault},
+    model::{
+        faults::{Effect, Fault},
+        health::{Event, Health},
+    },
     node::Node,
     truth::{Power, Truth},
 };
@@ -38,6 +41,10 @@ struct Actions {
     new_certificate: bool,
     replace_board: bool,
     faults: Option<Vec<Fault>>,
+    health: Option<Health>,
+    log: Option<Event>,
+    bmc_address: Option<Ipv4Addr>,
+    drop_sessions: bool,
     #[serde(flatten)]
     overrides: Map<String, Value>,
 }
@@ -71,10 +78,17 @@ async fn show(State(nodes): State<Nodes>, Path(place): Path<(String, u32)>) -> R
     blocking(move || Json(node.truth())).await
 }
 
-fn parse(body: &[u8]) -> Result<(Actions, Overrides)> {
+fn parse(node: &Node, body: &[u8]) -> Result<(Actions, Overrides)> {
     let mut actions: Actions = serde_json::from_slice(body)?;
     let overrides: Overrides = serde_json::from_value(std::mem::take(&mut actions.overrides).into())?;
     overrides.validate()?;
+    if let Some(address) = actions.bmc_address {
+        ensure!(
+            node.rack.bmc_relay.is_none(),
+            "this BMC leases its address; change the lease, not bmcAddress"
+        );
+        node.site.reach.check(address).context("bmcAddress")?;
+    }
     for fault in actions.faults.iter().flatten() {
         if let Effect::Status(status) = fault.effect {
             ensure!((200..600).contains(&status), "a fault's status is {status}; use 200 to 599");
@@ -91,12 +105,24 @@ async fn change(
 ) -> Result<Json<Truth>, Refusal> {
     let node = find(&nodes, &place)?;
     let refusal = |status, error: anyhow::Error| (status, clean(&format!("{error:#}"), 600) + "\n");
-    let (actions, overrides) = parse(&body).map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
+    let (actions, overrides) =
+        parse(&node, &body).map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
+    if let Some(address) = actions.bmc_address {
+        bmc::move_to(&node, address).await.map_err(|error| refusal(StatusCode::CONFLICT, error))?;
+    }
+    if actions.drop_sessions {
+        bmc::drop_sessions(&node).await;
+    }
     node.update(|server| {
         server.apply(&overrides);
         server.unreachable = actions.unreachable.unwrap_or(server.unreachable);
         if let Some(faults) = actions.faults {
             server.faults = faults;
+            server.fault_sets += 1;
+        }
+        server.health = actions.health.unwrap_or(server.health);
+        if let Some(event) = actions.log {
+            server.log.append(event, jiff::Timestamp::now());
         }
         if actions.replace_board {
             server.replace_board();

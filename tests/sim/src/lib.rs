@@ -19,17 +19,19 @@ mod host;
 mod images;
 mod ipmi;
 mod leases;
+mod mishaps;
 mod model;
 mod net;
 mod node;
 mod redfish;
 mod truth;
+mod vendors;
 
 use std::{net::SocketAddr, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
-pub use config::{AccountStyle, Config, Credentials, Firmware, Overrides, RackConfig};
-pub use model::faults::{Effect, Fault};
+pub use config::{AccountStyle, Config, Credentials, Firmware, Overrides, RackConfig, ResetType};
+pub use model::faults::{Effect, Fault, Moment};
 pub use net::Reach;
 use node::{Node, Site};
 use tokio::net::{TcpListener, UdpSocket};
@@ -37,7 +39,8 @@ use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::TaskTracker,
 };
-pub use truth::{AccountTruth, Phase, Power, Truth};
+pub use truth::{AccountTruth, Led, Phase, Power, Truth};
+pub use vendors::Vendor;
 
 /// Running racks. Dropping this stops them.
 pub struct Simulator {

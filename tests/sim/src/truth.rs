@@ -11,6 +11,14 @@ pub enum Power {
     Off,
 }
 
+/// The locator LED.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Led {
+    On,
+    Off,
+    Blinking,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Phase {
@@ -60,6 +68,19 @@ pub struct Truth {
     pub power_offs: u64,
     /// Accepted writes of the boot override.
     pub boot_changes: u64,
+    /// Restarts that the BMC carried out.
+    pub restarts: u64,
+    pub led: Led,
+    /// Accepted writes of the LED, even of the state that it had.
+    pub led_changes: u64,
+    pub ntp_enabled: bool,
+    pub ntp_servers: Vec<String>,
+    /// Accepted writes of the NTP settings.
+    pub ntp_changes: u64,
+    /// Passwords replaced through the BMC. An account's first does not count.
+    pub password_changes: u64,
+    /// Requests that a `hang` fault holds now.
+    pub hanging: usize,
     pub installer_boots: u64,
     pub os_boots: u64,
     /// The file exists once an installer has booted.

@@ -10,6 +10,9 @@ pub struct Fault {
     /// Matches every path that contains it.
     #[serde(default)]
     pub path: String,
+    /// Matching requests to let pass first.
+    #[serde(default)]
+    pub skip: u32,
     pub times: u32,
     pub effect: Effect,
 }
@@ -21,15 +24,41 @@ pub enum Effect {
     Status(u16),
     /// Carry the request out, then hang up without an answer.
     LoseReply,
+    /// Hold the request until the client hangs up or the rules are replaced.
+    Hang(Moment),
+    /// Carry the request out, and answer this much later.
+    DelayMs(u32),
+    /// Answer 502 with a web page, and do nothing.
+    HtmlError,
+    /// Carry the request out, and answer with half of the JSON.
+    Malformed,
+    /// Carry the request out, and answer with 64 MiB of JSON.
+    Huge,
+    /// Carry the request out, and answer with a body that trickles for ever.
+    Endless,
 }
 
-/// Uses up one firing of the first rule that matches.
+/// Relative to a request's taking effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Moment {
+    Before,
+    After,
+}
+
+/// Uses up one firing of the first rule that matches and has nothing left to skip.
 pub fn fire(faults: &mut [Fault], method: &str, path: &str) -> Option<Effect> {
-    let fault = faults.iter_mut().find(|fault| {
+    let matching = faults.iter_mut().filter(|fault| {
         fault.times > 0
             && fault.method.as_ref().is_none_or(|only| only == method)
             && path.contains(&fault.path)
-    })?;
-    fault.times -= 1;
-    Some(fault.effect)
+    });
+    for fault in matching {
+        if fault.skip == 0 {
+            fault.times -= 1;
+            return Some(fault.effect);
+        }
+        fault.skip -= 1;
+    }
+    None
 }

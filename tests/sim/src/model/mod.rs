@@ -2,17 +2,22 @@
 //! [`crate::node`] makes the host follow.
 
 pub mod faults;
+pub mod health;
 mod identity;
 pub mod users;
 
-use std::{net::Ipv4Addr, path::PathBuf, time::Instant};
+use std::{
+    net::Ipv4Addr,
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 pub use identity::Identity;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Firmware, Overrides, Profile, RackConfig},
-    truth::{AccountTruth, Phase, Power, Truth},
+    truth::{AccountTruth, Led, Phase, Power, Truth},
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,6 +66,10 @@ pub struct Counters {
     pub power_ons: u64,
     pub power_offs: u64,
     pub boot_changes: u64,
+    pub restarts: u64,
+    pub led_changes: u64,
+    pub ntp_changes: u64,
+    pub password_changes: u64,
     pub installer_boots: u64,
     pub os_boots: u64,
 }
@@ -74,9 +83,16 @@ pub struct Server {
     pub users: users::Users,
     pub ipmi_sessions: usize,
     pub faults: Vec<faults::Fault>,
+    /// Counts replacements of `faults`, each of which releases the requests that hang.
+    pub fault_sets: u64,
+    pub hanging: usize,
     pub bmc_address: Option<Ipv4Addr>,
     pub unreachable: bool,
-    pub led: bool,
+    pub led: Led,
+    pub ntp_enabled: bool,
+    pub ntp_servers: Vec<String>,
+    pub health: health::Health,
+    pub log: health::Log,
     pub boot_override: BootOverride,
     /// `None` while the power is off.
     pub boot: Option<Boot>,
@@ -85,6 +101,8 @@ pub struct Server {
     pub boot_file: Option<String>,
     pub boot_error: Option<String>,
     pub counters: Counters,
+    /// The traits that were set by name, which outrank those of any vendor.
+    chosen: Overrides,
     boots: u64,
     board: u32,
 }
@@ -101,7 +119,14 @@ impl Server {
             faults: Vec::new(),
             bmc_address: rack.static_bmc(index),
             unreachable: false,
-            led: false,
+            fault_sets: 0,
+            hanging: 0,
+            led: Led::Off,
+            ntp_enabled: false,
+            ntp_servers: Vec::new(),
+            health: health::Health::Ok,
+            log: health::Log::default(),
+            chosen: Overrides::default(),
             boot_override: BootOverride::default(),
             boot: None,
             phase: Phase::Off,
@@ -123,7 +148,9 @@ impl Server {
     }
 
     pub fn apply(&mut self, overrides: &Overrides) {
-        self.profile.apply(overrides);
+        self.chosen.merge(overrides);
+        self.profile = Profile::resolve(&self.chosen);
+        self.users.session_timeout = Duration::from_secs(self.profile.session_seconds.into());
         if let Some(factory) = self.users.accounts.get_mut(&users::FIRST_SLOT) {
             if let Some(password) = &overrides.password {
                 factory.password.clone_from(password);
@@ -152,6 +179,26 @@ impl Server {
                 (self.boot, self.phase, self.running) = (None, Phase::Off, Running::default());
             }
             _ => {}
+        }
+    }
+
+    /// The BMC restarts the host.
+    pub fn restart(&mut self) {
+        self.counters.restarts += 1;
+        self.set_power(Power::Off);
+        self.set_power(Power::On);
+    }
+
+    pub fn set_led(&mut self, led: Led) {
+        self.counters.led_changes += 1;
+        self.led = led;
+    }
+
+    /// To be called when a client has replaced the password of the account in `slot`.
+    pub fn password_changed(&mut self, slot: u8) {
+        self.counters.password_changes += 1;
+        if self.profile.password_change_ends_sessions {
+            self.users.sessions.retain(|session| session.slot != slot);
         }
     }
 
@@ -186,7 +233,7 @@ impl Server {
     /// Everything but the disk's content, which only its file knows.
     pub fn truth(&mut self, disk: PathBuf, now: Instant) -> Truth {
         self.users.expire_sessions(now);
-        let Counters { requests, power_ons, power_offs, boot_changes, installer_boots, os_boots } =
+        let Counters { requests, power_ons, power_offs, boot_changes, installer_boots, os_boots, .. } =
             self.counters;
         let Running { address, hostname, user_data } = self.running.clone();
         let accounts = self.users.accounts.values().filter(|account| !account.username.is_empty());
@@ -217,6 +264,14 @@ impl Server {
             power_ons,
             power_offs,
             boot_changes,
+            restarts: self.counters.restarts,
+            led: self.led,
+            led_changes: self.counters.led_changes,
+            ntp_enabled: self.ntp_enabled,
+            ntp_servers: self.ntp_servers.clone(),
+            ntp_changes: self.counters.ntp_changes,
+            password_changes: self.counters.password_changes,
+            hanging: self.hanging,
             installer_boots,
             os_boots,
             disk,

@@ -13,7 +13,6 @@ use crate::config::Credentials;
 pub const SLOTS: u8 = 16;
 /// Slot 1 is reserved, as in IPMI.
 pub const FIRST_SLOT: u8 = 2;
-pub const SESSION_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Role {
@@ -51,6 +50,7 @@ pub struct Users {
     pub accounts: BTreeMap<u8, Account>,
     pub sessions: Vec<Session>,
     pub failed_logins: u64,
+    pub session_timeout: Duration,
     sessions_opened: u64,
     token_seed: u64,
 }
@@ -65,7 +65,14 @@ impl Users {
             ..Account::default()
         };
         let accounts = BTreeMap::from([(FIRST_SLOT, account)]);
-        Self { accounts, sessions: Vec::new(), failed_logins: 0, sessions_opened: 0, token_seed }
+        Self {
+            accounts,
+            sessions: Vec::new(),
+            failed_logins: 0,
+            session_timeout: Duration::MAX,
+            sessions_opened: 0,
+            token_seed,
+        }
     }
 
     pub fn slot_of(&self, username: &str) -> Option<u8> {
@@ -106,10 +113,10 @@ impl Users {
         Some(session.slot)
     }
 
-    /// Ends idle sessions and those of accounts that are gone or disabled. A new password ends none.
+    /// Ends idle sessions and those of accounts that are gone or disabled.
     pub fn expire_sessions(&mut self, now: Instant) {
         self.sessions.retain(|session| {
-            now.saturating_duration_since(session.last_used) < SESSION_TIMEOUT
+            now.saturating_duration_since(session.last_used) < self.session_timeout
                 && self.accounts.get(&session.slot).is_some_and(|account| account.enabled)
         });
     }

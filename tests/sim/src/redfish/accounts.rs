@@ -13,7 +13,7 @@ use crate::{
     config::AccountStyle,
     model::{
         Server,
-        users::{Account, FIRST_SLOT, Role, SESSION_TIMEOUT, SLOTS, Session},
+        users::{Account, FIRST_SLOT, Role, SLOTS, Session},
     },
 };
 
@@ -52,7 +52,7 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
             account_document(server, slots(server).into_iter().find(|slot| slot.to_string() == *id)?)
         }
         ["SessionService"] => {
-            let timeout = SESSION_TIMEOUT.as_secs();
+            let timeout = profile.session_seconds;
             let body =
                 json!({"ServiceEnabled": true, "SessionTimeout": timeout, "Sessions": below("Sessions")});
             resource(path, "SessionService.v1_1_8", "Session Service", body)
@@ -108,7 +108,10 @@ pub fn log_in(server: &mut Server, mut fields: Fields, now: Instant) -> Outcome 
     let session = session.ok_or_else(|| Reply::error(503, "SessionLimitExceeded", &[]))?;
     let mut body = session_document(server, &session);
     if account(server, slot).must_change_password {
-        body["@Message.ExtendedInfo"] = json!([message("PasswordChangeRequired", &[&path(slot)])]);
+        body["@Message.ExtendedInfo"] = json!([match server.profile.shape().change_required {
+            Some(id) => message(id, &[]),
+            None => message("PasswordChangeRequired", &[&path(slot)]),
+        }]);
     }
     Ok(Reply::created(body).with("x-auth-token", session.token))
 }
@@ -141,7 +144,7 @@ pub fn patch(server: &mut Server, caller: Caller, slot: u8, fields: Fields) -> O
     let own_password = slot == caller.slot && fields.keys().eq(["Password"]);
     if !own_password {
         if caller.must_change_password {
-            return Err(caller.password_change_required());
+            return Err(caller.password_change_required(server));
         }
         caller.needs(Role::Administrator)?;
     }
@@ -179,12 +182,13 @@ fn write(server: &mut Server, slot: u8, mut account: Account, mut fields: Fields
         }
         account.username = username;
     }
+    let mut replaced = false;
     if let Some(password) = take::<String>(&mut fields, "Password")? {
         let [least, most] = server.profile.password_length;
-        let evades_change = account.must_change_password && password == account.password;
-        if !(least..=most).contains(&password.chars().count()) || evades_change {
+        if !(least..=most).contains(&password.chars().count()) || password == account.password {
             return Err(invalid("Password"));
         }
+        replaced = !account.password.is_empty();
         (account.password, account.must_change_password) = (password, false);
     }
     match take(&mut fields, "Locked")? {
@@ -202,5 +206,8 @@ fn write(server: &mut Server, slot: u8, mut account: Account, mut fields: Fields
     }
     account.revision += 1;
     server.users.accounts.insert(slot, account);
+    if replaced {
+        server.password_changed(slot);
+    }
     Ok(())
 }

@@ -1,15 +1,17 @@
-//! The resources that only describe. The hardware and its maker are invented.
+//! The resources that only describe. The hardware is invented.
 
 use serde_json::{Value, json};
 
 use super::{
-    ROOT,
+    ROOT, health,
     reply::{collection, healthy, link, resource},
     system,
 };
 use crate::{config::AccountStyle, disk, model::Server};
 
-pub const MANUFACTURER: &str = "Figment Systems";
+/// Of the parts.
+const MANUFACTURER: &str = "Figment Systems";
+const USB_NIC: &str = "ToManager";
 pub const MODEL: &str = "FS-1100";
 pub const CPU_MODEL: &str = "Figment F32 2.8 GHz";
 pub const BIOS_VERSION: &str = "2.4.1";
@@ -22,10 +24,16 @@ pub fn service_root(server: &Server) -> Value {
     let mut body = json!({
         "RedfishVersion": "1.15.0",
         "UUID": server.identity.bmc_uuid,
-        "Vendor": MANUFACTURER,
         "Product": MODEL,
         "Links": {"Sessions": link(&format!("{ROOT}/SessionService/Sessions"))},
     });
+    let shape = server.profile.shape();
+    if let Some(vendor) = shape.root_vendor {
+        body["Vendor"] = vendor.into();
+    }
+    if let Some(key) = shape.oem_key {
+        body["Oem"] = json!({key: {}});
+    }
     let accounts = (server.profile.accounts != AccountStyle::None).then_some("AccountService");
     for name in
         ["Systems", "Chassis", "Managers", "SessionService", "UpdateService"].into_iter().chain(accounts)
@@ -42,17 +50,29 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
         resource(path, schema, name, body)
     };
     let identity = &server.identity;
-    let nics: &[&str] = if server.profile.hide_macs { &[] } else { &["1", "2"] };
+    let shape = server.profile.shape();
+    let nics: &[&str] = if server.profile.hide_macs { &[] } else { &shape.nics };
+    let gpus = || (1..=server.profile.gpus).map(|number| format!("GPU{number}"));
     Some(match parts {
         [] => service_root(server),
         ["Systems"] => collection(path, "ComputerSystem", [1]),
-        ["Systems", "1", "EthernetInterfaces"] => collection(path, "EthernetInterface", nics),
+        ["Systems", "1", "EthernetInterfaces"] => {
+            collection(path, "EthernetInterface", shape.usb_nic.then_some(&USB_NIC).into_iter().chain(nics))
+        }
+        ["Systems", "1", "EthernetInterfaces", USB_NIC] if shape.usb_nic => {
+            let mut mac = identity.bmc_mac;
+            mac.0[0] = 0x0e;
+            let body = json!({"MACAddress": mac, "PermanentMACAddress": mac, "LinkStatus": "LinkDown"});
+            part("EthernetInterface.v1_6_0", "Host Ethernet Interface", body)
+        }
         ["Systems", "1", "EthernetInterfaces", id] => {
             let mac = identity.macs[nics.iter().position(|nic| nic == id)?].to_string().to_uppercase();
             let body = json!({"MACAddress": mac, "PermanentMACAddress": mac, "SpeedMbps": 25000, "LinkStatus": "LinkUp"});
             part("EthernetInterface.v1_6_0", &format!("NIC {id}"), body)
         }
-        ["Systems", "1", "Processors"] => collection(path, "Processor", [1]),
+        ["Systems", "1", "Processors"] => {
+            collection(path, "Processor", ["1".to_owned()].into_iter().chain(gpus()))
+        }
         ["Systems", "1", "Processors", "1"] => {
             let body = json!({
                 "Socket": "CPU 1",
@@ -66,6 +86,10 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
                 "TotalThreads": 64,
             });
             part("Processor.v1_9_0", "CPU 1", body)
+        }
+        ["Systems", "1", "Processors", id] if gpus().any(|gpu| gpu == *id) => {
+            let body = json!({"ProcessorType": "GPU", "Manufacturer": MANUFACTURER, "Model": "Figment G80"});
+            part("Processor.v1_9_0", id, body)
         }
         ["Systems", "1", "Memory"] => collection(path, "Memory", [1, 2]),
         ["Systems", "1", "Memory", id @ ("1" | "2")] => part(
@@ -91,29 +115,31 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
         }
         ["Chassis"] => collection(path, "Chassis", [1]),
         ["Chassis", "1"] => {
-            let body = json!({
+            let mut body = json!({
                 "ChassisType": "RackMount",
-                "Manufacturer": MANUFACTURER,
-                "Model": MODEL,
-                "SerialNumber": identity.serial,
-                "PowerState": server.power(),
-                "IndicatorLED": system::led(server),
-                "LocationIndicatorActive": server.led,
                 "Links": {"ComputerSystems": [link(SYSTEM)], "ManagedBy": [link(MANAGER)]},
             });
-            part("Chassis.v1_14_0", "Chassis", body)
+            system::describe(server, &mut body);
+            for name in health::links(server) {
+                body[name] = below(name);
+            }
+            resource(path, "Chassis.v1_14_0", "Chassis", body)
         }
         ["Managers"] => collection(path, "Manager", [1]),
         ["Managers", "1"] => {
-            let body = json!({
+            let mut body = json!({
                 "ManagerType": "BMC",
-                "Manufacturer": MANUFACTURER,
+                "Manufacturer": shape.manufacturer,
+                "NetworkProtocol": below("NetworkProtocol"),
                 "Model": "Figment BMC",
                 "UUID": identity.bmc_uuid,
                 "FirmwareVersion": BMC_VERSION,
                 "EthernetInterfaces": below("EthernetInterfaces"),
                 "Links": {"ManagerForServers": [link(SYSTEM)], "ManagerForChassis": [link(CHASSIS)]},
             });
+            if shape.log.0 == "Managers" {
+                body["LogServices"] = below("LogServices");
+            }
             part("Manager.v1_10_0", "BMC", body)
         }
         ["Managers", "1", "EthernetInterfaces"] => collection(path, "EthernetInterface", [1]),

@@ -1,7 +1,10 @@
 //! The Redfish service, as a function from a request and a [`Server`] to a reply.
 
 mod accounts;
+mod health;
 mod inventory;
+mod network;
+mod paths;
 mod reply;
 mod system;
 #[cfg(test)]
@@ -15,11 +18,7 @@ use reply::{Fields, Outcome};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::model::{
-    Server,
-    faults::{self, Effect},
-    users::Role,
-};
+use crate::model::{Server, users::Role};
 
 const ROOT: &str = "/redfish/v1";
 
@@ -47,26 +46,28 @@ impl Caller {
         if self.role >= role { Ok(()) } else { Err(Reply::error(403, "InsufficientPrivilege", &[])) }
     }
 
-    fn password_change_required(self) -> Reply {
-        Reply::error(403, "PasswordChangeRequired", &[&accounts::path(self.slot)])
+    fn password_change_required(self, server: &Server) -> Reply {
+        match server.profile.shape().change_required {
+            Some(id) => Reply::error(403, id, &[]),
+            None => Reply::error(403, "PasswordChangeRequired", &[&accounts::path(self.slot)]),
+        }
     }
 }
 
-/// `None` means that the BMC hangs up without an answer.
-pub fn handle(server: &mut Server, request: &Request, now: Instant) -> Option<Reply> {
-    server.counters.requests += 1;
+pub fn handle(server: &mut Server, request: &Request, now: Instant) -> Reply {
     server.users.expire_sessions(now);
-    let fault = faults::fire(&mut server.faults, request.method, request.path);
-    if let Some(Effect::Status(status)) = fault {
-        return Some(Reply::error(status, "GeneralError", &[]));
+    let mut reply = route(server, request, now).unwrap_or_else(|refusal| refusal);
+    if let Some(body) = &mut reply.body {
+        paths::outward(server.profile.shape(), body);
     }
-    let reply = route(server, request, now).unwrap_or_else(|refusal| refusal);
-    (fault != Some(Effect::LoseReply)).then_some(reply)
+    reply
 }
 
 fn route(server: &mut Server, request: &Request, now: Instant) -> Outcome {
-    let path = request.path.trim_end_matches('/');
-    let missing = || Reply::error(404, "ResourceMissingAtURI", &[path]);
+    let shape = server.profile.shape();
+    let asked = request.path.trim_end_matches('/');
+    let missing = || Reply::error(404, "ResourceMissingAtURI", &[asked]);
+    let path = &*paths::inward(shape, asked).ok_or_else(missing)?;
     let parts: Vec<&str> = path.split('/').collect();
     let parts = match parts.as_slice() {
         ["", "redfish"] if request.method == "GET" => {
@@ -85,7 +86,7 @@ fn route(server: &mut Server, request: &Request, now: Instant) -> Outcome {
     let allowed_before_change =
         path == accounts::path(caller.slot) || matches!(parts, ["SessionService", "Sessions", _]);
     if caller.must_change_password && !allowed_before_change {
-        return Err(caller.password_change_required());
+        return Err(caller.password_change_required(server));
     }
     caller.needs(Role::ReadOnly)?;
     if let ("POST", ["Systems", "1", "Actions", "ComputerSystem.Reset"]) = (request.method, parts) {
@@ -96,10 +97,17 @@ fn route(server: &mut Server, request: &Request, now: Instant) -> Outcome {
     let mut document = match parts {
         ["Systems", "1"] => Some(system::document(server, path)),
         ["AccountService" | "SessionService", ..] => accounts::document(server, path, parts),
+        ["Systems", "1", "ResetActionInfo"] if shape.resets_in_action_info => {
+            Some(system::reset_info(server, path))
+        }
+        ["Managers", "1", "NetworkProtocol"] => Some(network::document(server, path)),
+        [owner, "1", "LogServices", rest @ ..] if *owner == shape.log.0 => health::log(server, path, rest),
+        ["Chassis", "1", rest @ ..] if !rest.is_empty() => health::sensors(server, path, rest),
         _ => inventory::document(server, path, parts),
     }
     .ok_or_else(missing)?;
-    let etag = format!("W/\"{}\"", hex::encode(&Sha256::digest(document.to_string())[..8]));
+    let weak = if shape.weak_etags { "W/" } else { "" };
+    let etag = format!("{weak}\"{}\"", hex::encode(&Sha256::digest(document.to_string())[..8]));
     let unchanged = || match request.if_match {
         None if server.profile.require_if_match => Err(Reply::error(428, "PreconditionRequired", &[])),
         Some(tag) if tag != etag && tag != "*" => Err(Reply::error(412, "PreconditionFailed", &[])),
@@ -113,6 +121,10 @@ fn route(server: &mut Server, request: &Request, now: Instant) -> Outcome {
         ("PATCH", ["Systems" | "Chassis", "1"]) => {
             caller.needs(Role::Operator).and_then(|()| unchanged())?;
             system::patch(server, fields(request)?, parts[0] == "Systems")
+        }
+        ("PATCH", ["Managers", "1", "NetworkProtocol"]) => {
+            caller.needs(Role::Administrator).and_then(|()| unchanged())?;
+            network::patch(server, fields(request)?)
         }
         ("PATCH", ["AccountService", "Accounts", id]) => {
             unchanged()?;

@@ -1,5 +1,7 @@
 //! Redfish answers, and the pieces that resources are made of.
 
+use axum::body::Body;
+use hyper::Response;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -28,7 +30,7 @@ impl Reply {
         Self::new(201, body).with("location", location)
     }
 
-    /// `id` is a message of the Base registry.
+    /// `id` is a message of the Base registry, unless it names its own.
     pub fn error(status: u16, id: &str, args: &[&str]) -> Self {
         let info = message(id, args);
         let error =
@@ -40,11 +42,24 @@ impl Reply {
         self.headers.push((name, value));
         self
     }
+
+    pub fn into_response(self) -> anyhow::Result<Response<Body>> {
+        let mut response = Response::builder().status(self.status).header("odata-version", "4.0");
+        for (name, value) in self.headers {
+            response = response.header(name, value);
+        }
+        Ok(match self.body {
+            Some(body) => {
+                response.header("content-type", "application/json").body(body.to_string().into())?
+            }
+            None => response.body(Body::empty())?,
+        })
+    }
 }
 
 pub fn message(id: &str, args: &[&str]) -> Value {
     json!({
-        "MessageId": format!("Base.1.16.{id}"),
+        "MessageId": if id.contains('.') { id.to_owned() } else { format!("Base.1.16.{id}") },
         "Message": format!("{id} {}", args.join(", ")).trim_end(),
         "MessageArgs": args,
         "Severity": "Critical",

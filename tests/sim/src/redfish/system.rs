@@ -4,26 +4,19 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    inventory::{BIOS_VERSION, CHASSIS, CPU_MODEL, MANAGER, MANUFACTURER, MODEL},
-    reply::{Fields, Outcome, Reply, healthy, link, nothing_else, require, resource, take},
+    health,
+    inventory::{BIOS_VERSION, CHASSIS, CPU_MODEL, MANAGER, MODEL},
+    reply::{Fields, Outcome, Reply, link, nothing_else, require, resource, take},
 };
 use crate::{
-    config::Firmware,
-    model::{BootOverride, Server},
-    truth::Power,
+    config::{Firmware, ResetType},
+    model::{BootOverride, Persistence, Server},
+    truth::{Led, Phase, Power},
+    vendors::LedStyle,
 };
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-enum Reset {
-    On,
-    ForceOff,
-    GracefulShutdown,
-    ForceRestart,
-    GracefulRestart,
-}
-
-#[derive(PartialEq, Eq, Deserialize)]
-enum Led {
+#[derive(Deserialize)]
+enum IndicatorLed {
     Lit,
     Blinking,
     Off,
@@ -36,23 +29,43 @@ fn modes(server: &Server) -> &'static [&'static str] {
     }
 }
 
-pub fn led(server: &Server) -> &'static str {
-    if server.led { "Lit" } else { "Off" }
+/// Adds what the system and the chassis both show.
+pub fn describe(server: &Server, body: &mut Value) {
+    let (shape, identity) = (server.profile.shape(), &server.identity);
+    body["Manufacturer"] = shape.manufacturer.into();
+    body["Model"] = MODEL.into();
+    body["SerialNumber"] = json!(identity.serial);
+    if shape.serial_in_sku {
+        body["SKU"] = json!(identity.serial);
+        body["SerialNumber"] = format!("BOARD{}", identity.macs[0].to_hex().to_uppercase()).into();
+    }
+    body["PowerState"] = json!(server.power());
+    body["Status"] = health::roll_up(server);
+    if shape.led != LedStyle::LocationIndicator {
+        body["IndicatorLED"] = json!(match (server.led, shape.led == LedStyle::LitAtRest) {
+            (Led::Off, false) => "Off",
+            (Led::Off, true) | (Led::On, false) => "Lit",
+            (Led::On, true) | (Led::Blinking, _) => "Blinking",
+        });
+    }
+    if shape.led != LedStyle::IndicatorLed {
+        body["LocationIndicatorActive"] = json!(server.led != Led::Off);
+    }
 }
 
 pub fn document(server: &Server, path: &str) -> Value {
     let below = |name: &str| link(&format!("{path}/{name}"));
     let BootOverride { target, persistence, legacy } = server.boot_override;
+    let shape = server.profile.shape();
+    let mut reset = json!({"target": format!("{path}/Actions/ComputerSystem.Reset")});
+    if shape.resets_in_action_info {
+        reset["@Redfish.ActionInfo"] = format!("{path}/ResetActionInfo").into();
+    } else {
+        reset["ResetType@Redfish.AllowableValues"] = json!(server.profile.reset_types);
+    }
     let mut body = json!({
         "SystemType": "Physical",
-        "Manufacturer": MANUFACTURER,
-        "Model": MODEL,
-        "SerialNumber": server.identity.serial,
         "BiosVersion": BIOS_VERSION,
-        "PowerState": server.power(),
-        "IndicatorLED": led(server),
-        "LocationIndicatorActive": server.led,
-        "Status": healthy(),
         "Boot": {
             "BootSourceOverrideTarget": target,
             "BootSourceOverrideTarget@Redfish.AllowableValues": ["None", "Pxe", "Hdd"],
@@ -67,33 +80,42 @@ pub fn document(server: &Server, path: &str) -> Value {
         "Storage": below("Storage"),
         "EthernetInterfaces": below("EthernetInterfaces"),
         "Links": {"Chassis": [link(CHASSIS)], "ManagedBy": [link(MANAGER)]},
-        "Actions": {"#ComputerSystem.Reset": {
-            "target": format!("{path}/Actions/ComputerSystem.Reset"),
-            "ResetType@Redfish.AllowableValues":
-                ["On", "ForceOff", "GracefulShutdown", "ForceRestart", "GracefulRestart"],
-        }},
+        "Actions": {"#ComputerSystem.Reset": reset},
     });
+    describe(server, &mut body);
+    if shape.log.0 == "Systems" {
+        body["LogServices"] = below("LogServices");
+    }
     if !server.profile.hide_uuid {
         body["UUID"] = json!(server.identity.uuid);
     }
     resource(path, "ComputerSystem.v1_13_0", "System", body)
 }
 
+pub fn reset_info(server: &Server, path: &str) -> Value {
+    let types = &server.profile.reset_types;
+    let parameter =
+        json!({"Name": "ResetType", "Required": true, "DataType": "String", "AllowableValues": types});
+    resource(path, "ActionInfo.v1_1_2", "Reset Action Info", json!({"Parameters": [parameter]}))
+}
+
 pub fn reset(server: &mut Server, mut fields: Fields) -> Outcome {
-    let reset: Reset = require(&mut fields, "ResetType")?;
+    use ResetType::{ForceOff, ForceOn, ForceRestart, GracefulRestart, GracefulShutdown, On, PowerCycle};
+    let reset: ResetType = require(&mut fields, "ResetType")?;
     nothing_else(&fields)?;
-    // As strict as the strictest BMCs: only `On` suits a host that is off, and suits no other.
-    if (reset == Reset::On) == (server.power() == Power::On) {
+    if !server.profile.reset_types.contains(&reset) {
+        let args = [&format!("{reset:?}"), "ResetType", "ComputerSystem.Reset"];
+        return Err(Reply::error(400, "ActionParameterValueNotInList", &args));
+    }
+    // As strict as the strictest BMCs: only powering on suits a host that is off, and suits no other.
+    if matches!(reset, On | ForceOn) == (server.power() == Power::On) {
         return Err(Reply::error(409, "ResourceInUse", &[]));
     }
     match reset {
-        Reset::GracefulShutdown | Reset::GracefulRestart if server.profile.ignore_shutdown => {}
-        Reset::On => server.set_power(Power::On),
-        Reset::ForceOff | Reset::GracefulShutdown => server.set_power(Power::Off),
-        Reset::ForceRestart | Reset::GracefulRestart => {
-            server.set_power(Power::Off);
-            server.set_power(Power::On);
-        }
+        GracefulShutdown | GracefulRestart if server.profile.ignore_shutdown => {}
+        On | ForceOn => server.set_power(Power::On),
+        ForceOff | GracefulShutdown => server.set_power(Power::Off),
+        ForceRestart | GracefulRestart | PowerCycle => server.restart(),
     }
     Ok(Reply::done())
 }
@@ -102,23 +124,44 @@ pub fn reset(server: &mut Server, mut fields: Fields) -> Outcome {
 pub fn patch(server: &mut Server, mut fields: Fields, has_boot: bool) -> Outcome {
     let boot = if has_boot { take(&mut fields, "Boot")? } else { None };
     let boot = boot.map(|boot| boot_override(server, boot)).transpose()?;
-    let led = take::<Led>(&mut fields, "IndicatorLED")?.map(|led| led != Led::Off);
-    let led = take(&mut fields, "LocationIndicatorActive")?.or(led);
+    let led = led(server.profile.shape().led, &mut fields)?;
     nothing_else(&fields)?;
     if let Some(boot) = boot {
         server.boot_override = boot;
         server.counters.boot_changes += 1;
     }
-    server.led = led.unwrap_or(server.led);
+    if let Some(led) = led {
+        server.set_led(led);
+    }
     Ok(Reply::done())
+}
+
+/// Leaves a property that this style lacks in `fields`.
+fn led(style: LedStyle, fields: &mut Fields) -> Outcome<Option<Led>> {
+    let mut led = None;
+    if style != LedStyle::LocationIndicator {
+        led = take(fields, "IndicatorLED")?.map(|wanted| match wanted {
+            IndicatorLed::Lit if style != LedStyle::LitAtRest => Led::On,
+            IndicatorLed::Lit | IndicatorLed::Off => Led::Off,
+            IndicatorLed::Blinking => Led::Blinking,
+        });
+    }
+    if style != LedStyle::IndicatorLed {
+        led = take(fields, "LocationIndicatorActive")?.map(|on| if on { Led::On } else { Led::Off }).or(led);
+    }
+    Ok(led)
 }
 
 fn boot_override(server: &Server, mut fields: Fields) -> Outcome<BootOverride> {
     const MODE: &str = "BootSourceOverrideMode";
-    let old = server.boot_override;
+    let (old, shape) = (server.boot_override, server.profile.shape());
+    if let (Some(id), Phase::Firmware) = (shape.refusal_in_post, server.phase) {
+        return Err(Reply::error(400, id, &[]));
+    }
+    let unsaid = if shape.reverts_to_once { Persistence::Once } else { old.persistence };
     let new = BootOverride {
         target: take(&mut fields, "BootSourceOverrideTarget")?.unwrap_or(old.target),
-        persistence: take(&mut fields, "BootSourceOverrideEnabled")?.unwrap_or(old.persistence),
+        persistence: take(&mut fields, "BootSourceOverrideEnabled")?.unwrap_or(unsaid),
         legacy: match take::<String>(&mut fields, MODE)? {
             Some(mode) if modes(server).contains(&mode.as_str()) => mode == "Legacy",
             Some(mode) => return Err(Reply::error(400, "PropertyValueNotInList", &[&mode, MODE])),

@@ -4,7 +4,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{Reply, Request, handle};
-use crate::{Config, Effect, Fault, Firmware, Power, model::Server};
+use crate::{Config, Firmware, Power, model::Server};
 
 const SYSTEM: &str = "/Systems/1";
 const RESET: &str = "/Systems/1/Actions/ComputerSystem.Reset";
@@ -38,7 +38,7 @@ fn client(overrides: &str) -> Client {
 }
 
 impl Client {
-    fn try_send(&mut self, method: &str, path: &str, body: Value) -> Option<Reply> {
+    fn reply(&mut self, method: &str, path: &str, body: Value) -> Reply {
         let request = Request {
             method,
             path: &format!("/redfish/v1{path}"),
@@ -52,11 +52,11 @@ impl Client {
     }
 
     fn send(&mut self, method: &str, path: &str, body: Value) -> u16 {
-        self.try_send(method, path, body).unwrap().status
+        self.reply(method, path, body).status
     }
 
     fn get(&mut self, path: &str) -> Value {
-        self.try_send("GET", path, Value::Null).unwrap().body.unwrap()
+        self.reply("GET", path, Value::Null).body.unwrap()
     }
 
     fn status_as(&mut self, login: &str) -> u16 {
@@ -77,7 +77,7 @@ impl Client {
             assert_eq!(body["@odata.id"], format!("/redfish/v1{path}"), "{body}");
             all += &body.to_string();
             for rest in body.to_string().split("\"@odata.id\":\"/redfish/v1").skip(1) {
-                let link = rest.split('"').next().unwrap().to_owned();
+                let link = rest.split(['"', '#']).next().unwrap().to_owned();
                 if !paths.contains(&link) {
                     paths.push(link);
                 }
@@ -192,14 +192,4 @@ fn an_old_stubborn_server_keeps_to_its_profile() {
     assert_eq!([bmc.reset("On"), bmc.reset("GracefulShutdown")], [409, 204]);
     assert_eq!((bmc.server.power(), bmc.server.counters.power_ons), (Power::On, 0));
     assert_eq!((bmc.reset("ForceOff"), bmc.server.power()), (204, Power::Off));
-}
-
-#[test]
-fn faults_fire_as_often_as_they_say() {
-    let mut bmc = client("");
-    let fault = |times, effect| Fault { method: Some("POST".into()), path: "Reset".into(), times, effect };
-    bmc.server.faults = vec![fault(2, Effect::Status(503)), fault(1, Effect::LoseReply)];
-    assert_eq!([bmc.reset("On"), bmc.status_as("admin:factory"), bmc.reset("On")], [503, 200, 503]);
-    assert!(bmc.try_send("POST", RESET, json!({"ResetType": "On"})).is_none());
-    assert_eq!((bmc.server.power(), bmc.reset("ForceOff")), (Power::On, 204));
 }

@@ -62,3 +62,40 @@ async fn a_bad_change_is_refused_whole() {
     assert_eq!(rig.until(|_| true).await.power_ons, 0);
     assert_eq!(rig.http.post(rig.url("/servers/a/1")).body("{}").send().await.unwrap().status(), 404);
 }
+
+#[tokio::test]
+async fn a_bmc_moves_with_its_certificate_but_not_onto_a_neighbour() {
+    let rig = Rig::start(|_| json!({"servers": 2})).await;
+    let [old, taken, new] = [10, 11, 20].map(|number| rig.network.host(number));
+    let known = visit(&rig, old).await.unwrap();
+    let request = rig.http.post(rig.url("/servers/a/0")).json(&json!({"bmcAddress": taken}));
+    assert_eq!(request.send().await.unwrap().status(), 409);
+    assert_eq!(visit(&rig, old).await.unwrap(), known);
+    assert_eq!(rig.change(json!({"bmcAddress": new})).await.bmc_address, Some(new));
+    assert_eq!(visit(&rig, new).await.unwrap(), known);
+    assert!(visit(&rig, old).await.unwrap_err().is_connect());
+    rig.change(json!({"redfish": false})).await;
+    assert!(visit(&rig, new).await.unwrap_err().is_connect());
+}
+
+#[tokio::test]
+async fn health_events_and_dropped_sessions_show_in_redfish() {
+    let rig = Rig::start(|_| json!({})).await;
+    let url = |path: &str| format!("https://{}:{BMC_PORT}/redfish/v1{path}", rig.network.host(10));
+    let login = json!({"UserName": "admin", "Password": "factory-secret"});
+    let session = rig.http.post(url("/SessionService/Sessions")).json(&login).send().await.unwrap();
+    let get = async |path| {
+        let request = rig.http.get(url(path)).header("x-auth-token", &session.headers()["x-auth-token"]);
+        request.send().await.unwrap().json::<Value>().await.unwrap()
+    };
+    assert_eq!(get("/Systems/1").await["Status"]["HealthRollup"], "OK");
+    rig.change(json!({"health": "Critical", "log": {"severity": "Warning", "message": "Fan 2 is slow"}}))
+        .await;
+    assert_eq!(get("/Systems/1").await["Status"]["HealthRollup"], "Critical");
+    let fans = &get("/Chassis/1/Thermal").await["Fans"];
+    assert_eq!([&fans[0]["Status"]["Health"], &fans[1]["Status"]["Health"]], ["OK", "Critical"]);
+    let entry = &get("/Systems/1/LogServices/SEL/Entries").await["Members"][0];
+    assert_eq!([&entry["Severity"], &entry["Message"]], ["Warning", "Fan 2 is slow"]);
+    assert_eq!(rig.change(json!({"dropSessions": true})).await.sessions, 0);
+    assert_eq!(get("/Systems/1").await["error"]["code"], "Base.1.16.NoValidSession");
+}

@@ -4,4 +4,5 @@ mod agent;
 mod bmc;
 mod boot;
 mod command;
+mod faults;
 mod rig;

@@ -1,0 +1,187 @@
+//! What sets one maker's BMCs apart, as data. These are shaped like the vendors', and are not their firmware.
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::{AccountStyle, Overrides, Profile, ResetType};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Vendor {
+    Generic,
+    Dell,
+    Hpe,
+    Lenovo,
+    Supermicro,
+    Openbmc,
+    IpmiOnly,
+}
+
+/// How Redfish shows the locator LED.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum LedStyle {
+    Both,
+    /// Both properties, but `IndicatorLED` is `Lit` at rest and `Blinking` when active.
+    LitAtRest,
+    IndicatorLed,
+    LocationIndicator,
+}
+
+/// The traits of a Redfish service that no configuration key changes.
+pub struct Shape {
+    pub manufacturer: &'static str,
+    pub root_vendor: Option<&'static str>,
+    pub oem_key: Option<&'static str>,
+    /// Of the system, the chassis and the manager.
+    pub ids: [&'static str; 3],
+    pub nics: [&'static str; 2],
+    /// The host's USB link to the BMC is listed before its NICs.
+    pub usb_nic: bool,
+    /// The collection whose member has the event log, and the log's id.
+    pub log: (&'static str, &'static str),
+    pub led: LedStyle,
+    /// The serial on the label is in `SKU`, and `SerialNumber` is the board's.
+    pub serial_in_sku: bool,
+    pub weak_etags: bool,
+    pub lower_case_links: bool,
+    pub resets_in_action_info: bool,
+    /// `ThermalSubsystem`, `PowerSubsystem` and `Sensors` replace `Thermal` and `Power`.
+    pub subsystems: bool,
+    /// A boot override that omits its enablement becomes `Once`.
+    pub reverts_to_once: bool,
+    /// The message with which a boot override is refused while the firmware runs.
+    pub refusal_in_post: Option<&'static str>,
+    /// Replaces the message `PasswordChangeRequired`, and names no account.
+    pub change_required: Option<&'static str>,
+}
+
+const GENERIC: Shape = Shape {
+    manufacturer: "Figment Systems",
+    root_vendor: Some("Figment Systems"),
+    oem_key: None,
+    ids: ["1", "1", "1"],
+    nics: ["1", "2"],
+    usb_nic: false,
+    log: ("Systems", "SEL"),
+    led: LedStyle::Both,
+    serial_in_sku: false,
+    weak_etags: true,
+    lower_case_links: false,
+    resets_in_action_info: false,
+    subsystems: false,
+    reverts_to_once: false,
+    refusal_in_post: None,
+    change_required: None,
+};
+
+const DELL: Shape = Shape {
+    manufacturer: "Dell Inc.",
+    root_vendor: Some("Dell"),
+    oem_key: Some("Dell"),
+    ids: ["System.Embedded.1", "System.Embedded.1", "iDRAC.Embedded.1"],
+    nics: ["NIC.Embedded.1-1-1", "NIC.Embedded.2-1-1"],
+    log: ("Managers", "Sel"),
+    led: LedStyle::LitAtRest,
+    serial_in_sku: true,
+    change_required: Some("IDRAC.2.8.SWC1908"),
+    ..GENERIC
+};
+
+const HPE: Shape = Shape {
+    manufacturer: "HPE",
+    root_vendor: Some("HPE"),
+    oem_key: Some("Hpe"),
+    log: ("Systems", "IML"),
+    led: LedStyle::IndicatorLed,
+    lower_case_links: true,
+    refusal_in_post: Some("iLO.2.15.UnableToModifyDuringSystemPOST"),
+    ..GENERIC
+};
+
+const LENOVO: Shape = Shape {
+    manufacturer: "Lenovo",
+    root_vendor: Some("Lenovo"),
+    nics: ["NIC1", "NIC2"],
+    usb_nic: true,
+    log: ("Systems", "PlatformLog"),
+    led: LedStyle::IndicatorLed,
+    weak_etags: false,
+    ..GENERIC
+};
+
+const SUPERMICRO: Shape = Shape {
+    manufacturer: "Supermicro",
+    root_vendor: None,
+    oem_key: Some("Supermicro"),
+    log: ("Systems", "Log1"),
+    weak_etags: false,
+    resets_in_action_info: true,
+    reverts_to_once: true,
+    ..GENERIC
+};
+
+const OPENBMC: Shape = Shape {
+    root_vendor: Some("OpenBMC"),
+    ids: ["system", "chassis", "bmc"],
+    log: ("Systems", "EventLog"),
+    led: LedStyle::LocationIndicator,
+    weak_etags: false,
+    resets_in_action_info: true,
+    subsystems: true,
+    ..GENERIC
+};
+
+impl Profile {
+    /// The vendor's defaults, with whatever else was `chosen` on top.
+    pub(crate) fn resolve(chosen: &Overrides) -> Self {
+        use ResetType::{ForceOn, PowerCycle};
+        let base = Self::default();
+        let with = |more: &[ResetType]| [&Self::default().reset_types, more].concat();
+        let mut profile = match chosen.profile.unwrap_or(base.profile) {
+            Vendor::Generic => base,
+            Vendor::Dell => Self {
+                accounts: AccountStyle::FixedSlots,
+                max_sessions: 8,
+                lockout_threshold: 0,
+                password_length: [0, 127],
+                require_if_match: false,
+                reset_types: with(&[PowerCycle]),
+                ..base
+            },
+            Vendor::Hpe => Self { lockout_threshold: 0, password_length: [8, 39], ..base },
+            Vendor::Lenovo => Self {
+                lockout_threshold: 0,
+                password_length: [10, 32],
+                reset_types: with(&[ForceOn]),
+                ..base
+            },
+            Vendor::Supermicro => Self {
+                lockout_threshold: 3,
+                password_length: [8, 20],
+                reset_types: with(&[ForceOn, PowerCycle]),
+                ..base
+            },
+            Vendor::Openbmc => Self {
+                cipher_suites: vec![17],
+                lockout_threshold: 0,
+                password_length: [8, 20],
+                require_if_match: false,
+                reset_types: with(&[ForceOn, PowerCycle]),
+                ..base
+            },
+            Vendor::IpmiOnly => Self { redfish: false, ..base },
+        };
+        profile.apply(chosen);
+        profile
+    }
+
+    pub(crate) fn shape(&self) -> &'static Shape {
+        match self.profile {
+            Vendor::Generic | Vendor::IpmiOnly => &GENERIC,
+            Vendor::Dell => &DELL,
+            Vendor::Hpe => &HPE,
+            Vendor::Lenovo => &LENOVO,
+            Vendor::Supermicro => &SUPERMICRO,
+            Vendor::Openbmc => &OPENBMC,
+        }
+    }
+}

@@ -1,3 +1,5 @@
+mod vendors;
+
 use std::time::{Duration, Instant};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -74,7 +76,8 @@ impl Client {
         for next in 0.. {
             let Some(path) = paths.get(next).cloned() else { break };
             let body = self.get(&path);
-            assert_eq!(body["@odata.id"], format!("/redfish/v1{path}"), "{body}");
+            let own = body["@odata.id"].as_str().unwrap_or_default();
+            assert!(own.eq_ignore_ascii_case(format!("/redfish/v1{path}").trim_end_matches('/')), "{body}");
             all += &body.to_string();
             for rest in body.to_string().split("\"@odata.id\":\"/redfish/v1").skip(1) {
                 let link = rest.split(['"', '#']).next().unwrap().to_owned();
@@ -192,4 +195,51 @@ fn an_old_stubborn_server_keeps_to_its_profile() {
     assert_eq!([bmc.reset("On"), bmc.reset("GracefulShutdown")], [409, 204]);
     assert_eq!((bmc.server.power(), bmc.server.counters.power_ons), (Power::On, 0));
     assert_eq!((bmc.reset("ForceOff"), bmc.server.power()), (204, Power::Off));
+}
+
+#[test]
+fn a_password_must_be_new_and_may_end_its_sessions() {
+    for (ends, status) in [(false, 200), (true, 401)] {
+        let mut bmc = client(&format!("password: '{GOOD}', passwordChangeEndsSessions: {ends}"));
+        assert_eq!(bmc.send("POST", SESSIONS, json!({"UserName": "admin", "Password": GOOD})), 201);
+        bmc.token = Some(bmc.server.users.sessions[0].token.clone());
+        let other = json!({"UserName": "u", "Password": GOOD, "RoleId": "ReadOnly"});
+        assert_eq!(bmc.send("POST", ACCOUNTS, other), 201);
+        assert_eq!(bmc.send("PATCH", &format!("{ACCOUNTS}/3"), json!({"Enabled": false})), 200);
+        assert_eq!(bmc.send("PATCH", FACTORY, json!({"Password": GOOD})), 400);
+        assert_eq!(bmc.send("PATCH", FACTORY, json!({"Password": "another-password"})), 200);
+        assert_eq!((bmc.send("GET", SYSTEM, Value::Null), bmc.server.counters.password_changes), (status, 1));
+        bmc.token = None;
+        assert_eq!(bmc.status_as(&format!("u:{GOOD}")), 401);
+    }
+}
+
+#[test]
+fn a_session_lasts_while_it_is_used() {
+    let mut bmc = client("sessionSeconds: 10");
+    bmc.send("POST", SESSIONS, json!({"UserName": "admin", "Password": "factory"}));
+    bmc.token = Some(bmc.server.users.sessions[0].token.clone());
+    for (idle, status) in [(9, 200), (9, 200), (10, 401)] {
+        bmc.now += Duration::from_secs(idle);
+        assert_eq!(bmc.send("GET", SYSTEM, Value::Null), status);
+    }
+}
+
+#[test]
+fn only_the_listed_resets_are_accepted() {
+    let mut bmc = client("poweredOn: true, resetTypes: ['On', ForceRestart]");
+    let action = &bmc.get(SYSTEM)["Actions"]["#ComputerSystem.Reset"];
+    assert_eq!(action["ResetType@Redfish.AllowableValues"], json!(["On", "ForceRestart"]));
+    assert_eq!([bmc.reset("GracefulRestart"), bmc.reset("ForceRestart")], [400, 204]);
+    assert_eq!(bmc.server.counters.restarts, 1);
+}
+
+#[test]
+fn ntp_servers_are_replaced_whole_or_not_at_all() {
+    const PROTOCOL: &str = "/Managers/1/NetworkProtocol";
+    let mut bmc = client("");
+    let ntp = |servers| json!({"NTP": {"ProtocolEnabled": true, "NTPServers": servers}});
+    assert_eq!(bmc.send("PATCH", PROTOCOL, ntp(json!(["a", "", null, "b"]))), 204);
+    assert_eq!(bmc.send("PATCH", PROTOCOL, ntp(json!(["c", "d", "e", "f"]))), 400);
+    assert_eq!(bmc.get(PROTOCOL)["NTP"], ntp(json!(["a", "b"]))["NTP"]);
 }

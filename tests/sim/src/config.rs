@@ -152,6 +152,8 @@ traits! {
     session_seconds: u32 = 1800,
     /// A new password ends all Redfish sessions of its account.
     password_change_ends_sessions: bool = false,
+    /// Even an administrator cannot give another account the password that it has.
+    refuse_any_same_password: bool = false,
     /// Those that Redfish lists and accepts.
     reset_types: Vec<ResetType> = vec![
         ResetType::On,

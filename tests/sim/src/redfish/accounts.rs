@@ -136,7 +136,7 @@ pub fn create(server: &mut Server, caller: Caller, fields: Fields) -> Outcome {
     }
     let slot = (FIRST_SLOT..=SLOTS).find(|slot| !server.users.accounts.contains_key(slot));
     let slot = slot.ok_or_else(|| Reply::error(400, "CreateLimitReachedForResource", &[]))?;
-    write(server, slot, Account { enabled: true, ..Account::default() }, fields)?;
+    write(server, caller, slot, Account { enabled: true, ..Account::default() }, fields)?;
     Ok(Reply::created(account_document(server, slot)))
 }
 
@@ -151,7 +151,7 @@ pub fn patch(server: &mut Server, caller: Caller, slot: u8, fields: Fields) -> O
     if slot < FIRST_SLOT {
         return Err(Reply::error(400, "AccountNotModified", &[]));
     }
-    write(server, slot, account(server, slot), fields)?;
+    write(server, caller, slot, account(server, slot), fields)?;
     Ok(Reply::new(200, account_document(server, slot)))
 }
 
@@ -165,7 +165,13 @@ pub fn delete(server: &mut Server, caller: Caller, slot: u8) -> Outcome {
 }
 
 /// Stores `account` with all of `fields` applied, or changes nothing.
-fn write(server: &mut Server, slot: u8, mut account: Account, mut fields: Fields) -> Outcome<()> {
+fn write(
+    server: &mut Server,
+    caller: Caller,
+    slot: u8,
+    mut account: Account,
+    mut fields: Fields,
+) -> Outcome<()> {
     let invalid = |name| Reply::error(400, "PropertyValueFormatError", &["(not shown)", name]);
     if let Some(username) = take::<String>(&mut fields, "UserName")? {
         if username.len() > MAX_USERNAME
@@ -185,10 +191,14 @@ fn write(server: &mut Server, slot: u8, mut account: Account, mut fields: Fields
     let mut replaced = false;
     if let Some(password) = take::<String>(&mut fields, "Password")? {
         let [least, most] = server.profile.password_length;
-        if !(least..=most).contains(&password.chars().count()) || password == account.password {
+        let must_differ =
+            slot == caller.slot || account.must_change_password || server.profile.refuse_any_same_password;
+        if !(least..=most).contains(&password.chars().count())
+            || (must_differ && password == account.password)
+        {
             return Err(invalid("Password"));
         }
-        replaced = !account.password.is_empty();
+        replaced = !account.password.is_empty() && password != account.password;
         (account.password, account.must_change_password) = (password, false);
     }
     match take(&mut fields, "Locked")? {

@@ -243,3 +243,13 @@ fn ntp_servers_are_replaced_whole_or_not_at_all() {
     assert_eq!(bmc.send("PATCH", PROTOCOL, ntp(json!(["c", "d", "e", "f"]))), 400);
     assert_eq!(bmc.get(PROTOCOL)["NTP"], ntp(json!(["a", "b"]))["NTP"]);
 }
+
+#[test]
+fn an_administrator_may_repeat_the_password_of_another_unless_the_bmc_is_strict() {
+    for (strict, status) in [(false, 200), (true, 400)] {
+        let mut bmc = client(&format!("refuseAnySamePassword: {strict}"));
+        bmc.send("POST", ACCOUNTS, json!({"UserName": "u", "Password": GOOD, "RoleId": "ReadOnly"}));
+        assert_eq!(bmc.send("PATCH", &format!("{ACCOUNTS}/3"), json!({"Password": GOOD})), status);
+        assert_eq!(bmc.server.counters.password_changes, 0);
+    }
+}

@@ -1,0 +1,193 @@
+//! The service, as a function from a datagram, the time and a [`Server`] to a reply.
+
+use std::{net::SocketAddr, time::Instant};
+
+use rand::{RngExt, SeedableRng, rngs::StdRng};
+
+use super::{
+    channel,
+    commands::Controller,
+    handshake::{self, Handshake, Proposal, Refusal},
+    message::{ADMINISTRATOR, APP, Code, Outcome, Request, privilege},
+    packet::{self, MESSAGE, OPEN_SESSION, Packet, RAKP_1, RAKP_3, Sealed},
+    session::{Arrival, Session},
+};
+use crate::model::Server;
+
+/// Whatever the profile says: Get Channel Info counts sessions in six bits.
+const MAX_SESSIONS: usize = 63;
+/// Finished ones included, which stay a while to answer repeats.
+const MAX_HANDSHAKES: usize = 2 * MAX_SESSIONS;
+
+/// What a BMC forgets when it restarts.
+pub struct Service {
+    controller: Controller,
+    /// Oldest first.
+    handshakes: Vec<Handshake>,
+    sessions: Vec<Session>,
+    random: StdRng,
+}
+
+impl Service {
+    pub fn new(seed: u64) -> Self {
+        let random = StdRng::seed_from_u64(seed);
+        Self { controller: Controller::default(), handshakes: Vec::new(), sessions: Vec::new(), random }
+    }
+
+    /// When to call [`Self::handle_timeout`]. `None` at rest.
+    pub fn deadline(&self) -> Option<Instant> {
+        let handshakes = self.handshakes.iter().map(|handshake| handshake.deadline);
+        let sessions = self.sessions.iter().map(|session| session.deadline);
+        handshakes.chain(sessions).chain(self.controller.chassis.deadline()).min()
+    }
+
+    pub fn handle_timeout(&mut self, server: &mut Server, now: Instant) {
+        for mut handshake in self.handshakes.extract_if(.., |handshake| handshake.deadline <= now) {
+            handshake.abandon(server);
+        }
+        self.sessions.retain(|session| {
+            now < session.deadline
+                && server.users.accounts.get(&session.slot).is_some_and(|account| account.enabled)
+        });
+        self.controller.chassis.handle_timeout(server, now);
+        self.count_sessions(server);
+    }
+
+    /// `None` means silence, which is all that a damaged or unauthentic packet gets.
+    pub fn handle(
+        &mut self,
+        server: &mut Server,
+        peer: SocketAddr,
+        datagram: &[u8],
+        now: Instant,
+    ) -> Option<Vec<u8>> {
+        self.handle_timeout(server, now);
+        let reply = match packet::parse(datagram)? {
+            Packet::Legacy(message) => outside_session(server, message).map(|reply| packet::legacy(&reply)),
+            Packet::Sessionless { kind: MESSAGE, payload } => {
+                outside_session(server, payload).map(|reply| packet::sessionless(MESSAGE, &reply))
+            }
+            Packet::Sessionless { kind: kind @ (OPEN_SESSION | RAKP_1 | RAKP_3), payload } => {
+                let reply = match kind {
+                    OPEN_SESSION => self.open(server, peer, payload, now),
+                    _ => self.rakp(server, kind, payload, now),
+                };
+                reply.map(|reply| packet::sessionless(kind + 1, &reply))
+            }
+            Packet::Sessionless { .. } => None,
+            Packet::Sealed(sealed) => self.in_session(server, &sealed, now),
+        };
+        self.count_sessions(server);
+        reply
+    }
+
+    /// The port closes, and everything that was open ends with it.
+    pub fn stop(&mut self, server: &mut Server) {
+        self.handshakes.drain(..).for_each(|mut handshake| handshake.abandon(server));
+        self.sessions.clear();
+        self.count_sessions(server);
+    }
+
+    fn count_sessions(&self, server: &mut Server) {
+        server.ipmi_sessions = self.sessions.len();
+    }
+
+    fn open(&mut self, server: &Server, peer: SocketAddr, payload: &[u8], now: Instant) -> Option<Vec<u8>> {
+        let (tag, console) = (*payload.first()?, handshake::session_id(payload)?);
+        let refuse = |refusal| Some(handshake::reply(tag, console, Err(refusal)));
+        let proposal = match Proposal::parse(server, peer, console, payload) {
+            Ok(proposal) => proposal,
+            Err(refusal) => return refuse(refusal),
+        };
+        if let Some(same) = self.handshakes.iter_mut().find(|old| old.is_fresh() && old.proposal == proposal)
+        {
+            same.deadline = now + handshake::TIMEOUT;
+            return Some(same.accept(tag));
+        }
+        let unfinished = self.handshakes.iter().filter(|handshake| !handshake.is_over()).count();
+        if self.sessions.len() + unfinished >= server.profile.max_sessions.min(MAX_SESSIONS) {
+            return refuse(Refusal::NoResources);
+        }
+        if self.handshakes.len() >= MAX_HANDSHAKES {
+            self.handshakes.remove(self.handshakes.iter().position(Handshake::is_over)?);
+        }
+        let id = std::iter::repeat_with(|| self.random.random_range(1..=u32::MAX)).find(|id| {
+            self.handshakes.iter().all(|old| old.id != *id) && self.sessions.iter().all(|old| old.id != *id)
+        })?;
+        let handshake = Handshake::new(id, proposal, now);
+        let reply = handshake.accept(tag);
+        self.handshakes.push(handshake);
+        Some(reply)
+    }
+
+    fn rakp(&mut self, server: &mut Server, kind: u8, payload: &[u8], now: Instant) -> Option<Vec<u8>> {
+        let id = handshake::session_id(payload)?;
+        let others = self.handshakes.iter().filter(|other| other.id != id);
+        let guesses: Vec<u8> = others.filter_map(Handshake::guessing).collect();
+        let index = self.handshakes.iter().position(|handshake| handshake.id == id)?;
+        let handshake = &mut self.handshakes[index];
+        handshake.deadline = now + handshake::TIMEOUT;
+        if let Some(reply) = handshake.repeat(payload) {
+            return Some(reply);
+        }
+        if kind == RAKP_1 {
+            return handshake.challenge(
+                server,
+                &self.controller.access,
+                &guesses,
+                self.random.random(),
+                payload,
+            );
+        }
+        let (reply, session) = handshake.finish(server, payload, now)?;
+        if let Some(session) = session {
+            self.handshakes[..index].iter_mut().for_each(|earlier| earlier.forgive(session.slot));
+            self.sessions.push(session);
+        }
+        Some(reply)
+    }
+
+    fn in_session(&mut self, server: &mut Server, sealed: &Sealed, now: Instant) -> Option<Vec<u8>> {
+        let index = self.sessions.iter().position(|session| session.id == sealed.session)?;
+        let session = &mut self.sessions[index];
+        let message = sealed.open(&session.keys)?;
+        let request = Request::parse(&message)?;
+        match session.arrive(sealed.sequence, &message, now) {
+            Arrival::New => {}
+            Arrival::Repeat(response) => return Some(session.seal(self.random.random(), &response)),
+            Arrival::OutOfSequence => return None,
+        }
+        let allowed = privilege(server.users.accounts.get(&session.slot)?.role);
+        let level = session.level.min(allowed);
+        let mut closed = None;
+        let outcome = match (request.function, request.command) {
+            (APP, 0x3b) => session.set_level(allowed, request.data),
+            (APP, 0x3c) => self.to_close(sealed.session, level, request.data).map(|id| {
+                closed = Some(id);
+                Vec::new()
+            }),
+            _ => self.controller.execute(server, level, &request, now),
+        };
+        let response = request.respond(outcome);
+        let session = &mut self.sessions[index];
+        let reply = session.seal(self.random.random(), &response);
+        session.remember(sealed.sequence, message, response, now);
+        self.sessions.retain(|session| Some(session.id) != closed);
+        Some(reply)
+    }
+
+    /// Close Session (22.19).
+    fn to_close(&self, own: u32, level: u8, data: &[u8]) -> Outcome<u32> {
+        const NO_SUCH_SESSION: Code = Code(0x87);
+        let id = packet::u32_at(data, 0).filter(|_| data.len() <= 5).ok_or(Code::BAD_LENGTH)?;
+        if id != own && level < ADMINISTRATOR {
+            return Err(Code::NO_PRIVILEGE);
+        }
+        self.sessions.iter().any(|session| session.id == id).then_some(id).ok_or(NO_SUCH_SESSION)
+    }
+}
+
+fn outside_session(server: &Server, message: &[u8]) -> Option<Vec<u8>> {
+    let request = Request::parse(message)?;
+    Some(request.respond(channel::before_login(server, &request).unwrap_or(Err(Code::NO_PRIVILEGE))))
+}

@@ -75,6 +75,27 @@ spec:
                     nullable: true
                     type: string
                 type: object
+              credentials:
+                default:
+                  disableFactoryAccounts: false
+                description: For the BMCs that have an account of their own.
+                properties:
+                  disableFactoryAccounts:
+                    default: false
+                    description: >-
+                      Disable the accounts that the BMC's filter names. Setting this back does not
+                      enable them.
+                    type: boolean
+                  rotationDays:
+                    description: >-
+                      The longest that a password is kept. The default is 30, and 0 rotates only on
+                      request.
+                    format: int32
+                    maximum: 3650.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                type: object
               enrollment:
                 default: Manual
                 description: Automatic approves each discovered server that was found powered off.
@@ -322,6 +343,9 @@ spec:
     - jsonPath: .status.power
       name: Power
       type: string
+    - jsonPath: .status.locatorLED
+      name: LED
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Ready
       type: string
@@ -368,6 +392,22 @@ spec:
                 description: Whether the server may be claimed, installed and cleaned.
                 nullable: true
                 type: boolean
+              filler:
+                description: Means nothing; changing it has the OOB looked at again.
+                format: int64
+                minimum: 0.0
+                nullable: true
+                type: integer
+              locatorLED:
+                description: The state to keep the locator LED in. None removes the field.
+                enum:
+                - None
+                - "On"
+                - "Off"
+                - Blinking
+                - null
+                nullable: true
+                type: string
               power:
                 description: |-
                   The power state to keep. Off asks the OS first and forces it at `status.shutdownDeadline`.
@@ -377,6 +417,17 @@ spec:
                 - "On"
                 - "Off"
                 - OffImmediate
+                - null
+                nullable: true
+                type: string
+              reset:
+                description: >-
+                  Restarts a running server once, and is then removed. Reset asks the OS;
+                  ResetImmediate does not.
+                enum:
+                - None
+                - Reset
+                - ResetImmediate
                 - null
                 nullable: true
                 type: string
@@ -390,8 +441,8 @@ spec:
                 type: array
               conditions:
                 description: >-
-                  Ready, OwnCredentials, and PowerOverruled while a wish for power is not
-                  followed.
+                  Ready, OwnCredentials, Healthy, and PowerOverruled while a wish for power is
+                  not followed.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -449,6 +500,10 @@ spec:
               ip:
                 nullable: true
                 type: string
+              locatorLED:
+                description: On, Off or Blinking.
+                nullable: true
+                type: string
               mac:
                 description: The BMC's MAC as 12 hex digits, where the agent can see it.
                 nullable: true
@@ -457,6 +512,11 @@ spec:
                 nullable: true
                 type: string
               model:
+                nullable: true
+                type: string
+              passwordChanged:
+                description: When the BMC's own password was set.
+                format: date-time
                 nullable: true
                 type: string
               port:
@@ -888,6 +948,17 @@ spec:
                             type: string
                         type: object
                     type: object
+                  gpus:
+                    items:
+                      properties:
+                        model:
+                          default: ""
+                          type: string
+                        vendor:
+                          default: ""
+                          type: string
+                      type: object
+                    type: array
                   nics:
                     default: []
                     items:

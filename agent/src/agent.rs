@@ -8,6 +8,8 @@ use std::{
 
 use anyhow::{Result, ensure};
 use rackwright_protocol::{
+    ServerId,
+    health::Readings,
     plan::{Plan, Stamp, Target},
     report::{Ignored, Problem},
 };
@@ -42,6 +44,8 @@ pub struct Agent {
     /// The Plan in force. It is empty, and so permits nothing, before the first and once dismissed.
     pub plan: watch::Sender<Arc<Plan>>,
     pub notes: watch::Sender<Notes>,
+    /// The latest that have not been sent yet.
+    pub readings: watch::Sender<BTreeMap<ServerId, Readings>>,
     /// The declarations that the records' targets reflect.
     pub attached: watch::Sender<Attached>,
     /// Whether the coordinator is connected and has confirmed the Plan.
@@ -80,6 +84,7 @@ impl Agent {
             plan: watch::Sender::new(plan.filter(|_| !dismissed).unwrap_or_default().into()),
             notes: watch::Sender::new(Notes { accepted, ..Notes::default() }),
             attached: watch::Sender::default(),
+            readings: watch::Sender::default(),
             linked: AtomicBool::new(false),
             slots: Mutex::new(()),
             next_power_on: Instant::now().into(),

@@ -5,7 +5,7 @@
 use std::net::Ipv4Addr;
 
 use rackwright_protocol::{
-    BmcId, Mac, OperationId, Secret, ServerId, UnixTime,
+    BmcId, Mac, OperationId, Secret, ServerId, UnixTime, Uuid,
     bmc::{BootMode, Credentials, Endpoint, Fingerprint},
     image::Image,
     install::TargetDisk,
@@ -41,6 +41,17 @@ pub struct BmcRecord {
     pub login: Option<Login>,
     pub inventoried: Option<UnixTime>,
     pub servers: Vec<ServerRecord>,
+    /// From its Redfish service root.
+    #[serde(default)]
+    pub vendor: Option<String>,
+    #[serde(default)]
+    pub service: Option<Uuid>,
+    /// A new password for the account in use, from just before the BMC hears it until it has logged in.
+    #[serde(default)]
+    pub rotating: Option<Credentials>,
+    /// Those that it was last given.
+    #[serde(default)]
+    pub ntp_servers: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,6 +65,21 @@ pub struct ServerRecord {
     pub spent_token: Option<Secret>,
     /// The BMC has yet to be told to boot the installed disk.
     pub boot_from_disk: Option<BootMode>,
+    /// A reset under way that the BMC cannot do in one step.
+    #[serde(default)]
+    pub cycle: Option<Cycle>,
+    /// The keys of the log entries last seen. `None` until the log has been read.
+    #[serde(default)]
+    pub log_seen: Option<Vec<String>>,
+    /// As in `Readings`.
+    #[serde(default)]
+    pub logged: [u64; 3],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Cycle {
+    Stopping { grace_seconds: u32 },
+    Starting,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,6 +153,10 @@ impl BmcRecord {
             login: None,
             inventoried: None,
             servers: Vec::new(),
+            vendor: None,
+            service: None,
+            rotating: None,
+            ntp_servers: Vec::new(),
         }
     }
 
@@ -236,14 +266,29 @@ impl Running {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::Value;
+
     use super::*;
+
+    /// Whether `read` has all that `stored` has. Fields added since may come on top.
+    fn holds(read: &Value, stored: &Value) -> bool {
+        match (read, stored) {
+            (Value::Object(read), Value::Object(stored)) => {
+                stored.iter().all(|(key, stored)| read.get(key).is_some_and(|read| holds(read, stored)))
+            }
+            (Value::Array(read), Value::Array(stored)) => {
+                read.len() == stored.len()
+                    && read.iter().zip(stored).all(|(read, stored)| holds(read, stored))
+            }
+            _ => read == stored,
+        }
+    }
 
     /// A record as agents' stores hold it. It must keep opening, with nothing lost.
     #[test]
     fn a_stored_record_opens_whole() {
-        let stored: serde_json::Value =
-            serde_json::from_str(include_str!("../tests/record-v1.json")).unwrap();
+        let stored: Value = serde_json::from_str(include_str!("../tests/record-v1.json")).unwrap();
         let record: BmcRecord = serde_json::from_value(stored.clone()).unwrap();
-        assert_eq!(serde_json::to_value(&record).unwrap(), stored);
+        assert!(holds(&serde_json::to_value(&record).unwrap(), &stored));
     }
 }

@@ -16,7 +16,9 @@ use hyper_util::{
 };
 use k8s_openapi::api::{
     authentication::v1::{TokenReview, TokenReviewSpec},
-    authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
+    authorization::v1::{
+        NonResourceAttributes, ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec,
+    },
 };
 use kube::{Api, Resource, ResourceExt, api::PostParams};
 use rackwright_api::{
@@ -66,6 +68,7 @@ pub async fn serve(context: &Arc<Context>, Listener(listener, tls): Listener) ->
     let router = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
+        .route("/metrics", get(metrics))
         .route("/api/v1/servers", get(servers))
         .fallback(async || Refusal(StatusCode::NOT_FOUND, "there is no such route".into()))
         .with_state(context.clone());
@@ -104,6 +107,21 @@ async fn ready(State(context): State<Arc<Context>>) -> (StatusCode, String) {
     (status, format!("{word}\n{}", off.collect::<String>()))
 }
 
+async fn metrics(
+    State(context): State<Arc<Context>>,
+    headers: HeaderMap,
+) -> Result<impl IntoResponse, Refusal> {
+    if !context.options.open_metrics {
+        let path = NonResourceAttributes { verb: Some("get".into()), path: Some("/metrics".into()) };
+        let need = SubjectAccessReviewSpec { non_resource_attributes: Some(path), ..Default::default() };
+        authorise(&context, &headers, [("get /metrics".into(), need)]).await?;
+    }
+    Ok((
+        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        crate::metrics::render(&context.world(), now()),
+    ))
+}
+
 #[derive(serde::Deserialize)]
 struct Scope {
     namespace: Option<String>,
@@ -115,7 +133,7 @@ async fn servers(
     headers: HeaderMap,
 ) -> Result<Json<ServerList>, Refusal> {
     let namespace = scope.namespace.filter(|namespace| !namespace.is_empty());
-    authorise(&context, &headers, &[may_list::<Oob>(&namespace), may_list::<BareMetalHost>(&namespace)])
+    authorise(&context, &headers, [may_list::<Oob>(&namespace), may_list::<BareMetalHost>(&namespace)])
         .await?;
     let world = context.world();
     if !world.is_synced() {
@@ -127,21 +145,28 @@ async fn servers(
     Ok(Json(list(&world, &namespace)))
 }
 
-fn may_list<K: Resource<DynamicType = ()>>(namespace: &Option<String>) -> ResourceAttributes {
+/// A right in words, and as Kubernetes is asked for it.
+type Need = (String, SubjectAccessReviewSpec);
+
+fn may_list<K: Resource<DynamicType = ()>>(namespace: &Option<String>) -> Need {
     let (group, resource) = (Some(K::group(&()).into()), Some(K::plural(&()).into()));
-    ResourceAttributes {
+    let list = ResourceAttributes {
         verb: Some("list".into()),
         group,
         resource,
         namespace: namespace.clone(),
         ..Default::default()
-    }
+    };
+    (
+        format!("list {}", K::plural(&())),
+        SubjectAccessReviewSpec { resource_attributes: Some(list), ..Default::default() },
+    )
 }
 
 async fn authorise(
     context: &Context,
     headers: &HeaderMap,
-    needs: &[ResourceAttributes],
+    needs: impl IntoIterator<Item = Need>,
 ) -> Result<(), Refusal> {
     let unknown = || {
         Refusal(StatusCode::UNAUTHORIZED, "send a bearer token that the Kubernetes cluster accepts".into())
@@ -162,24 +187,16 @@ async fn authorise(
         .filter(|status| status.authenticated == Some(true))
         .and_then(|status| status.user)
         .ok_or_else(unknown)?;
-    for need in needs {
+    for (right, need) in needs {
         let (groups, extra, uid) = (user.groups.clone(), user.extra.clone(), user.uid.clone());
-        let spec = SubjectAccessReviewSpec {
-            user: user.username.clone(),
-            groups,
-            extra,
-            uid,
-            resource_attributes: Some(need.clone()),
-            ..Default::default()
-        };
+        let spec = SubjectAccessReviewSpec { user: user.username.clone(), groups, extra, uid, ..need };
         let review = SubjectAccessReview { spec, ..Default::default() };
         let review =
             Api::all(context.client.clone()).create(&PostParams::default(), &review).await.map_err(failed)?;
         if !review.status.is_some_and(|status| status.allowed) {
-            let resource = need.resource.as_deref().unwrap_or_default();
             return Err(Refusal(
                 StatusCode::FORBIDDEN,
-                format!("this needs the right to list {resource}; ask for a role that has it"),
+                format!("this needs the right to {right}; ask for a role that has it"),
             ));
         }
     }

@@ -16,6 +16,7 @@ mod hosts;
 mod http;
 mod ipam;
 mod link;
+mod metrics;
 mod options;
 mod plan;
 mod queue;

@@ -23,6 +23,9 @@ pub struct Options {
     /// A DNS name or address for the API's certificate; may be repeated
     #[arg(long, value_name = "NAME", default_values = ["localhost", "127.0.0.1"])]
     pub api_name: Vec<String>,
+    /// Serve /metrics to anybody, not only to tokens that may get it
+    #[arg(long)]
+    pub open_metrics: bool,
     /// Use this CA certificate (PEM) instead of the one in the Secret rackwright-ca
     #[arg(long, value_name = "FILE", requires = "ca_key")]
     pub ca_certificate: Option<PathBuf>,

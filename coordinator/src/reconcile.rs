@@ -6,7 +6,10 @@ use anyhow::Result;
 use futures::{StreamExt, stream};
 use kube::ResourceExt;
 use rackwright_protocol::{now, report::Problem};
-use tokio::task::JoinSet;
+use tokio::{
+    task::JoinSet,
+    time::{Instant, interval_at},
+};
 
 use crate::{
     cluster,
@@ -29,6 +32,9 @@ const LAST_RETRY: Duration = Duration::from_secs(30);
 /// After a start, agents have this long to notice and dial before their racks count as silent.
 const RECONNECT_GRACE: Duration = Duration::from_secs(30);
 
+/// For what falls due by the clock alone, such as a rotation. The first look ends the grace.
+const LOOK_AGAIN: Duration = Duration::from_secs(600);
+
 /// How a piece of work's writes went.
 #[derive(Default)]
 struct Tally {
@@ -40,8 +46,7 @@ struct Tally {
 pub async fn run(context: &Arc<Context>) -> Result<()> {
     let (mut running, mut timers) = (JoinSet::new(), JoinSet::new());
     let mut pauses: HashMap<Work, Duration> = HashMap::new();
-    let mut grace = Box::pin(tokio::time::sleep(RECONNECT_GRACE));
-    let mut in_grace = true;
+    let mut rounds = interval_at(Instant::now() + RECONNECT_GRACE, LOOK_AGAIN);
     loop {
         tokio::select! {
             work = context.queue.next(), if running.len() < WORKERS => {
@@ -65,10 +70,7 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
                 });
             }
             Some(due) = timers.join_next() => context.queue.add(due?),
-            () = &mut grace, if in_grace => {
-                in_grace = false;
-                context.change(World::reconsider);
-            }
+            _ = rounds.tick() => context.change(World::reconsider),
         }
     }
 }

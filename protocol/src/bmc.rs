@@ -121,6 +121,14 @@ pub enum Power {
     Off,
 }
 
+/// The locator LED.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Led {
+    On,
+    Off,
+    Blinking,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BootMode {
     Uefi,

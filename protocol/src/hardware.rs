@@ -6,7 +6,7 @@ use crate::{Mac, Uuid};
 
 /// The longest text in any field here, in characters.
 pub const MAX_TEXT: usize = 128;
-/// The most NICs, and the most disks, kept for one server.
+/// The most NICs, disks or GPUs kept for one server.
 pub const MAX_DEVICES: usize = 128;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,6 +51,14 @@ pub struct Hardware {
     pub memory_mebibytes: Option<u64>,
     pub nics: Vec<Nic>,
     pub disks: Vec<Disk>,
+    #[serde(default)]
+    pub gpus: Vec<Gpu>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gpu {
+    pub vendor: Option<String>,
+    pub model: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

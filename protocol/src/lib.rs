@@ -11,6 +11,7 @@ pub mod bmc;
 pub mod codec;
 pub mod filters;
 pub mod hardware;
+pub mod health;
 mod id;
 pub mod image;
 pub mod install;

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Secret,
+    Secret, ServerId,
+    health::Readings,
     local::Machine,
     plan::{Plan, Stamp},
     report::{Event, Report},
@@ -31,6 +32,8 @@ pub enum ToCoordinator {
     Renew {
         signing_request: Vec<u8>,
     },
+    /// The servers whose sensors have been read anew.
+    Readings(Vec<(ServerId, Readings)>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

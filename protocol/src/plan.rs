@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     BmcId, Mac, OperationId, ServerId, UnixTime,
-    bmc::{BootMode, Credentials, Endpoint, Fingerprint, Protocol},
+    bmc::{BootMode, Credentials, Endpoint, Fingerprint, Led, Protocol},
     filters::Filters,
     hardware::Identity,
     image::{ConfigDrive, Image, RootDeviceHints},
@@ -47,6 +47,8 @@ pub struct Plan {
     /// Where the agent answers hosts.
     pub boot_cidrs: Vec<Ipv4Net>,
     pub limits: Limits,
+    /// Disable a BMC's factory accounts once its own is in its Secret.
+    pub disable_factory_accounts: bool,
     pub declarations: Vec<Declaration>,
     pub bmcs: Vec<BmcPlan>,
     pub servers: Vec<ServerPlan>,
@@ -138,7 +140,7 @@ pub struct BmcPlan {
     pub certificate: Option<Fingerprint>,
     /// What its Secret holds.
     pub credentials: Option<Credentials>,
-    /// An account to create, which its Secret already holds too.
+    /// An account to create or a new password for its own, which its Secret already holds too.
     pub next: Option<Credentials>,
     /// All its servers are in maintenance: do not even log in.
     pub suspended: bool,
@@ -153,6 +155,8 @@ pub struct ServerPlan {
     /// Do nothing to this server for now.
     pub suspended: bool,
     pub power: Option<PowerWish>,
+    pub reset: Option<Reset>,
+    pub led: Option<Led>,
     pub reservation: Option<Reservation>,
     pub operation: Option<Operation>,
     /// What the coordinator knows the disk to hold, for an agent that has no history of this server.
@@ -166,6 +170,18 @@ pub enum PowerWish {
     Off {
         grace_seconds: u32,
     },
+}
+
+/// The authority to restart a running server, once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reset {
+    pub id: OperationId,
+    /// The agent's store that may carry it out.
+    pub store: u64,
+    /// After this, an agent that is cut off drops it.
+    pub expires: UnixTime,
+    /// How long the OS has to go down by itself; 0 does not ask it.
+    pub grace_seconds: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

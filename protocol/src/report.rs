@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     BmcId, Mac, OperationId, ServerId, UnixTime,
-    bmc::{Credentials, Endpoint, Fingerprint, PasswordRules, Power},
+    bmc::{Credentials, Endpoint, Fingerprint, Led, PasswordRules, Power},
     hardware::{Hardware, Identity},
+    health::Severity,
     plan::{Stamp, Target},
     text,
 };
@@ -103,6 +104,8 @@ pub struct Login {
     pub refused: Option<Credentials>,
     /// Why the Plan's next account does not work yet.
     pub problem: Option<Problem>,
+    #[serde(default)]
+    pub factory_disabled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -132,6 +135,17 @@ pub struct ServerReport {
     pub installed: Option<Installed>,
     /// The most recent operations, oldest first. Only the last can be running.
     pub operations: Vec<OperationReport>,
+    #[serde(default)]
+    pub led: Option<Led>,
+    /// The BMC has refused to set the LED for good.
+    #[serde(default)]
+    pub lacks_led: bool,
+    /// The last reset that the agent has dealt with.
+    #[serde(default)]
+    pub reset: Option<OperationId>,
+    /// With the names of the parts that are not OK.
+    #[serde(default)]
+    pub health: Option<(Severity, Vec<String>)>,
 }
 
 impl ServerReport {

@@ -11,6 +11,7 @@ use rackwright_protocol::{
     codec::{self, Channel},
     filters::*,
     hardware::*,
+    health::*,
     image::*,
     local::Machine,
     message::*,
@@ -87,12 +88,14 @@ fn plan() -> Plan {
         user_data: Some(Secret::new(vec![0, 255])),
         network_data: Some("net".into()),
     };
-    let server = |(work, boot_mode, power)| ServerPlan {
+    let server = |(work, boot_mode, power, led)| ServerPlan {
         id: SERVER,
         path: some("/redfish/v1/Systems/1"),
         identity: identity(),
         suspended: true,
         power: Some(power),
+        reset: Some(Reset { id: OperationId(13), store: 14, expires: 15, grace_seconds: 16 }),
+        led: Some(led),
         reservation: Some(Reservation {
             address: [198, 51, 100, 9].into(),
             subnet: subnet.clone(),
@@ -109,14 +112,15 @@ fn plan() -> Plan {
         installed: Some(installed()),
     };
     let servers = [
-        (Work::Install { image, hints: hints.clone(), config_drive }, BootMode::Uefi, PowerWish::On),
-        (Work::Clean { hints }, BootMode::Legacy, PowerWish::Off { grace_seconds: 300 }),
-        (Work::Release, BootMode::Uefi, PowerWish::On),
-        (Work::Abort, BootMode::Uefi, PowerWish::On),
+        (Work::Install { image, hints: hints.clone(), config_drive }, BootMode::Uefi, PowerWish::On, Led::On),
+        (Work::Clean { hints }, BootMode::Legacy, PowerWish::Off { grace_seconds: 300 }, Led::Off),
+        (Work::Release, BootMode::Uefi, PowerWish::On, Led::Blinking),
+        (Work::Abort, BootMode::Uefi, PowerWish::On, Led::Blinking),
     ];
     let filter = Filter {
         mac_prefix: some("0894"),
         range: Some(([192, 0, 2, 1].into(), [192, 0, 2, 99].into())),
+        vendor: some("vendor"),
         protocol: Protocol::Ipmi,
         port: 623,
         credentials: vec![Credentials::new("admin", "factory")],
@@ -126,7 +130,11 @@ fn plan() -> Plan {
     Plan {
         oob_cidrs: vec!["192.0.2.0/24".parse().unwrap(), "2001:db8::/120".parse().unwrap()],
         scan: true,
-        filters: Filters { temporary_password: Some("temporary".into()), entries: vec![filter] },
+        filters: Filters {
+            temporary_password: Some("temporary".into()),
+            entries: vec![filter],
+            ntp_servers: vec!["ntp".into()],
+        },
         bmc_leases: Some(LeaseRange {
             subnet: subnet.clone(),
             first: [192, 0, 2, 100].into(),
@@ -135,6 +143,7 @@ fn plan() -> Plan {
         }),
         boot_cidrs: vec![subnet.network],
         limits: Limits { operations: 8, power_on_interval_ms: 500 },
+        disable_factory_accounts: true,
         declarations: vec![Declaration {
             target: target(Protocol::RedfishHttp),
             credentials: Some(Credentials::new("declared", "given")),
@@ -177,8 +186,9 @@ fn report() -> Report {
         memory_mebibytes: Some(65_536),
         nics: vec![Nic { name: "nic".into(), mac: MAC, speed_mbps: Some(25_000) }],
         disks: vec![disk],
+        gpus: vec![Gpu { vendor: some("vendor"), model: some("gpu") }],
     };
-    let bmc = |(origin, power)| BmcReport {
+    let bmc = |(origin, power, severity)| BmcReport {
         id: SERVER.bmc,
         observed: 20,
         endpoint: endpoint(),
@@ -195,6 +205,7 @@ fn report() -> Report {
             rules: Some(PasswordRules { min_length: Some(8), max_length: Some(20) }),
             refused: Some(Credentials::new("refused", "typo")),
             problem: Some(problem("Account")),
+            factory_disabled: true,
         }),
         inventoried: false,
         servers: vec![ServerReport {
@@ -204,6 +215,10 @@ fn report() -> Report {
             hardware: Some(hardware.clone()),
             power: Some(power),
             found_off: true,
+            led: Some(Led::Off),
+            lacks_led: true,
+            reset: Some(OperationId(13)),
+            health: Some((severity, vec!["fan".into()])),
             shutdown_deadline: Some(22),
             problem: Some(problem("Server")),
             installed: Some(installed()),
@@ -222,9 +237,13 @@ fn report() -> Report {
                 reason: "reason".into(),
             }],
         },
-        bmcs: [(Origin::Factory, Power::On), (Origin::Declared, Power::Off), (Origin::Own, Power::On)]
-            .map(bmc)
-            .into(),
+        bmcs: [
+            (Origin::Factory, Power::On, Severity::Ok),
+            (Origin::Declared, Power::Off, Severity::Warning),
+            (Origin::Own, Power::On, Severity::Critical),
+        ]
+        .map(bmc)
+        .into(),
         forgotten: vec![BmcId(3)],
     }
 }
@@ -260,11 +279,26 @@ fn version_1_keeps_its_bytes() {
         warning: true,
         what: Problem::new("Reason", "message"),
     };
+    let readings = Readings {
+        taken: 1,
+        temperatures: vec![("inlet".into(), -2)],
+        power_watts: Some(3),
+        logged: [4, 5, 6],
+    };
     let (events, renew) = (
         ToCoordinator::Events { lost: 4, events: vec![event] },
         ToCoordinator::Renew { signing_request: vec![1] },
     );
-    check("to-coordinator", &[ToCoordinator::Hello(hello), ToCoordinator::Report(report()), events, renew]);
+    check(
+        "to-coordinator",
+        &[
+            ToCoordinator::Hello(hello),
+            ToCoordinator::Report(report()),
+            events,
+            renew,
+            ToCoordinator::Readings(vec![(SERVER, readings)]),
+        ],
+    );
 
     check("enrol", &[Enrol { rack: "row-a".into(), secret: "secret".into(), signing_request: vec![1] }]);
     check::<EnrolAnswer>("enrol-answer", &[Ok(issued()), Err("refused".into())]);

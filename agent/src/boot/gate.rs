@@ -136,6 +136,8 @@ pub(super) mod tests {
             identity: identity.clone(),
             suspended: false,
             power: None,
+            reset: None,
+            led: None,
             installed: None,
             reservation: Some(Reservation {
                 address: [192, 0, 2, number].into(),

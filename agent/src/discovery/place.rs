@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use rackwright_protocol::{
-    BmcId, Mac,
+    BmcId, Mac, Uuid,
     bmc::{Endpoint, Fingerprint},
 };
 
@@ -14,6 +14,8 @@ pub struct Sighting {
     pub endpoint: Endpoint,
     pub mac: Option<Mac>,
     pub certificate: Option<Fingerprint>,
+    /// The UUID of its Redfish service.
+    pub service: Option<Uuid>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -32,7 +34,18 @@ pub fn at(records: &[Arc<BmcRecord>], endpoint: Endpoint) -> Option<&BmcRecord> 
         .or_else(|| here().find(|record| record.endpoint.same_bmc(endpoint)))
 }
 
-pub fn place(records: &[Arc<BmcRecord>], seen: &Sighting) -> Placement {
+/// The one BMC, known at another address, that shows a stranger what this one shows. Either of the two
+/// can be the same on every unit of a model, so it may still be another.
+pub fn lookalike<'a>(records: &'a [Arc<BmcRecord>], seen: &Sighting) -> Option<&'a BmcRecord> {
+    let looks = (Some(seen.certificate?), Some(seen.service?));
+    let mut alike = records.iter().filter(|record| (record.certificate, record.service) == looks);
+    let only = alike.next().filter(|_| alike.next().is_none())?;
+    let other_mac = only.mac.zip(seen.mac).is_some_and(|(known, seen)| known != seen);
+    (!other_mac && (only.displaced || !only.endpoint.same_bmc(seen.endpoint))).then_some(only)
+}
+
+/// `moved` is a lookalike that has been found to have left its old address.
+pub fn place(records: &[Arc<BmcRecord>], seen: &Sighting, moved: Option<BmcId>) -> Placement {
     let resident = at(records, seen.endpoint);
     let by_mac =
         || records.iter().map(|record| &**record).find(|record| seen.mac.is_some() && record.mac == seen.mac);
@@ -41,7 +54,7 @@ pub fn place(records: &[Arc<BmcRecord>], seen: &Sighting) -> Placement {
         record.mac.zip(seen.mac).is_none_or(|(known, seen)| known == seen)
             || (record.certificate.is_some() && record.certificate == seen.certificate && by_mac().is_none())
     };
-    let known = resident.filter(fits).or_else(by_mac).map(|record| record.id);
+    let known = moved.or(resident.filter(fits).or_else(by_mac).map(|record| record.id));
     Placement { known, displaces: resident.map(|record| record.id).filter(|id| Some(*id) != known) }
 }
 
@@ -70,12 +83,13 @@ mod tests {
             endpoint: Endpoint { protocol: Protocol::Redfish, address: ([192, 0, 2, host], 443).into() },
             mac: mac.map(|mac| Mac([2, 0, 0, 0, 0, mac])),
             certificate: Some(Fingerprint([certificate; 32])),
+            service: Some(Uuid::from_u128(1)),
         }
     }
 
     fn known(number: u8) -> Arc<BmcRecord> {
-        let Sighting { endpoint, mac, certificate } = seen(number, Some(number), number);
-        BmcRecord { mac, certificate, ..BmcRecord::new(BmcId(number.into()), endpoint) }.into()
+        let Sighting { endpoint, mac, certificate, service } = seen(number, Some(number), number);
+        BmcRecord { mac, certificate, service, ..BmcRecord::new(BmcId(number.into()), endpoint) }.into()
     }
 
     #[test]
@@ -92,8 +106,18 @@ mod tests {
             ("new", seen(9, None, 9), None, None),
         ] {
             let expected = Placement { known: known.map(BmcId), displaces: displaces.map(BmcId) };
-            assert_eq!(place(&records, &sighting), expected, "{case}");
+            assert_eq!(place(&records, &sighting, None), expected, "{case}");
         }
+    }
+
+    #[test]
+    fn behind_a_router_it_is_followed_only_by_looks_that_no_other_has() {
+        let twin = Arc::new(BmcRecord { certificate: known(2).certificate, ..(*known(3)).clone() });
+        let records = [known(1), known(2), twin];
+        let found = |sighting| lookalike(&records, &sighting).map(|record| record.id.0);
+        assert_eq!([seen(9, None, 1), seen(2, None, 1)].map(found), [Some(1); 2]);
+        let nameless = Sighting { service: None, ..seen(9, None, 1) };
+        assert_eq!([seen(1, None, 1), seen(9, None, 2), seen(9, Some(9), 1), nameless].map(found), [None; 4]);
     }
 
     #[test]

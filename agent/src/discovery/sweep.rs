@@ -8,9 +8,10 @@ use std::{
 
 use anyhow::Result;
 use futures::{StreamExt, future::join_all, stream};
+use rackwright_bmc::Probe;
 use rackwright_protocol::{
-    Mac,
-    bmc::{Endpoint, Fingerprint},
+    BmcId, Mac,
+    bmc::Endpoint,
     filters::Filter,
     now,
     plan::{MAX_BMCS, MAX_SWEPT_ADDRESSES, Plan},
@@ -35,7 +36,13 @@ struct Answer {
     address: IpAddr,
     mac: Option<Mac>,
     leased: bool,
-    endpoints: Vec<(Endpoint, Option<Fingerprint>)>,
+    endpoints: Vec<(Endpoint, Probe)>,
+}
+
+impl Answer {
+    fn vendor(&self) -> Option<&str> {
+        self.endpoints.iter().find_map(|(_, probe)| probe.vendor.as_deref())
+    }
 }
 
 pub async fn periodically(agent: &Agent) -> Result<()> {
@@ -91,7 +98,7 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
         let services = services.iter().filter(|_| agent.plan.borrow().may_contact(address));
         let probes = services.map(|&(protocol, port)| async move {
             let endpoint = Endpoint { protocol, address: (address, port).into() };
-            Some((endpoint, rackwright_bmc::probe(endpoint).await.ok()?.certificate))
+            Some((endpoint, rackwright_bmc::probe(endpoint).await.ok()?))
         });
         let endpoints: Vec<_> = join_all(probes).await.into_iter().flatten().collect();
         let (leased, answers) = (leased_to(address), !endpoints.is_empty());
@@ -125,7 +132,7 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
         answer.mac = answer.mac.filter(|mac| answer.leased || !shared.contains(mac));
         answered.insert(answer.address);
         let reason = match matching(plan, &answer) {
-            Ok((filter, seen)) => register(agent, &admission, filter, &seen, answer.leased).await?,
+            Ok((filter, seen)) => register(agent, &admission, filter, &seen, &answer).await?,
             Err(reason) => Some(reason),
         };
         let known = agent
@@ -150,18 +157,21 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
 
 /// The filter that applies, or why the endpoint is left alone.
 fn matching<'a>(plan: &'a Plan, answer: &Answer) -> Result<(&'a Filter, Sighting), String> {
-    let filter = plan.filters.select(answer.address, answer.mac).ok_or(match answer.mac {
-        Some(_) => "no filter matches its MAC or its address",
-        None => "its MAC is not visible, and no filter's addressRange holds its address",
-    })?;
+    let filter =
+        plan.filters.select(answer.address, answer.mac, answer.vendor()).ok_or(match answer.mac {
+            Some(_) => "no filter matches its MAC, its address or its vendor",
+            None => "its MAC is not visible, and no filter matches its address or its vendor",
+        })?;
     if filter.disregard {
         return Err("its filter says disregard".into());
     }
     let wanted = Endpoint { protocol: filter.protocol, address: (answer.address, filter.port).into() };
     let found = answer.endpoints.iter().find(|(endpoint, _)| *endpoint == wanted);
-    let &(endpoint, certificate) =
-        found.ok_or_else(|| format!("its filter says {wanted}, which does not answer"))?;
-    Ok((filter, Sighting { endpoint, mac: answer.mac, certificate }))
+    let (_, probe) = found.ok_or_else(|| format!("its filter says {wanted}, which does not answer"))?;
+    Ok((
+        filter,
+        Sighting { endpoint: wanted, mac: answer.mac, certificate: probe.certificate, service: probe.uuid },
+    ))
 }
 
 /// Returns the reason if the BMC gets no record.
@@ -170,10 +180,10 @@ async fn register(
     admission: &Admission<'_>,
     filter: &Filter,
     seen: &Sighting,
-    leased: bool,
+    answer: &Answer,
 ) -> Result<Option<String>> {
     let records = agent.fleet.records();
-    let placement = place::place(&records, seen);
+    let placement = place::place(&records, seen, moved(agent, place::lookalike(&records, seen)).await);
     if let Some(id) = placement.displaces {
         agent.fleet.update(id, |record| record.displaced = true).await?;
         agent.fleet.wake(id);
@@ -185,7 +195,9 @@ async fn register(
             record.endpoint = seen.endpoint;
         }
         (record.mac, record.tags) = (seen.mac.or(record.mac), filter.tags.clone());
-        (record.leased, record.displaced) = (record.leased || leased, false);
+        (record.leased, record.displaced) = (record.leased || answer.leased, false);
+        record.vendor = answer.vendor().map(String::from).or(record.vendor.take());
+        record.service = record.service.or(seen.service);
         *record != before
     };
     match placement.known {
@@ -204,4 +216,13 @@ async fn register(
         }
     }
     Ok(None)
+}
+
+/// The lookalike, unless it still answers where it was.
+async fn moved(agent: &Agent, lookalike: Option<&BmcRecord>) -> Option<BmcId> {
+    let record = lookalike?;
+    let may_ask = !record.displaced && agent.plan().may_contact(record.endpoint.address.ip());
+    let is_it = |probe: Probe| (probe.certificate, probe.uuid) == (record.certificate, record.service);
+    let stayed = may_ask && rackwright_bmc::probe(record.endpoint).await.is_ok_and(is_it);
+    (!stayed).then_some(record.id)
 }

@@ -1,6 +1,6 @@
 //! One connection's conversation.
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::{collections::BTreeMap, sync::atomic::Ordering, time::Duration};
 
 use anyhow::Context;
 use rackwright_certs::AgentCertificate;
@@ -93,6 +93,7 @@ async fn speak(
 
     let (mut fleet, mut notes, mut outbox) =
         (agent.fleet.subscribe(), agent.notes.subscribe(), agent.outbox.subscribe());
+    let mut readings = agent.readings.subscribe();
     let (mut reporter, mut last_event, mut next_request) = (Reporter::default(), 0, 0);
     loop {
         // The notes first: the Plan read after them is at least as new as their stamp.
@@ -105,6 +106,15 @@ async fn speak(
             last_event = last.sequence;
             sender.send(&ToCoordinator::Events { lost, events }).await?;
         }
+        let mut taken = BTreeMap::new();
+        readings.mark_unchanged();
+        agent.readings.send_if_modified(|unsent| {
+            std::mem::swap(unsent, &mut taken);
+            false
+        });
+        if !taken.is_empty() {
+            sender.send(&ToCoordinator::Readings(taken.into_iter().collect())).await?;
+        }
         let due = next_request.max(*renew_at.borrow_and_update());
         if now() >= due {
             // A clock that is far ahead makes every certificate look due; do not ask without end.
@@ -116,6 +126,7 @@ async fn speak(
             _ = fleet.changed() => {}
             _ = notes.changed() => {}
             _ = outbox.changed() => {}
+            _ = readings.changed() => {}
             _ = renew_at.changed() => {}
             () = sleep(Duration::from_secs(due.saturating_sub(now()).min(LONGEST_WAIT))) => {}
         }

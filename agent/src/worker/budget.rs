@@ -47,6 +47,11 @@ impl Budget {
         self.failures.iter().all(|failure| failure + WINDOW <= now)
     }
 
+    /// Whether one more failure is within the budget, whatever the credentials.
+    pub fn has_room(&self, now: UnixTime) -> bool {
+        self.failures.iter().filter(|failure| *failure + WINDOW > now).count() < MOST_FAILURES
+    }
+
     pub fn was_refused(&self, credentials: &Credentials) -> bool {
         self.refusal(credentials).is_some()
     }

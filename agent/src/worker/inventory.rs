@@ -42,6 +42,7 @@ pub fn observe(server: &mut ServerRecord, system: &System) -> bool {
             sku: seen.sku.or(known.sku),
         };
         facts.power = system.power.or(facts.power);
+        facts.led = system.led.or(facts.led);
     }
     replaced
 }
@@ -67,7 +68,7 @@ mod tests {
 
     fn system(path: &str, serial: Option<&str>, power: Power) -> System {
         let identity = Identity { serial: serial.map(Into::into), ..Identity::default() };
-        System { path: path.into(), identity, power: Some(power) }
+        System { path: path.into(), identity, power: Some(power), led: None }
     }
 
     #[test]

@@ -1,10 +1,7 @@
-//! Logging in within the budget, and taking a BMC over.
-
-use std::sync::atomic::Ordering;
+//! Logging in within the budget.
 
 use rackwright_bmc::{Bmc, Error};
 use rackwright_protocol::{
-    ServerId,
     bmc::Credentials,
     now,
     report::{Login, Origin, Problem},
@@ -37,7 +34,13 @@ impl Worker {
             let due =
                 |candidate: &Candidate| record.budget.next_attempt(&candidate.credentials, candidate.guess);
             let better = &candidates[..current.unwrap_or(candidates.len())];
-            let Some(candidate) = better.iter().find(|candidate| due(candidate) <= now()) else {
+            // With a session open, a rotation is carried on through that instead of being guessed at.
+            let is_moot = |candidate: &Candidate| {
+                current.is_some() && record.rotating.as_ref() == Some(&candidate.credentials)
+            };
+            let Some(candidate) =
+                better.iter().find(|candidate| due(candidate) <= now() && !is_moot(candidate))
+            else {
                 return match (current, candidates.iter().map(due).min()) {
                     (Some(current), _) => Ok(self.note_standing(orders, candidates[current].origin).await?),
                     (None, Some(until)) => {
@@ -63,7 +66,7 @@ impl Worker {
     }
 
     /// One login. If it works, it replaces the session and its credentials are the proven ones.
-    async fn attempt(&mut self, orders: &Orders, candidate: &Candidate) -> Result<(), Fault> {
+    pub(super) async fn attempt(&mut self, orders: &Orders, candidate: &Candidate) -> Result<(), Fault> {
         let (record, credentials) = (self.entry.record(), &candidate.credentials);
         let proven = record.login.as_ref().filter(|login| login.credentials == *credentials);
         // Some BMCs answer a password that has gone wrong with silence.
@@ -107,12 +110,15 @@ impl Worker {
             },
         };
         let problem = proven.and_then(|login| login.problem.clone());
+        let factory_disabled = candidate.origin == Origin::Own
+            && record.login.as_ref().is_some_and(|login| login.factory_disabled);
         let login = Login {
             credentials: credentials.clone(),
             origin: candidate.origin,
             rules,
             refused: None,
             problem,
+            factory_disabled,
         };
         let pin = bmc.certificate().filter(|_| orders.verifies_certificate());
         self.log_out().await;
@@ -121,6 +127,7 @@ impl Worker {
         let stored = self.update(|record| {
             (record.login, record.certificate, record.presented) =
                 (Some(login), pin.or(record.certificate), None);
+            record.rotating.take_if(|rotating| rotating == credentials);
             // Other credentials may mean that another machine has this address.
             record.inventoried = record.inventoried.filter(|_| !is_news || candidate.origin == Origin::Own);
         });
@@ -165,50 +172,6 @@ impl Worker {
             self.update(|record| record.temporary = None).await?;
         }
         Ok(result?)
-    }
-
-    /// Creates the Plan's next account and proves it. The factory account stays as it is, so a failure
-    /// at any point leaves a way in.
-    pub(super) async fn take_over(&mut self, orders: &Orders) -> Result<(), Fault> {
-        let record = self.entry.record();
-        let (Some(next), Some(session)) = (orders.next_account(), &mut self.session) else { return Ok(()) };
-        let foreign = record.servers.iter().any(|server| {
-            orders
-                .server(server.facts.slot)
-                .is_some_and(|order| order.identity.contradicts(&server.facts.identity))
-        });
-        let due = record.budget.next_attempt(next, false).max(self.next_takeover) <= now();
-        if session.credentials == *next || foreign || !due || !self.agent.linked.load(Ordering::Relaxed) {
-            return Ok(());
-        }
-        let candidate = Candidate { credentials: next.clone(), origin: Origin::Own, guess: false };
-        let result = match session.bmc.ensure_account(next).await {
-            Ok(()) => self.attempt(orders, &candidate).await,
-            Err(error) => Err(error.into()),
-        };
-        match result {
-            Ok(()) => {
-                let what =
-                    Problem::new("AccountCreated", format!("the BMC has its own account {}", next.username));
-                self.agent.outbox.push(ServerId { bmc: record.id, slot: 0 }, false, what);
-                Ok(())
-            }
-            Err(Fault::Bmc(error))
-                if fault::is_local(&error)
-                    || matches!(error, Error::Rejected | Error::PasswordChangeRequired) =>
-            {
-                self.next_takeover = now() + if matches!(error, Error::Busy(_)) { 5 } else { 300 };
-                let problem = Problem::new(
-                    "AccountFailed",
-                    format!("cannot set up account {}: {error}", next.username),
-                );
-                Ok(self
-                    .update(|record| record.login.as_mut().map(|login| login.problem = Some(problem)))
-                    .await
-                    .map(drop)?)
-            }
-            Err(fault) => Err(fault),
-        }
     }
 
     pub(super) async fn log_out(&mut self) {

@@ -1,12 +1,16 @@
 //! One task for each BMC. It alone talks to that BMC, one request at a time.
 
+mod accounts;
 mod budget;
+mod controls;
 mod fault;
+mod health;
 mod inventory;
 mod login;
 mod operation;
 mod orders;
 mod power;
+mod reset;
 mod server;
 
 use std::{
@@ -21,7 +25,7 @@ pub use operation::SILENCE_SECONDS;
 use rackwright_bmc::{Bmc, Error};
 use rackwright_protocol::{
     BmcId, UnixTime,
-    bmc::{Credentials, Endpoint},
+    bmc::{Credentials, Endpoint, Led},
     now,
     report::Problem,
 };
@@ -59,8 +63,12 @@ struct Worker {
     failures: u32,
     /// The last login got no verdict.
     unanswered: bool,
-    next_takeover: UnixTime,
+    /// After a failure, accounts are left alone until then.
+    next_account_change: UnixTime,
+    next_health: Instant,
     pacing: BTreeMap<u8, Pacing>,
+    /// What each host's LED was last told.
+    leds: BTreeMap<u8, Led>,
 }
 
 /// Keeps a worker running for each record. After `stop` it returns once all have logged out.
@@ -78,8 +86,10 @@ pub async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
                 due: Instant::now(),
                 failures: 0,
                 unanswered: false,
-                next_takeover: 0,
+                next_account_change: 0,
+                next_health: Instant::now(),
                 pacing: BTreeMap::new(),
+                leds: BTreeMap::new(),
             };
             workers.spawn(worker.run(stop.clone()).instrument(tracing::info_span!("bmc", %id)));
         }
@@ -211,12 +221,14 @@ impl Worker {
             },
             Some(_) => {}
         }
-        self.take_over(orders).await?;
+        self.set_up_next_account(orders).await?;
         let record = self.entry.record();
         for server in &record.servers {
             self.tend(orders, record.server_id(server)).await?;
         }
-        Ok(())
+        self.disable_factory_accounts(orders).await?;
+        self.set_ntp(orders).await?;
+        self.read_health(orders).await
     }
 
     async fn take_inventory(&mut self) -> Result<(), Fault> {
@@ -236,6 +248,8 @@ impl Worker {
                 facts.hardware = hardware.remove(&facts.path).or(facts.hardware.take());
             }
             (record.inventoried, record.problem, record.reachable) = (Some(now()), None, true);
+            // So that a setting which somebody changed is put right once a day.
+            record.ntp_servers.clear();
         });
         Ok(stored.await?)
     }

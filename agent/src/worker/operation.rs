@@ -90,7 +90,7 @@ fn start(server: &mut ServerRecord, order: &Operation, at: &Situation) {
         Work::Clean { .. } => Kind::Clean,
         Work::Release => Kind::Release,
     };
-    server.facts.shutdown_deadline = None;
+    (server.facts.shutdown_deadline, server.cycle) = (None, None);
     server.running = Some(Running {
         id: order.id,
         kind,

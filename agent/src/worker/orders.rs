@@ -20,6 +20,8 @@ pub struct Orders {
     pub temporary_password: Option<Secret>,
     pub servers: Vec<ServerPlan>,
     pub limits: Limits,
+    pub disable_factory_accounts: bool,
+    pub ntp_servers: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -39,8 +41,10 @@ impl Orders {
         let declaration = declarations.min_by_key(|declaration| declaration.credentials.is_none()).cloned();
         let has_secret = bmc.as_ref().is_some_and(|bmc| bmc.credentials.is_some());
         let discovered = has_secret || ((plan.scan || record.leased) && record.targets.is_empty());
-        let filter =
-            plan.filters.select(address, record.mac).filter(|filter| discovered && !filter.disregard);
+        let filter = plan
+            .filters
+            .select(address, record.mac, record.vendor.as_deref())
+            .filter(|filter| discovered && !filter.disregard);
         Self {
             allowed: plan.may_contact(address),
             bmc,
@@ -49,11 +53,21 @@ impl Orders {
             temporary_password: filter.and(plan.filters.temporary_password.clone()),
             servers: plan.servers.iter().filter(|server| server.id.bmc == record.id).cloned().collect(),
             limits: plan.limits,
+            disable_factory_accounts: plan.disable_factory_accounts,
+            ntp_servers: filter.map(|_| plan.filters.ntp_servers.clone()).unwrap_or_default(),
         }
     }
 
     pub fn server(&self, slot: u8) -> Option<&ServerPlan> {
         self.servers.iter().find(|server| server.id.slot == slot)
+    }
+
+    /// Whether the BMC's hosts are the machines that these orders are for.
+    pub fn fit(&self, record: &BmcRecord) -> bool {
+        let facts = record.servers.iter().map(|server| &server.facts);
+        facts.into_iter().all(|facts| {
+            self.server(facts.slot).is_none_or(|order| !order.identity.contradicts(&facts.identity))
+        })
     }
 
     pub fn next_account(&self) -> Option<&Credentials> {
@@ -69,11 +83,11 @@ impl Orders {
         self.wanted().is_some()
     }
 
-    fn stored(&self) -> Option<&Credentials> {
+    pub fn stored(&self) -> Option<&Credentials> {
         self.bmc.as_ref()?.credentials.as_ref()
     }
 
-    fn declared(&self) -> Option<&Credentials> {
+    pub fn declared(&self) -> Option<&Credentials> {
         self.declaration.as_ref()?.credentials.as_ref()
     }
 
@@ -103,7 +117,8 @@ impl Orders {
         });
         let temporary: Vec<Credentials> = temporary.collect();
 
-        let likely = (self.wanted().filter(|_| !awaits_promotion).into_iter())
+        let likely = (record.rotating.iter())
+            .chain(self.wanted().filter(|_| !awaits_promotion))
             .chain(proven_credentials)
             .chain(self.declared())
             .chain(&record.temporary)
@@ -125,7 +140,9 @@ impl Orders {
                 Some(login) if login.credentials == *credentials => login.origin,
                 _ => Origin::Own,
             };
-            let guess = working.map_or(unlikely, |working| working != credentials);
+            // After a rotation whose outcome is unknown, either password is as likely as the other.
+            let is_rotating = record.rotating.as_ref() == Some(credentials);
+            let guess = !is_rotating && working.map_or(unlikely, |working| working != credentials);
             candidates.push(Candidate { credentials: credentials.clone(), origin, guess });
         }
         candidates
@@ -152,6 +169,7 @@ mod tests {
         let filter = Filter {
             mac_prefix: None,
             range: Some(([192, 0, 2, 0].into(), [192, 0, 2, 255].into())),
+            vendor: None,
             protocol: Protocol::Redfish,
             port: 443,
             credentials: vec![account("factory")],
@@ -161,7 +179,11 @@ mod tests {
         let plan = Plan {
             oob_cidrs: vec!["192.0.2.0/24".parse().unwrap()],
             scan: true,
-            filters: Filters { temporary_password: Some("temporary".into()), entries: vec![filter] },
+            filters: Filters {
+                temporary_password: Some("temporary".into()),
+                entries: vec![filter],
+                ntp_servers: vec![],
+            },
             ..Plan::default()
         };
         let endpoint = Endpoint { protocol: Protocol::Redfish, address: "192.0.2.7:443".parse().unwrap() };
@@ -169,8 +191,14 @@ mod tests {
     }
 
     fn prove(record: &mut BmcRecord, password: &str, origin: Origin) {
-        record.login =
-            Some(Login { credentials: account(password), origin, rules: None, refused: None, problem: None });
+        record.login = Some(Login {
+            credentials: account(password),
+            origin,
+            rules: None,
+            refused: None,
+            problem: None,
+            factory_disabled: false,
+        });
     }
 
     fn store(plan: &mut Plan, record: &BmcRecord, password: &str, next: Option<&str>) {
@@ -208,6 +236,16 @@ mod tests {
         assert_eq!(tried(&plan, &record), ["edited?", "own", "factory?", "temporary?"]);
         record.budget.refuse(&account("own"), 0);
         assert_eq!(tried(&plan, &record), ["edited", "own", "factory", "temporary?"]);
+    }
+
+    #[test]
+    fn a_rotation_in_doubt_tries_the_new_password_and_then_the_old() {
+        let (mut plan, mut record) = scene();
+        store(&mut plan, &record, "old", Some("new"));
+        prove(&mut record, "old", Origin::Own);
+        assert_eq!(tried(&plan, &record)[..3], ["old", "factory?", "new?"]);
+        record.rotating = Some(account("new"));
+        assert_eq!(tried(&plan, &record)[..3], ["new", "old", "factory?"]);
     }
 
     #[test]

@@ -18,7 +18,7 @@ use super::{
     inventory,
     operation::{self, Effect, SILENCE_SECONDS, Situation},
     orders::Orders,
-    power,
+    power, reset,
 };
 use crate::{boot, cache::Fetch, record::Stage};
 
@@ -67,6 +67,13 @@ impl Worker {
             return Ok(());
         }
         let is_meant = order.is_none_or(|order| !order.identity.contradicts(&system.identity));
+        if let Some(order) = order.filter(|_| is_meant) {
+            self.set_led(order, &system).await?;
+            if self.reset(order, &system).await? {
+                self.again_in(BUSY_POLL);
+                return Ok(());
+            }
+        }
         let effect = self.decide(orders, id, system.power.filter(|_| is_meant)).await?;
 
         if let Some(mode) = before.boot_from_disk.filter(|_| is_meant && before.running.is_none()) {
@@ -131,7 +138,7 @@ impl Worker {
             }
             let effect = operation::advance(server, operation, &situation);
             let effect = effect.or_else(|| {
-                let wish = order.and_then(|order| order.power);
+                let wish = reset::wish(&mut server.cycle, order.and_then(|order| order.power), power);
                 let idle = server.running.is_none();
                 idle.then(|| power::decide(wish, power, &mut server.facts.shutdown_deadline, situation.now))?
                     .map(Effect::Power)

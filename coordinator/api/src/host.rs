@@ -217,6 +217,15 @@ pub struct HardwareDetails {
     pub cpu: Cpu,
     pub nics: Vec<Nic>,
     pub storage: Vec<Storage>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gpus: Vec<Gpu>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Gpu {
+    pub vendor: String,
+    pub model: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -37,6 +37,13 @@ pub const DISTINCT: &str = "rackwright.dev/distinct";
 /// Annotation on an OOB: the SHA-256 of a changed BMC certificate to trust from now on.
 pub const TRUST_CERTIFICATE: &str = "rackwright.dev/trust-certificate";
 
+/// Annotation on an OOB: each new value asks for a new password. The BMC's Secret notes the last that was heeded.
+pub const ROTATE: &str = "rackwright.dev/rotate";
+/// Annotation on an OOB, written by the coordinator: why its last `spec.reset` was not carried out.
+pub const RESET_DROPPED: &str = "rackwright.dev/reset-dropped";
+/// The prefix of the labels that describe a BareMetalHost's hardware.
+pub const HARDWARE: &str = "hardware.rackwright.dev/";
+
 /// Annotation on a BareMetalHost: try its failed operation again. The coordinator removes it.
 pub const RETRY: &str = "rackwright.dev/retry";
 /// Annotation on a BareMetalHost: its own name lets a held wipe go ahead. The coordinator removes it.

@@ -18,6 +18,7 @@ use crate::{Condition, Time};
     derive = "PartialEq",
     printcolumn = r#"{"name":"UUID","type":"string","jsonPath":".status.uuid"}"#,
     printcolumn = r#"{"name":"Power","type":"string","jsonPath":".status.power"}"#,
+    printcolumn = r#"{"name":"LED","type":"string","jsonPath":".status.locatorLED"}"#,
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#,
     printcolumn = r#"{"name":"Approved","type":"boolean","jsonPath":".spec.approved"}"#,
     printcolumn = r#"{"name":"Rack","type":"string","jsonPath":".metadata.labels.rackwright\\.dev/rack"}"#,
@@ -34,6 +35,16 @@ pub struct OobSpec {
     /// OffImmediate forces it and then becomes Off. None removes the field.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub power: Option<PowerSpec>,
+    /// Restarts a running server once, and is then removed. Reset asks the OS; ResetImmediate does not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reset: Option<ResetSpec>,
+    /// The state to keep the locator LED in. None removes the field.
+    #[serde(default, rename = "locatorLED", skip_serializing_if = "Option::is_none")]
+    pub locator_led: Option<LedSpec>,
+    /// Means nothing; changing it has the OOB looked at again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub filler: Option<i64>,
     /// Whether the server may be claimed, installed and cleaned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved: Option<bool>,
@@ -45,6 +56,21 @@ pub enum PowerSpec {
     On,
     Off,
     OffImmediate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum ResetSpec {
+    None,
+    Reset,
+    ResetImmediate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub enum LedSpec {
+    None,
+    On,
+    Off,
+    Blinking,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,10 +111,16 @@ pub struct OobStatus {
     pub power: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shutdown_deadline: Option<Time>,
+    /// On, Off or Blinking.
+    #[serde(rename = "locatorLED", skip_serializing_if = "Option::is_none")]
+    pub locator_led: Option<String>,
+    /// When the BMC's own password was set.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password_changed: Option<Time>,
     /// The Secret with the BMC's user name and password.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub credentials_name: Option<String>,
-    /// Ready, OwnCredentials, and PowerOverruled while a wish for power is not followed.
+    /// Ready, OwnCredentials, Healthy, and PowerOverruled while a wish for power is not followed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }

@@ -41,6 +41,20 @@ pub struct RackSpec {
     pub boot: BootNetwork,
     #[serde(default)]
     pub limits: RackLimits,
+    #[serde(default)]
+    pub credentials: CredentialPolicy,
+}
+
+/// For the BMCs that have an account of their own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CredentialPolicy {
+    /// The longest that a password is kept. The default is 30, and 0 rotates only on request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0, max = 3650))]
+    pub rotation_days: Option<i32>,
+    /// Disable the accounts that the BMC's filter names. Setting this back does not enable them.
+    pub disable_factory_accounts: bool,
 }
 
 fn default_namespace() -> String {

@@ -2,6 +2,8 @@
 
 mod bmc;
 mod boot_assets;
+mod cluster;
+mod oob;
 mod rack;
 mod servers;
 
@@ -24,7 +26,11 @@ enum Command {
     /// Make the files that agents boot hosts with
     #[command(subcommand)]
     BootAssets(boot_assets::Command),
-    /// Enrol a rack's agent
+    /// Set a server's power, or restart it
+Power(oob::Power),
+/// Give a server's BMC a new password
+Rotate(oob::Target),
+/// Enrol a rack's agent
     #[command(subcommand)]
     Rack(rack::Command),
     /// List the servers, from the coordinator's API
@@ -37,7 +43,9 @@ async fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Bmc(command) => bmc::run(command).await,
         Command::BootAssets(command) => boot_assets::run(command),
-        Command::Rack(command) => rack::run(command).await,
+        Command::Power(arguments) => oob::power(arguments).await,
+Command::Rotate(target) => oob::rotate(target).await,
+Command::Rack(command) => rack::run(command).await,
         Command::Servers(arguments) => servers::run(arguments).await,
     };
     let is_closed_pipe = |error: &anyhow::Error| {

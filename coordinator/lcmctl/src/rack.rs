@@ -1,6 +1,6 @@
-//! `lcmctl rack`. It goes through Kubernetes, whose RBAC thereby says who may enrol an agent.
+//! `lcmctl rack`.
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use k8s_openapi::{
@@ -8,13 +8,14 @@ use k8s_openapi::{
     api::core::v1::{ConfigMap, Secret},
 };
 use kube::{
-    Api, Client, Resource, ResourceExt,
+    Api, Resource, ResourceExt,
     api::{ObjectMeta, PostParams},
-    config::{KubeConfigOptions, Kubeconfig},
 };
 use rackwright_api::{Rack, keys};
 use rackwright_certs::{Authority, JoinToken, Roster};
 use rackwright_protocol::{now, text};
+
+use crate::cluster::Cluster;
 
 const ATTEMPTS: usize = 20;
 
@@ -26,26 +27,16 @@ pub enum Command {
         /// How long the token can be used
         #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = text::duration)]
         ttl: Duration,
-        /// By default $KUBECONFIG or ~/.kube/config
-        #[arg(long, value_name = "FILE")]
-        kubeconfig: Option<PathBuf>,
+        #[command(flatten)]
+        cluster: Cluster,
         /// As given to the coordinator
         #[arg(long, value_name = "NAME", default_value = keys::SYSTEM_NAMESPACE)]
         system_namespace: String,
     },
 }
 
-pub async fn run(Command::Token { rack, ttl, kubeconfig, system_namespace }: Command) -> Result<()> {
-    let config = match kubeconfig {
-        Some(path) => {
-            kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &KubeConfigOptions::default())
-                .await?
-        }
-        None => kube::Config::infer()
-            .await
-            .map_err(|_| anyhow::anyhow!("found no cluster; set KUBECONFIG or give --kubeconfig"))?,
-    };
-    let client = Client::try_from(config)?;
+pub async fn run(Command::Token { rack, ttl, cluster, system_namespace }: Command) -> Result<()> {
+    let client = cluster.connect().await?;
     let published =
         Api::<ConfigMap>::namespaced(client.clone(), &system_namespace).get_opt(keys::AUTHORITY).await;
     let published = published.context("cannot use the Kubernetes API")?;

@@ -3,6 +3,7 @@
 mod address;
 mod config_drive;
 mod discovered;
+mod hardware;
 mod lifecycle;
 mod orders;
 mod record;
@@ -159,7 +160,10 @@ pub fn changes(scene: &Scene, wipes: &Wipes) -> Vec<Write> {
     }
     let steps = scene.hosts.iter().filter_map(|host| {
         let step = lifecycle::step(scene, host, Some(wipes));
-        patch(host, &step).map(|write| write.telling(step.notice)).or_else(|| discovered::upkeep(scene, host))
+        patch(host, &step)
+            .map(|write| write.telling(step.notice))
+            .or_else(|| discovered::upkeep(scene, host))
+            .or_else(|| hardware::relabel(scene, host))
     });
     steps.chain(discovered::creations(scene)).collect()
 }

@@ -1,20 +1,14 @@
 use kube::ResourceExt;
 use rackwright_api::{
     BareMetalHost,
-    host::{self, BareMetalHostStatus, HardwareDetails, InstalledImage, Provisioning},
+    host::{BareMetalHostStatus, InstalledImage, Provisioning},
     keys,
 };
-use rackwright_protocol::{
-    UnixTime,
-    bmc::Power,
-    hardware::MAX_TEXT,
-    report::{Problem, ServerReport},
-    text,
-};
+use rackwright_protocol::{UnixTime, bmc::Power, report::Problem, text};
 use serde_json::json;
 
 use super::{
-    Host, left_untouched,
+    Host, hardware, left_untouched,
     lifecycle::{self, Step, Wait},
     placement,
     record::{Disk, Goal},
@@ -61,7 +55,7 @@ fn status(scene: &Scene, host: &Host) -> Option<Write> {
     let mut status = BareMetalHostStatus {
         provisioning: Provisioning { state: state(host, server, &step).into(), image },
         powered_on: facts.is_some_and(|facts| facts.power == Some(Power::On)),
-        hardware: facts.and_then(hardware),
+        hardware: facts.and_then(hardware::details),
         // It outlasts the OOB, to show that there was one.
         oob: server.map(|server| server.name.clone()).or(old.oob.clone().filter(|_| host.server.is_ok())),
         address: record.and_then(|record| record.address()).map(|address| address.to_string()),
@@ -162,41 +156,4 @@ pub fn strays(world: &World, now: UnixTime) -> Vec<Write> {
         waiting(object, &Wait { why: placement(object, world).err()?, error: true }, now)
     };
     world.hosts.tagged(&Tag::Stray).filter_map(stray).collect()
-}
-
-fn hardware(facts: &ServerReport) -> Option<HardwareDetails> {
-    let (identity, hardware) = (&facts.identity, facts.hardware.as_ref()?);
-    let text =
-        |value: &Option<String>| value.as_ref().map(|value| text::clean(value, MAX_TEXT)).unwrap_or_default();
-    let number = |value: Option<u64>| value.and_then(|value| value.try_into().ok()).unwrap_or(0);
-    let nics = hardware.nics.iter().map(|nic| host::Nic {
-        name: text::clean(&nic.name, MAX_TEXT),
-        mac: nic.mac.to_string(),
-        speed_gbps: (nic.speed_mbps.unwrap_or(0) / 1000).into(),
-    });
-    let storage = hardware.disks.iter().map(|disk| host::Storage {
-        name: text::clean(&disk.name, MAX_TEXT),
-        vendor: text(&disk.vendor),
-        model: text(&disk.model),
-        serial_number: text(&disk.serial),
-        wwn: text(&disk.wwn),
-        size_bytes: number(disk.size_bytes),
-        rotational: disk.rotational,
-    });
-    Some(HardwareDetails {
-        system_vendor: host::SystemVendor {
-            manufacturer: text(&identity.manufacturer),
-            product_name: text(&identity.model),
-            serial_number: text(&identity.serial),
-        },
-        firmware: host::Firmware { bios: host::Bios { version: text(&hardware.bios_version) } },
-        ram_mebibytes: number(hardware.memory_mebibytes),
-        cpu: host::Cpu {
-            arch: text(&hardware.cpu.arch),
-            model: text(&hardware.cpu.model),
-            count: hardware.cpu.threads.unwrap_or(0).into(),
-        },
-        nics: nics.collect(),
-        storage: storage.collect(),
-    })
 }

@@ -118,6 +118,7 @@ pub async fn admit(
         hello,
         rack: Default::default(),
         bmcs: Default::default(),
+        readings: Default::default(),
     };
     agent.absorb(report)?;
     Ok(agent)

@@ -91,6 +91,14 @@ impl Session<'_> {
                     self.answers.send(ToAgent::Renewed(issued)).await?;
                     self.update(|agent| agent.certificate = certificate)?;
                 }
+                // They go to metrics alone, so no rack is reconciled for them.
+                ToCoordinator::Readings(readings) => self.context.change(|world| {
+                    if let Some(agent) =
+                        world.agents.get_mut(&self.rack).filter(|agent| agent.session == self.number)
+                    {
+                        agent.take_readings(readings);
+                    }
+                }),
                 ToCoordinator::Hello(_) => bail!("it said Hello twice"),
             }
         }

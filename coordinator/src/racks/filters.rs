@@ -16,6 +16,7 @@ const MAX_BYTES: usize = 256 << 10;
 const MAX_ENTRIES: usize = 1024;
 const MAX_CREDENTIALS: usize = 16;
 const MAX_TAGS: usize = 32;
+const MAX_NTP_SERVERS: usize = 8;
 /// Each is probed at every address of a sweep.
 const MAX_SERVICES: usize = 8;
 /// IPMI's 16 bytes, less the six letters that follow.
@@ -40,6 +41,7 @@ impl Default for FilterFile {
 struct File {
     temporary_password: Option<String>,
     username_prefix: Option<String>,
+    ntp_servers: Option<Vec<String>>,
     mac_prefixes: Vec<Entry>,
 }
 
@@ -48,6 +50,7 @@ struct File {
 struct Entry {
     mac_prefix: Option<String>,
     address_range: Option<String>,
+    vendor: Option<String>,
     protocol: Option<String>,
     port: Option<u16>,
     tags: Option<Vec<Tag>>,
@@ -94,14 +97,23 @@ pub fn parse(bytes: &[u8]) -> Result<FilterFile, String> {
         ));
     }
     let temporary_password = file.temporary_password.filter(|password| !password.is_empty()).map(Secret::new);
-    Ok(FilterFile { filters: Filters { temporary_password, entries }, username_prefix })
+    let ntp_servers: Vec<String> =
+        file.ntp_servers.into_iter().flatten().filter_map(|server| present(Some(server))).collect();
+    let is_host = |server: &String| {
+        server.len() <= 253 && server.chars().all(|c| c.is_ascii_alphanumeric() || ".-:".contains(c))
+    };
+    if ntp_servers.len() > MAX_NTP_SERVERS || !ntp_servers.iter().all(is_host) {
+        return Err(format!("ntpServers must list at most {MAX_NTP_SERVERS} host names or addresses"));
+    }
+    Ok(FilterFile { filters: Filters { temporary_password, entries, ntp_servers }, username_prefix })
 }
 
 fn filter(entry: Entry) -> Result<Filter, String> {
     let mac_prefix = present(entry.mac_prefix).map(|prefix| mac_prefix(&prefix)).transpose()?;
     let range = present(entry.address_range).map(|range| address_range(&range)).transpose()?;
-    if mac_prefix.is_none() && range.is_none() {
-        return Err("it needs a macPrefix or an addressRange".into());
+    let vendor = present(entry.vendor).map(|vendor| text::clean(&vendor, 128).to_lowercase());
+    if mac_prefix.is_none() && range.is_none() && vendor.is_none() {
+        return Err("it needs a macPrefix, an addressRange or a vendor".into());
     }
     let mut disregard = entry.disregard.unwrap_or(false);
     let protocol = match present(entry.protocol).map(|name| name.to_ascii_lowercase()).as_deref() {
@@ -130,6 +142,7 @@ fn filter(entry: Entry) -> Result<Filter, String> {
     Ok(Filter {
         mac_prefix,
         range,
+        vendor,
         protocol,
         port: entry.port.filter(|port| *port != 0).unwrap_or(protocol.default_port()),
         credentials: credentials.collect(),
@@ -199,7 +212,7 @@ mod tests {
     fn a_mistake_is_located_and_no_password_is_quoted() {
         for (text, named) in [
             (CLEAN.replace("089400", "zz"), "macPrefixes[0]: macPrefix"),
-            (CLEAN.replace("macPrefix:", "macprefix:"), "needs a macPrefix or an addressRange"),
+            (CLEAN.replace("macPrefix:", "macprefix:"), "needs a macPrefix, an addressRange or a vendor"),
             (CLEAN.replace("IPMI", "SSH"), "protocol must be"),
             (CLEAN.replace("macPrefixes", "filters"), "macPrefixes"),
             (CLEAN.replace("username: admin\n    password: ", ""), "line 5"),
@@ -217,8 +230,8 @@ mod tests {
     #[test]
     fn upstreams_sample_reads() {
         let Some(sample) = crate::testing::shared("data/manifests/oob-macPrefixes.yaml") else { return };
-        let Filters { temporary_password, entries } = parse(&sample).unwrap().filters;
-        assert!(temporary_password.is_some());
+        let Filters { temporary_password, entries, ntp_servers } = parse(&sample).unwrap().filters;
+        assert_eq!((temporary_password.is_some(), ntp_servers.len()), (true, 4));
         assert!(
             matches!(&entries[..], [Filter { mac_prefix: Some(prefix), port: 443, disregard: true, .. }] if prefix == "0894")
         );

@@ -4,16 +4,17 @@
 //! until the agent has proved it, and credentials that stopped working are kept under `previous…`.
 //! The Secret has no owner: no deletion of an OOB or a Rack takes a password with it.
 
-use k8s_openapi::{ByteString, api::core::v1::Secret};
-use kube::api::ObjectMeta;
+use k8s_openapi::{ByteString, api::core::v1::Secret, jiff::Timestamp};
+use kube::{ResourceExt, api::ObjectMeta};
 use rackwright_api::keys;
 use rackwright_protocol::{
-    BmcId,
+    BmcId, UnixTime,
     bmc::Credentials,
     report::{BmcReport, Login, Origin},
+    text,
 };
 
-use super::password;
+use super::{password, rotation};
 use crate::{
     scene::Scene,
     write::{Verb, Write},
@@ -21,6 +22,7 @@ use crate::{
 
 const CURRENT: [&str; 2] = ["username", "password"];
 const NEXT: [&str; 2] = ["nextUsername", "nextPassword"];
+const CHANGED: &str = "changed";
 const PREVIOUS: [&str; 2] = ["previousUsername", "previousPassword"];
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,6 +30,10 @@ pub struct Vault {
     pub current: Option<Credentials>,
     pub next: Option<Credentials>,
     previous: Option<Credentials>,
+    /// When `current` became the BMC's own password.
+    pub changed: Option<UnixTime>,
+    /// The last request to rotate that was heeded.
+    pub request: Option<String>,
 }
 
 impl Vault {
@@ -48,11 +54,18 @@ impl Vault {
         };
         let pair =
             |[username, password]: [&str; 2]| Some(Credentials::new(value(username)?, value(password)?));
-        Self { current: pair(CURRENT), next: pair(NEXT), previous: pair(PREVIOUS) }
+        let changed =
+            value(CHANGED).and_then(|time| time.parse::<Timestamp>().ok()?.as_second().try_into().ok());
+        let request = secret.annotations().get(keys::ROTATE).cloned();
+        Self { current: pair(CURRENT), next: pair(NEXT), previous: pair(PREVIOUS), changed, request }
     }
 
     fn write(&self, secret: &mut Secret) {
+        secret
+            .annotations_mut()
+            .extend(self.request.clone().map(|request| (keys::ROTATE.to_owned(), request)));
         let data = secret.data.get_or_insert_default();
+        data.extend(self.changed.map(|at| (CHANGED.to_owned(), ByteString(text::time(at).into_bytes()))));
         for (keys, credentials) in [(CURRENT, &self.current), (NEXT, &self.next), (PREVIOUS, &self.previous)]
         {
             data.retain(|key, _| !keys.contains(&key.as_str()));
@@ -86,7 +99,8 @@ impl Vault {
     }
 }
 
-pub fn change(scene: &Scene, bmc: &BmcReport) -> Option<Write> {
+/// `room` is for rotations that the schedule starts.
+pub fn change(scene: &Scene, bmc: &BmcReport, room: &mut usize) -> Option<Write> {
     let name = Vault::name(scene, bmc.id);
     let stored = scene.world.secrets.get(scene.namespace, &name);
     let login = bmc.login.as_ref().filter(|login| login.origin != Origin::Declared)?;
@@ -100,13 +114,27 @@ pub fn change(scene: &Scene, bmc: &BmcReport) -> Option<Write> {
     }
     let may_take_over = scene.halt.is_none() && servers.iter().any(|server| server.obstacle().is_none());
     let before = stored.map(Vault::read).unwrap_or_default();
-    let after = before.advance(login, || {
+    let account = |username: String| {
         let password = password::generate(login.rules.filter(|_| may_take_over)?, &mut rand::rng());
-        Some(Credentials {
-            username: password::username(&scene.config.filters.username_prefix, bmc.id),
-            password,
-        })
-    });
+        Some(Credentials { username, password })
+    };
+    let mut after =
+        before.advance(login, || account(password::username(&scene.config.filters.username_prefix, bmc.id)));
+    if login.origin == Origin::Own && after.current.as_ref() == Some(&login.credentials) {
+        if after.current != before.current || after.changed.is_none() {
+            after.changed = Some(scene.now);
+        }
+        let request = rotation::request(&servers).filter(|request| after.request.as_ref() != Some(request));
+        let is_due =
+            *room > 0 && after.changed.is_some_and(|changed| rotation::is_due(scene, bmc.id, changed));
+        if after.next.is_none()
+            && (request.is_some() || is_due)
+            && let Some(next) = account(login.credentials.username.clone())
+        {
+            (after.next, after.request, *room) =
+                (Some(next), request.or(after.request), room.saturating_sub(1));
+        }
+    }
     if after == before {
         return None;
     }
@@ -134,7 +162,12 @@ mod tests {
     }
 
     fn vault([current, next, previous]: [&str; 3]) -> Vault {
-        Vault { current: account(current), next: account(next), previous: account(previous) }
+        Vault {
+            current: account(current),
+            next: account(next),
+            previous: account(previous),
+            ..Vault::default()
+        }
     }
 
     #[test]
@@ -143,6 +176,7 @@ mod tests {
             ("discovered", ["", "", ""], "factory", "", ["factory", "new", ""]),
             ("not yet proved", ["factory", "own", ""], "factory", "", ["factory", "own", ""]),
             ("proved", ["factory", "own", ""], "own", "", ["own", "", ""]),
+            ("rotated", ["own", "newer", ""], "newer", "", ["newer", "", ""]),
             ("Secret lost", ["", "", ""], "own", "", ["own", "", ""]),
             ("edited, not yet tried", ["edited", "", ""], "own", "", ["edited", "", ""]),
             ("edited wrongly", ["typo", "", ""], "own", "typo", ["own", "", "typo"]),
@@ -155,6 +189,7 @@ mod tests {
                 rules: None,
                 refused: account(refused),
                 problem: None,
+                factory_disabled: false,
             };
             let advanced = vault(before).advance(&login, || account("new"));
             assert_eq!(advanced, vault(after), "{case}");

@@ -1,14 +1,17 @@
 //! Servers: an OOB for each, its credentials, its power and what may be done to it.
 
+mod controls;
 mod credentials;
 mod oob;
 mod password;
 mod power;
 mod record;
+mod rotation;
 mod status;
 
 use std::collections::BTreeMap;
 
+pub use controls::{led, reset};
 pub use credentials::Vault;
 use kube::ResourceExt;
 pub use power::{OVERRULED, power};
@@ -40,10 +43,16 @@ pub fn changes(scene: &Scene) -> Vec<Write> {
     if !scene.world.oobs.is_ready() {
         return Vec::new();
     }
-    let secrets = scene.bmcs.values().filter_map(|bmc| credentials::change(scene, bmc));
+    let mut room = rotation::room(scene);
+    let secrets = scene.bmcs.values().filter_map(|bmc| credentials::change(scene, bmc, &mut room));
     secrets
         .chain(oob::creations(scene))
-        .chain(scene.servers.values().filter_map(|server| oob::update(scene, server)))
+        .chain(
+            scene
+                .servers
+                .values()
+                .filter_map(|server| oob::update(scene, server).or_else(|| controls::update(scene, server))),
+        )
         .collect()
 }
 

@@ -1,7 +1,7 @@
 use kube::ResourceExt;
-use rackwright_api::{Oob, keys};
+use rackwright_api::{Oob, keys, oob::ResetSpec};
 use rackwright_protocol::{
-    Mac, ServerId, Uuid,
+    Mac, OperationId, ServerId, UnixTime, Uuid,
     bmc::{Endpoint, Fingerprint},
     hardware::{Identity, MAX_TEXT},
     report::BmcReport,
@@ -32,6 +32,20 @@ pub struct Record {
     /// The host's lowest MAC, which tells servers apart that share a UUID.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub nic: Option<Mac>,
+    /// The request in `spec.reset`, once it is authorised.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reset: Option<PendingReset>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PendingReset {
+    #[serde(with = "as_text")]
+    pub id: OperationId,
+    /// The agent's store that it was given to.
+    #[serde(with = "as_text")]
+    pub store: u64,
+    pub at: UnixTime,
+    pub kind: ResetSpec,
 }
 
 impl Record {
@@ -50,6 +64,7 @@ impl Record {
             uuid: None,
             serial: None,
             nic: None,
+            reset: None,
         };
         let mut record = Self { endpoint: bmc.endpoint, ..known.cloned().unwrap_or(blank) };
         (record.mac, record.certificate) = (bmc.mac.or(record.mac), bmc.certificate.or(record.certificate));

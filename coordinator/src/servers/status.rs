@@ -7,6 +7,7 @@ use rackwright_protocol::{
     UnixTime,
     bmc::Protocol,
     hardware::MAX_TEXT,
+    health::Severity,
     report::{Login, Origin, Problem},
     text,
 };
@@ -65,6 +66,19 @@ fn standing(scene: &Scene, server: &Server, login: &Login) -> Result<Problem, Pr
             "the BMC rejected the credentials now in the declared Secret, and the earlier ones still work; correct the Secret",
         ),
         (Origin::Declared, _) => Problem::new("Declared", "the declared credentials are used as they are"),
+        (Origin::Own, Some(problem)) => problem.clone(),
+        (Origin::Own, _)
+            if stored && vault.next.is_some()
+                || vault.next.as_ref() == Some(&login.credentials) && vault.changed.is_some() =>
+        {
+            return Ok(Problem::new("Rotating", "the BMC is getting a new password"));
+        }
+        (Origin::Own, _) if stored && login.factory_disabled => {
+            return Ok(Problem::new(
+                "FactoryAccountsDisabled",
+                "the BMC has an account of its own, and its factory accounts are disabled",
+            ));
+        }
         (Origin::Own, _) if stored => {
             return Ok(Problem::new("AccountCreated", "the BMC has an account and a password of its own"));
         }
@@ -92,13 +106,20 @@ fn status(scene: &Scene, server: &Server) -> Option<Write> {
     let own = login.map(|login| standing(scene, server, login));
     let own =
         own.map(|own| conditions.make(OWN_CREDENTIALS, own.is_ok(), &own.unwrap_or_else(|problem| problem)));
+    let health = server.facts.and_then(|facts| facts.health.as_ref());
+    let health = health.map(|(severity, parts)| {
+        conditions.make("Healthy", *severity == Severity::Ok, &severity.describe(parts))
+    });
     let overruled = power(scene, server).overruled.map(|why| conditions.make(power::OVERRULED, true, &why));
 
     let (record, facts) = (&server.record, server.facts);
     let clean = |value: &Option<String>| value.as_ref().map(|value| text::clean(value, MAX_TEXT));
     let tags = server.bmc.iter().flat_map(|bmc| bmc.tags.iter().take(32));
-    let capabilities =
-        [("credentials", login.is_some_and(|login| login.rules.is_some())), ("power", facts.is_some())];
+    let capabilities = [
+        ("credentials", login.is_some_and(|login| login.rules.is_some())),
+        ("power", facts.is_some()),
+        ("led", facts.is_some_and(|facts| facts.led.is_some() && !facts.lacks_led)),
+    ];
     let status = OobStatus {
         uuid: record.uuid.map(|uuid| uuid.to_string()),
         mac: record.mac.map(|mac| mac.to_hex()),
@@ -124,10 +145,15 @@ fn status(scene: &Scene, server: &Server) -> Option<Write> {
         fw_version: facts.and_then(|facts| clean(&facts.hardware.as_ref()?.bmc_version)),
         power: facts.and_then(|facts| facts.power).map(|power| format!("{power:?}")),
         shutdown_deadline: facts.and_then(|facts| facts.shutdown_deadline).map(conditions::time),
+        locator_led: facts.and_then(|facts| facts.led).map(|led| format!("{led:?}")),
+        password_changed: Vault::of(scene, record.id.bmc)
+            .and_then(|vault| vault.changed)
+            .map(conditions::time),
         credentials_name: server.credentials_name(scene),
         conditions: [conditions.make(READY, problem.is_none(), &ready)]
             .into_iter()
             .chain(own)
+            .chain(health)
             .chain(overruled)
             .collect(),
     };

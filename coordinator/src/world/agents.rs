@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, net::IpAddr};
 
 use rackwright_certs::AgentCertificate;
 use rackwright_protocol::{
-    BmcId,
+    BmcId, ServerId,
     hardware::MAX_DEVICES,
+    health::{MAX_READINGS, Readings},
     message::Hello,
     plan::MAX_BMCS,
     report::{BmcReport, MAX_IGNORED, RackReport, Report},
@@ -25,6 +26,7 @@ pub struct Agent {
     pub hello: Hello,
     pub rack: RackReport,
     pub bmcs: BTreeMap<BmcId, BmcReport>,
+    pub readings: BTreeMap<ServerId, Readings>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -34,14 +36,27 @@ pub struct Agent {
 pub struct Oversized;
 
 impl Agent {
+    /// Keeps those of servers that it has reported.
+    pub fn take_readings(&mut self, readings: Vec<(ServerId, Readings)>) {
+        for (id, mut readings) in readings {
+            if self.bmcs.get(&id.bmc).is_some_and(|bmc| bmc.server(id.slot).is_some()) {
+                readings.temperatures.truncate(MAX_READINGS);
+                self.readings.insert(id, readings);
+            }
+        }
+    }
+
     pub fn absorb(&mut self, report: Report) -> Result<(), Oversized> {
         let mut hardware =
             report.bmcs.iter().flat_map(|bmc| &bmc.servers).filter_map(|server| server.hardware.as_ref());
         let added = report.bmcs.iter().filter(|bmc| !self.bmcs.contains_key(&bmc.id)).count();
         self.bmcs.retain(|id, _| !report.forgotten.contains(id));
+        self.readings.retain(|id, _| !report.forgotten.contains(&id.bmc));
         if self.bmcs.len() + added > MAX_BMCS
             || report.bmcs.iter().any(|bmc| bmc.servers.len() > MAX_SERVERS_OF_A_BMC)
-            || hardware.any(|hardware| hardware.nics.len().max(hardware.disks.len()) > MAX_DEVICES)
+            || hardware.any(|hardware| {
+                hardware.nics.len().max(hardware.disks.len()).max(hardware.gpus.len()) > MAX_DEVICES
+            })
         {
             return Err(Oversized);
         }

@@ -244,3 +244,30 @@ fn another_certificate_or_another_machine_stops_all_action_until_an_operator_agr
     assert_eq!((lab.list("oob").len(), rack.truth(1).power_ons), (2, 0));
     lab.wait_reason("bmh", &second, "NotApproved");
 }
+
+#[test]
+fn behind_a_router_a_bmc_is_matched_by_its_vendor_and_followed_to_a_new_address() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let rack = SimRack::new(&lab, 1, 2, json!({"overrides": {"0": {"profile": "dell"}}}));
+    rack.declare(&lab, "Automatic");
+    filters(&lab, json!([filter("vendor", "Dell", FACTORY.1)]));
+    let _agent = rack.agent(&lab, "agent");
+    let name = rack.server(0);
+    lab.wait_reason("bmh", &name, "Available");
+    lab.wait("rack", "rack-1", "the other to be listed", |rack| {
+        rack["status"]["ignoredEndpoints"][0]["address"] == "127.1.1.11"
+    });
+    let before = working_credentials(&lab, &rack.truth(0));
+
+    rack.set(0, json!({"bmcAddress": "127.1.1.70"}));
+    lab.patch("rack", "rack-1", json!({"oob": {"cidrs": ["127.1.1.0/25"]}}));
+    lab.wait("bmh", &name, "the new address", |host| {
+        host["spec"]["bmc"]["address"].as_str().is_some_and(|address| address.contains("127.1.1.70"))
+    });
+    lab.lcmctl(&["power", "127.1.1.70", "on", "--wait"]).unwrap();
+    assert_eq!((lab.list("oob").len(), working_credentials(&lab, &rack.truth(0))), (1, before));
+    assert_eq!((rack.truth(0).failed_logins, rack.truth(1).sessions), (0, 0));
+}

@@ -5,6 +5,8 @@ mod declared;
 mod deletion;
 mod discovery;
 mod enrolment;
+mod health;
 mod install;
 mod outages;
 mod power;
+mod rotation;

@@ -99,3 +99,54 @@ fn the_agents_own_machine_and_a_marked_one_need_an_override_that_names_them() {
         lab.wait_reason("bmh", &name, "Provisioned");
     }
 }
+
+#[test]
+fn a_reset_happens_once_and_only_to_a_running_server() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let (rack, mut agent) = SimRack::available(
+        &lab,
+        2,
+        json!({"overrides": {"1": {"resetTypes": ["On", "ForceOff", "GracefulShutdown"]}}}),
+    );
+    let [plain, limited] = [0, 1].map(|index| rack.server(index));
+    let cleared =
+        |name: &str| lab.wait("oob", name, "the request to go", |oob| oob["spec"].get("reset").is_none());
+    lab.patch("oob", &plain, json!({"reset": "Reset"}));
+    assert_eq!(
+        cleared(&plain)["metadata"]["annotations"]["rackwright.dev/reset-dropped"],
+        "the server is not on"
+    );
+
+    for (server, action) in [
+        (&rack.truth(0).serial, "on"),
+        (&limited, "on"),
+        (&plain, "reset"),
+        (&plain, "reset-immediate"),
+        (&limited, "reset"),
+    ] {
+        lab.lcmctl(&["power", server, action, "--wait"]).unwrap();
+    }
+    rack.wait(0, "two restarts", |truth| truth.restarts == 2);
+    let cycled = rack.wait(1, "off and on", |truth| truth.power_ons == 2);
+    assert_eq!((cycled.power_offs, cycled.restarts), (1, 0));
+
+    // The agent dies without hearing that the BMC has done it.
+    rack.set(
+        0,
+        json!({"faults": [{"method": "POST", "path": "Reset", "times": 1, "effect": {"hang": "after"}}]}),
+    );
+    lab.patch("oob", &plain, json!({"reset": "ResetImmediate"}));
+    rack.wait(0, "the third", |truth| truth.hanging == 1);
+    agent.kill();
+    agent.start();
+    cleared(&plain);
+    lab.lcmctl(&["power", &plain, "off-immediate", "--wait"]).unwrap();
+    assert_eq!(rack.truth(0).restarts, 3);
+
+    lab.annotate("oob", &limited, "rackwright.dev/protected=true");
+    assert!(lab.lcmctl(&["power", &limited, "reset", "--wait"]).unwrap_err().contains("is marked protected"));
+    assert!(lab.lcmctl(&["power", "nobody", "on"]).unwrap_err().contains("no OOB"));
+}

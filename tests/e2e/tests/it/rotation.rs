@@ -1,0 +1,164 @@
+use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, wait_for, wait_until};
+use rackwright_sim::Truth;
+use serde_json::{Value, json};
+
+fn secret_of(lab: &Lab, server: &str) -> String {
+    let oob = lab.wait("oob", server, "its Secret", |oob| oob["status"]["credentialsName"].is_string());
+    oob["status"]["credentialsName"].as_str().unwrap().to_owned()
+}
+
+fn own_password(truth: &Truth) -> Option<String> {
+    truth
+        .accounts
+        .iter()
+        .find(|account| account.username.starts_with("metal-"))
+        .map(|own| own.password.clone())
+}
+
+/// Holds at every moment: the Secret has a password that works, and no account is locked.
+#[track_caller]
+fn assert_reachable(lab: &Lab, secret: &str, truth: &Truth) {
+    let stored = ["password", "nextPassword"].map(|key| lab.secret(secret, key));
+    let works = truth
+        .accounts
+        .iter()
+        .any(|account| account.enabled && stored.contains(&Some(account.password.clone())));
+    assert!(works && truth.accounts.iter().all(|account| !account.locked), "server {}", truth.index);
+}
+
+#[track_caller]
+fn wait_settled(lab: &Lab, rack: &SimRack, index: u32, secret: &str, old: Option<&str>) -> Truth {
+    wait_for(&format!("the new password of server {index}"), || {
+        let (truth, stored) = (rack.truth(index), lab.secret(secret, "password"));
+        let is_new = stored.is_some() && stored.as_deref() != old && stored == own_password(&truth);
+        (is_new && lab.secret(secret, "nextPassword").is_none()).then_some(truth)
+    })
+}
+
+/// Each write that changes an account, and the login that proves it: held or cut, before and after it works.
+fn mishaps(write: &str) -> Vec<Value> {
+    let steps = [(write, "Accounts"), ("POST", "Sessions")];
+    let effects = [json!({"hang": "before"}), json!({"hang": "after"}), json!("loseReply")];
+    let rule = |(method, path): (&str, &str), effect: &Value| json!({"method": method, "path": path, "times": 1, "effect": effect});
+    steps.iter().flat_map(|step| effects.iter().map(|effect| rule(*step, effect))).collect()
+}
+
+fn hangs(rule: &Value) -> bool {
+    rule["effect"].is_object()
+}
+
+#[test]
+fn a_takeover_survives_a_crash_or_a_lost_reply_at_each_step() {
+    if !netns::enter() {
+        return;
+    }
+    let mut lab = Lab::start(&[]);
+    let mut rules = mishaps("POST");
+    // The first login is the factory account's.
+    rules.iter_mut().filter(|rule| rule["path"] == "Sessions").for_each(|rule| rule["skip"] = 1.into());
+    let rack = SimRack::new(&lab, 1, 6, json!({}));
+    (0..).zip(&rules).for_each(|(index, rule)| rack.set(index, json!({"faults": [rule]})));
+    rack.declare(&lab, "Automatic");
+    let mut agent = rack.agent(&lab, "agent");
+    let secrets: Vec<String> = (0..6).map(|index| secret_of(&lab, &rack.server(index))).collect();
+    for (index, _) in (0..).zip(&rules).filter(|(_, rule)| hangs(rule)) {
+        assert_reachable(
+            &lab,
+            &secrets[index as usize],
+            &rack.wait(index, "the step", |truth| truth.hanging == 1),
+        );
+    }
+    agent.kill();
+    lab.coordinator.kill();
+    agent.start();
+    lab.coordinator.start();
+    for (index, secret) in (0..).zip(&secrets) {
+        let truth = wait_settled(&lab, &rack, index, secret, None);
+        assert_eq!((truth.accounts.len(), truth.failed_logins), (2, 0), "{}", rules[index as usize]);
+    }
+}
+
+#[test]
+fn a_rotation_survives_a_crash_or_a_lost_reply_at_each_step() {
+    if !netns::enter() {
+        return;
+    }
+    let mut lab = Lab::start(&[]);
+    // The second half of the BMCs end a user's sessions when its password changes.
+    let rules = [mishaps("PATCH"), mishaps("PATCH")].concat();
+    let strict = (6..12).map(|index| (index.to_string(), json!({"passwordChangeEndsSessions": true})));
+    let (rack, mut agent) = SimRack::available(&lab, 12, json!({"overrides": Value::from_iter(strict)}));
+    let secrets: Vec<String> = (0..12).map(|index| secret_of(&lab, &rack.server(index))).collect();
+    let old: Vec<_> = (0..12).map(|index| own_password(&rack.truth(index))).collect();
+    (0..).zip(&rules).for_each(|(index, rule)| rack.set(index, json!({"faults": [rule]})));
+    lab.kubectl(&["annotate", "oob", "--all", "rackwright.dev/rotate=now"]);
+    for (index, _) in (0..).zip(&rules).filter(|(_, rule)| hangs(rule)) {
+        assert_reachable(
+            &lab,
+            &secrets[index as usize],
+            &rack.wait(index, "the step", |truth| truth.hanging == 1),
+        );
+    }
+    agent.kill();
+    lab.coordinator.kill();
+    agent.start();
+    lab.coordinator.start();
+    for (index, secret) in (0..).zip(&secrets) {
+        let truth = wait_settled(&lab, &rack, index, secret, old[index as usize].as_deref());
+        assert_reachable(&lab, secret, &truth);
+        assert!(
+            truth.failed_logins <= 1 && truth.password_changes == 1,
+            "{}: {truth:?}",
+            rules[index as usize]
+        );
+    }
+}
+
+#[test]
+fn passwords_rotate_on_schedule_and_the_factory_account_ends_by_policy() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let (rack, _agent) = SimRack::available(&lab, 3, json!({"overrides": {"2": {"accounts": "none"}}}));
+    let names = [0, 1, 2].map(|index| rack.server(index));
+    let (secrets, old) = (
+        names.clone().map(|name| secret_of(&lab, &name)),
+        [0, 1].map(|index| own_password(&rack.truth(index))),
+    );
+    assert!(lab.lcmctl(&["rotate", &names[2]]).unwrap_err().contains("has no accounts"));
+    let factory_is_enabled = |index| {
+        rack.truth(index).accounts.iter().any(|account| account.username == FACTORY.0 && account.enabled)
+    };
+    assert!(factory_is_enabled(0));
+
+    lab.patch("rack", "rack-1", json!({"credentials": {"disableFactoryAccounts": true}}));
+    for name in &names[..2] {
+        lab.wait("oob", name, "the policy", |oob| {
+            condition(oob, "OwnCredentials")["reason"] == "FactoryAccountsDisabled"
+        });
+    }
+    assert_eq!([0, 1, 2].map(factory_is_enabled), [false, false, true]);
+
+    lab.kubectl(&[
+        "patch",
+        "secret",
+        &secrets[0],
+        "-p",
+        r#"{"stringData": {"changed": "2020-01-01T00:00:00Z"}}"#,
+    ]);
+    wait_settled(&lab, &rack, 0, &secrets[0], old[0].as_deref());
+    assert_eq!(own_password(&rack.truth(1)), old[1]);
+
+    // A BMC that turns the new password down keeps the old one, and says so.
+    rack.set(
+        1,
+        json!({"faults": [{"method": "PATCH", "path": "Accounts", "times": 9, "effect": {"status": 400}}]}),
+    );
+    lab.lcmctl(&["rotate", &names[1]]).unwrap();
+    wait_until("the refusal", || {
+        condition(&lab.get("oob", &names[1]), "OwnCredentials")["reason"] == "RotationFailed"
+    });
+    lab.lcmctl(&["power", &names[1], "on", "--wait"]).unwrap();
+    assert_eq!((lab.secret(&secrets[1], "password"), rack.truth(1).failed_logins), (old[1].clone(), 0));
+}

@@ -42,6 +42,10 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn host_is_off() -> Self {
+        Self::Refused("a host that is off cannot restart, so power it on instead".into())
+    }
+
     /// Whether the BMC did answer, and only this one request failed.
     pub(crate) fn is_answer(&self) -> bool {
         matches!(self, Self::Busy(_)) || self.is_lasting_answer()
@@ -51,6 +55,11 @@ impl Error {
     pub(crate) fn is_lasting_answer(&self) -> bool {
         matches!(self, Self::Unsupported(_) | Self::Refused(_) | Self::Malformed(_))
     }
+}
+
+/// Passes over what the BMC does not have.
+pub(crate) fn if_present<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
+    tolerate(result, |error| matches!(error, Error::Unsupported(_)))
 }
 
 /// Passes over the errors that `harmless` accepts.

@@ -4,6 +4,7 @@
 //! many failed logins a BMC sees. Every call has a deadline, and talks only to the endpoint given.
 
 mod error;
+mod health;
 mod ipmi;
 mod placeholder;
 mod redfish;
@@ -12,10 +13,12 @@ use std::time::Duration;
 
 pub use error::Error;
 use rackwright_protocol::{
-    Secret,
-    bmc::{BootMode, Credentials, Endpoint, Fingerprint, PasswordRules, Power, Protocol},
+    Secret, Uuid,
+    bmc::{BootMode, Credentials, Endpoint, Fingerprint, Led, PasswordRules, Power, Protocol},
     hardware::{Hardware, Identity},
+    health::{Health, LogEntry},
 };
+pub use redfish::Recording;
 
 /// The most hosts reported for one BMC.
 pub const MAX_SYSTEMS: usize = 64;
@@ -30,6 +33,8 @@ const LOGOUT_DEADLINE: Duration = Duration::from_secs(10);
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Probe {
     pub vendor: Option<String>,
+    /// The Redfish service's own, which need not be a host's.
+    pub uuid: Option<Uuid>,
     pub certificate: Option<Fingerprint>,
 }
 
@@ -49,6 +54,8 @@ pub struct System {
     pub identity: Identity,
     /// A host that is changing state counts as on.
     pub power: Option<Power>,
+    /// `None` if there is no locator LED, or the BMC does not show it.
+    pub led: Option<Led>,
 }
 
 /// Firmware that a component runs now.
@@ -161,7 +168,7 @@ impl Bmc {
         dispatch!(self, WALK_DEADLINE, firmware(path))
     }
 
-    /// Reads identity and power afresh.
+    /// Reads identity, power and the LED afresh.
     pub async fn state(&mut self, path: &str) -> Result<System, Error> {
         dispatch!(self, CALL_DEADLINE, state(path))
     }
@@ -169,6 +176,46 @@ impl Bmc {
     /// Asks for a change of power, unless the host is in that state. Poll [`Bmc::state`] for the effect.
     pub async fn set_power(&mut self, path: &str, action: PowerAction) -> Result<(), Error> {
         dispatch!(self, CALL_DEADLINE, set_power(path; action))
+    }
+
+    /// Asks once for a restart, and never again: after `Unreachable` it may or may not happen.
+    ///
+    /// `Unsupported` means that the host was left alone because the BMC has no such restart. A host that
+    /// is off is `Refused`.
+    pub async fn restart(&mut self, path: &str, graceful: bool) -> Result<(), Error> {
+        dispatch!(self, CALL_DEADLINE, restart(path; graceful))
+    }
+
+    /// Sets the locator LED. A BMC with one lit state takes `On` and `Blinking` alike, and shows either.
+    pub async fn set_led(&mut self, path: &str, led: Led) -> Result<(), Error> {
+        dispatch!(self, CALL_DEADLINE, set_led(path; led))
+    }
+
+    /// Turns NTP on with the first of `servers`, as many as the BMC has room for, and reads them back.
+    pub async fn set_ntp(&mut self, servers: &[String]) -> Result<(), Error> {
+        match &mut self.0 {
+            Backend::Redfish(client) => within(WALK_DEADLINE, Box::pin(client.set_ntp(servers))).await,
+            Backend::Ipmi(_) => Err(Error::Unsupported("IPMI has no setting for NTP".into())),
+        }
+    }
+
+    /// State, temperatures and power draw. As lenient as `hardware`.
+    pub async fn health(&mut self, path: &str) -> Result<Health, Error> {
+        dispatch!(self, WALK_DEADLINE, health(path))
+    }
+
+    /// The newest entries of the hardware's event log, oldest first. A log that exists but cannot be
+    /// read now is `Err`, so that it is not taken for a cleared one.
+    pub async fn log(&mut self, path: &str) -> Result<Vec<LogEntry>, Error> {
+        dispatch!(self, WALK_DEADLINE, log(path))
+    }
+
+    /// Copies the Redfish tree without its secrets. `password` is the session's, to be kept out too.
+    pub async fn record(&mut self, password: &Secret) -> Result<Recording, Error> {
+        match &mut self.0 {
+            Backend::Redfish(client) => Box::pin(client.record(password)).await,
+            Backend::Ipmi(_) => Err(Error::Unsupported("only Redfish has a tree to record".into())),
+        }
     }
 
     /// Overrides the boot device, and reads the override back.
@@ -185,11 +232,29 @@ impl Bmc {
     ///
     /// Only a login proves the result. A BMC that forbids reuse of passwords refuses a second call with
     /// the same one, so after an unknown outcome try that login first.
+    ///
+    /// Of the session's own account only the password changes. That can end the session, and always ends
+    /// one with Basic authentication. After `SessionLost` either password may be the valid one.
     pub async fn ensure_account(&mut self, account: &Credentials) -> Result<(), Error> {
         if account.username.is_empty() || account.password.expose().is_empty() {
             return Err(Error::Refused("an account needs a user name and a password".into()));
         }
         dispatch!(self, WALK_DEADLINE, ensure_account(; account))
+    }
+
+    /// Disables the account of that name, if there is one, unless it is the session's own.
+    pub async fn disable_account(&mut self, username: &str) -> Result<(), Error> {
+        let own = match &self.0 {
+            Backend::Redfish(client) => &client.username,
+            Backend::Ipmi(client) => &client.username,
+        };
+        // Some BMCs ignore case at login.
+        if username.is_empty() || username.eq_ignore_ascii_case(own) {
+            return Err(Error::Refused(
+                "only a named account other than the one in use can be disabled".into(),
+            ));
+        }
+        dispatch!(self, WALK_DEADLINE, disable_account(; username))
     }
 
     /// Drops the session and sends nothing, for an address that may no longer be contacted.

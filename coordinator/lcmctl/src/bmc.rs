@@ -2,10 +2,13 @@
 
 mod report;
 
-use std::io::{self, Read, Write};
+use std::{
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use rackwright_bmc::{Bmc, Error, Trust};
+use rackwright_bmc::{Bmc, Error, Recording, Trust};
 use rackwright_protocol::{
     bmc::{Credentials, Endpoint, Fingerprint, Protocol},
     text,
@@ -20,10 +23,12 @@ const URL_FORMS: &str = "write https://HOST[:PORT], http://HOST[:PORT] or ipmi:/
 pub enum Command {
     /// Read a BMC's hosts, their identity and their firmware, changing nothing
     Inspect(Inspect),
+    /// Save a BMC's Redfish tree without its secrets, for a bug report
+    Record(Record),
 }
 
 #[derive(clap::Args)]
-pub struct Inspect {
+struct Target {
     /// https://HOST[:PORT] or http://HOST[:PORT] for Redfish, ipmi://HOST[:PORT] for IPMI 2.0
     url: String,
     /// The BMC account to log in with
@@ -35,6 +40,21 @@ pub struct Inspect {
     /// Send the password only to the certificate with this SHA-256 [default: to any]
     #[arg(long, value_name = "SHA256")]
     fingerprint: Option<Fingerprint>,
+}
+
+#[derive(clap::Args)]
+pub struct Record {
+    #[command(flatten)]
+    target: Target,
+    /// The JSON file to write
+    #[arg(long, short, value_name = "FILE")]
+    output: PathBuf,
+}
+
+#[derive(clap::Args)]
+pub struct Inspect {
+    #[command(flatten)]
+    target: Target,
     /// The format to print
     #[arg(long, short, value_enum, default_value_t = Format::Text)]
     output: Format,
@@ -47,7 +67,17 @@ enum Format {
 }
 
 pub async fn run(command: Command) -> Result<()> {
-    let Command::Inspect(arguments) = command;
+    match command {
+        Command::Inspect(arguments) => print_report(arguments).await,
+        Command::Record(arguments) => record(arguments).await,
+    }
+}
+
+/// Logs in, reads and logs out.
+async fn visit<T>(
+    arguments: &Target,
+    read: impl AsyncFnOnce(&mut Bmc, &Credentials) -> Result<T, Error>,
+) -> Result<T> {
     let (protocol, host, port) = parse_url(&arguments.url)?;
     ensure!(
         arguments.fingerprint.is_none() || protocol == Protocol::Redfish,
@@ -58,15 +88,44 @@ pub async fn run(command: Command) -> Result<()> {
 
     let mut bmc = login(protocol, &host, port, trust, &credentials).await?;
     // BMCs have few session slots, so an interrupted run also logs out.
-    let report = tokio::select! {
-        report = inspect(&mut bmc) => report.with_context(|| format!("cannot read {host}")),
+    let outcome = tokio::select! {
+        outcome = read(&mut bmc, &credentials) => outcome.with_context(|| format!("cannot read {host}")),
         Ok(()) = tokio::signal::ctrl_c() => Err(anyhow!("interrupted")),
     };
     bmc.logout().await;
+    outcome
+}
 
+async fn record(Record { target, output }: Record) -> Result<()> {
+    ensure!(
+        parse_url(&target.url)?.0 != Protocol::Ipmi,
+        "only Redfish can be recorded; give an https:// URL"
+    );
+    let unwritable = || format!("cannot write {}; choose another --output", output.display());
+    // Made first, so that a bad path does not cost the minutes that a recording takes.
+    let folder = output.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut file = tempfile::NamedTempFile::new_in(folder).with_context(unwritable)?;
+    let Recording { tree, unreadable, cut_short } =
+        visit(&target, async |bmc, credentials| bmc.record(&credentials.password).await).await?;
+
+    let lines = tree.iter().map(|(path, body)| format!("{}:{body}", serde_json::Value::from(path.as_str())));
+    let text = format!("{{\n{}\n}}\n", lines.collect::<Vec<_>>().join(",\n"));
+    file.write_all(text.as_bytes()).with_context(unwritable)?;
+    file.persist(&output).with_context(unwritable)?;
+    eprintln!(
+        "Saved {} resources to {}; {unreadable} could not be read. Serial numbers, addresses and user \
+         names are in it, so read it before you share it.",
+        tree.len(),
+        output.display()
+    );
+    cut_short.map_or(Ok(()), |cause| bail!("the recording is incomplete: {cause}"))
+}
+
+async fn print_report(arguments: Inspect) -> Result<()> {
+    let report = visit(&arguments.target, async |bmc, _| inspect(bmc).await).await?;
     let output = match arguments.output {
-        Format::Text => report?.to_string(),
-        Format::Json => serde_json::to_string_pretty(&report?)? + "\n",
+        Format::Text => report.to_string(),
+        Format::Json => serde_json::to_string_pretty(&report)? + "\n",
     };
     match io::stdout().write_all(output.as_bytes()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {

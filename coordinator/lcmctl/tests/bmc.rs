@@ -1,4 +1,4 @@
-//! `lcmctl bmc inspect`, run as a user runs it.
+//! `lcmctl bmc`, run as a user runs it.
 
 use std::{
     io::{BufRead, BufReader, Write},
@@ -10,10 +10,14 @@ use std::{
 
 use serde_json::{Value, json};
 
-/// Standard output on success, else standard error.
 fn inspect(url: &str, password: &[u8], more: &[&str]) -> Result<String, String> {
+    run("inspect", url, password, more)
+}
+
+/// Standard output on success, else standard error.
+fn run(command: &str, url: &str, password: &[u8], more: &[&str]) -> Result<String, String> {
     let mut child = Command::new(env!("CARGO_BIN_EXE_lcmctl"))
-        .args(["bmc", "inspect", url, "--username", "admin", "--password-stdin"])
+        .args(["bmc", command, url, "--username", "admin", "--password-stdin"])
         .args(more)
         // A proxy would get the password, so these must be ignored. Nothing listens there.
         .envs(
@@ -121,6 +125,42 @@ fn shared() -> Option<PathBuf> {
     folder.is_dir().then_some(folder)
 }
 
+fn serve(shared: &Path, tree: &Path) -> (Server, String) {
+    let mut program = Command::new(shared.join("bin/serve-redfish"));
+    let mut server = Server(program.arg(tree).stdout(Stdio::piped()).spawn().unwrap());
+    let url = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    (server, url)
+}
+
+#[test]
+fn a_recording_inspects_like_its_original() {
+    let Some(shared) = shared() else { return };
+    let folder = tempfile::tempdir().unwrap();
+    let copy = folder.path().join("copy.json");
+    for name in ["dell-r750-idrac9", "hpe-dl385-ilo5", "supermicro-x10sdv"] {
+        let (_original, url) = serve(&shared, &shared.join(format!("data/redfish/{name}.json")));
+        run("record", &url, b"any\n", &["--output", copy.to_str().unwrap()]).unwrap();
+        let (_copy, copy_url) = serve(&shared, &copy);
+        assert_eq!(inspect(&copy_url, b"any", &[]).unwrap(), inspect(&url, b"any", &[]).unwrap(), "{name}");
+        assert!(!std::fs::read_to_string(&copy).unwrap().contains("SHA256Password"), "{name}");
+    }
+}
+
+#[test]
+fn a_recording_that_fails_leaves_no_file() {
+    let (folder, url) = (tempfile::tempdir().unwrap(), small_bmc());
+    for (url, file, cause) in [
+        (url.as_str(), "a.json", "rejected the user name"),
+        (&url, "missing/a.json", "cannot write"),
+        (&url.replace("http", "ipmi"), "a.json", "only Redfish"),
+    ] {
+        let output = folder.path().join(file);
+        let error = run("record", url, b"wrong", &["--output", output.to_str().unwrap()]).unwrap_err();
+        assert!(error.contains(cause), "{error}");
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
 #[test]
 fn recorded_bmcs_print_their_expected_values() {
     let Some(shared) = shared() else { return };
@@ -129,10 +169,7 @@ fn recorded_bmcs_print_their_expected_values() {
         serde_json::from_slice(&std::fs::read(trees.join("expected.json")).unwrap()).unwrap();
     assert!(expected.as_object().unwrap().len() >= 8);
     for (name, expected) in expected.as_object().unwrap() {
-        let mut serve = Command::new(shared.join("bin/serve-redfish"));
-        let mut server =
-            Server(serve.arg(trees.join(format!("{name}.json"))).stdout(Stdio::piped()).spawn().unwrap());
-        let url = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let (_server, url) = serve(&shared, &trees.join(format!("{name}.json")));
         let printed: Value =
             serde_json::from_str(&inspect(&url, b"any\n", &["-o", "json"]).unwrap()).unwrap();
 

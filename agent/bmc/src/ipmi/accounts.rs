@@ -1,4 +1,4 @@
-//! Creating and repairing an administrator in IPMI's table of users (22.26 to 22.30).
+//! Creating, repairing and disabling accounts in IPMI's table of users (22.26 to 22.30).
 
 use rackwright_protocol::bmc::{Credentials, PasswordRules};
 
@@ -88,6 +88,14 @@ impl Client {
     pub async fn ensure_account(&mut self, account: &Credentials) -> Result<(), Error> {
         let name = field(&account.username, "user name")?;
         let password = field(account.password.expose(), "password")?;
+        if account.username == self.username {
+            // The account evidently works, and a change of its password can end the session.
+            let (slots, _) = self.slots_named(name).await?;
+            let [user] = slots[..] else {
+                return Err(Error::Refused("the IPMI user in use is not in exactly one slot".into()));
+            };
+            return self.link.run(commands::set_password(user, &password)).await.map(drop);
+        }
         let user = self.claim_slot(name).await?;
         // The password comes first, so that whatever the slot held before never opens an administrator.
         self.link.run(commands::set_password(user, &password)).await?;
@@ -104,6 +112,37 @@ impl Client {
             return Err(Error::Refused(format!("IPMI user {user} did not become an enabled administrator")));
         }
         Ok(())
+    }
+
+    pub async fn disable_account(&mut self, username: &str) -> Result<(), Error> {
+        // No slot can hold a name that does not fit.
+        let Ok(name) = field(username, "user name") else { return Ok(()) };
+        let (slots, unreadable) = self.slots_named(name).await?;
+        if let (true, Some(user)) = (slots.is_empty(), unreadable) {
+            return Err(Error::Refused(format!("IPMI user {user} may be the one, but its name is withheld")));
+        }
+        for user in slots {
+            if self.access(user).await?.enabled != Some(false) {
+                self.link.run(commands::disable_user(user)).await?;
+                if self.access(user).await?.enabled == Some(true) {
+                    return Err(Error::Refused(format!("IPMI user {user} stays enabled")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The slots with that name, and one whose name cannot be read.
+    async fn slots_named(&mut self, name: [u8; FIELD]) -> Result<(Vec<u8>, Option<u8>), Error> {
+        let (mut slots, mut unreadable) = (Vec::new(), None);
+        for user in 1..=self.access(1).await?.slots {
+            match self.name(user).await? {
+                Name::Set(found) if found == name => slots.push(user),
+                Name::Unreadable if user > 1 => unreadable = Some(user),
+                _ => {}
+            }
+        }
+        Ok((slots, unreadable))
     }
 
     /// The slot with that name, which is given to a free one if none has it.

@@ -1,17 +1,19 @@
-//! Identity, power and boot device of the one host behind an IPMI BMC.
+//! Identity, power, LED and boot device of the one host behind an IPMI BMC.
 
 use std::net::SocketAddr;
 
 use ipmi_rs_core::app::DeviceId;
 use rackwright_protocol::{
     Uuid,
-    bmc::{BootMode, Credentials, Power},
+    bmc::{BootMode, Credentials, Led, Power},
     hardware::{Hardware, Identity, is_usable_uuid},
 };
 
 use super::{
     commands, fru,
     link::{BRIEFLY, Link, Wire},
+    sdr::Sensor,
+    sel::Tail,
 };
 use crate::{BootDevice, Error, Firmware, PowerAction, Probe, System, error::tolerate};
 
@@ -25,18 +27,29 @@ const BOOT_SELECTOR: u8 = 0x3c;
 
 pub async fn probe(address: SocketAddr) -> Result<Probe, Error> {
     Wire::connect(address).await?.capabilities(BRIEFLY).await?;
-    Ok(Probe { vendor: None, certificate: None })
+    Ok(Probe { vendor: None, uuid: None, certificate: None })
 }
 
 pub struct Client {
     pub(super) link: Link,
+    pub username: String,
+    /// Read once a session, like `fru`.
+    pub(super) sensors: Option<Vec<Sensor>>,
+    pub(super) log: Tail,
     /// Read once a session: it takes dozens of commands, and no session outlives its board.
     fru: Option<Identity>,
 }
 
 impl Client {
     pub async fn login(address: SocketAddr, credentials: &Credentials) -> Result<Self, Error> {
-        Ok(Self { link: Link::open(address, credentials).await?, fru: None })
+        let link = Link::open(address, credentials).await?;
+        Ok(Self {
+            link,
+            username: credentials.username.clone(),
+            fru: None,
+            sensors: None,
+            log: Tail::default(),
+        })
     }
 
     pub fn abandon(&mut self) {
@@ -56,8 +69,9 @@ impl Client {
             self.fru = Some(fru::read(&mut self.link).await?);
         }
         let identity = Identity { uuid: self.uuid().await?, ..self.fru.clone().unwrap_or_default() };
-        let power = tolerate(self.power().await, Error::is_lasting_answer)?;
-        Ok(System { path: String::new(), identity, power })
+        let status = tolerate(self.link.run(commands::chassis_status()).await, Error::is_lasting_answer)?;
+        let status = status.unwrap_or_default();
+        Ok(System { path: String::new(), identity, power: power(&status), led: led(&status) })
     }
 
     pub async fn hardware(&mut self) -> Result<Hardware, Error> {
@@ -85,6 +99,34 @@ impl Client {
         }
     }
 
+    pub async fn restart(&mut self, graceful: bool) -> Result<(), Error> {
+        if graceful {
+            return Err(Error::Unsupported("IPMI has no graceful restart".into()));
+        }
+        // This also finds a lost session, whose silence would leave the reset in doubt.
+        if self.power().await? == Power::Off {
+            return Err(Error::host_is_off());
+        }
+        self.link.run_once(commands::hard_reset()).await.map(drop)
+    }
+
+    pub async fn set_led(&mut self, wanted: Led) -> Result<(), Error> {
+        let lit = wanted != Led::Off;
+        let command = commands::identify(lit);
+        let response = self.link.send(&command).await?;
+        if lit && matches!(response.code, commands::INVALID_LENGTH | commands::INVALID_DATA) {
+            return Err(Error::Unsupported("its locator LED cannot be lit for good".into()));
+        }
+        commands::accepted(command.name, response)?;
+        let status = tolerate(self.link.run(commands::chassis_status()).await, Error::is_answer)?;
+        match status.as_deref().and_then(led) {
+            Some(shown) if (shown != Led::Off) != lit => {
+                Err(Error::Refused("the BMC accepted the LED's state but shows another".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub async fn set_boot(&mut self, device: BootDevice, mode: BootMode) -> Result<(), Error> {
         let maker = tolerate(self.device().await, Error::is_lasting_answer)?.map(|id| id.manufacturer_id);
         let (flags, selector) = boot_flags(device, mode, maker);
@@ -109,11 +151,8 @@ impl Client {
     }
 
     async fn power(&mut self) -> Result<Power, Error> {
-        match self.link.run(commands::chassis_status()).await?.first() {
-            Some(state) if state & 1 == 1 => Ok(Power::On),
-            Some(_) => Ok(Power::Off),
-            None => Err(Error::Malformed("the chassis status is empty".into())),
-        }
+        let status = self.link.run(commands::chassis_status()).await?;
+        power(&status).ok_or_else(|| Error::Malformed("the chassis status is empty".into()))
     }
 
     async fn device(&mut self) -> Result<DeviceId, Error> {
@@ -126,6 +165,19 @@ impl Client {
         let data = tolerate(self.link.run(commands::system_guid()).await, Error::is_lasting_answer)?;
         let guid = data.and_then(|data| data.first_chunk().copied()).unwrap_or(self.link.guid);
         Ok(Some(Uuid::from_bytes_le(guid)).filter(|uuid| is_usable_uuid(*uuid)))
+    }
+}
+
+fn power(chassis_status: &[u8]) -> Option<Power> {
+    chassis_status.first().map(|state| if state & 1 == 1 { Power::On } else { Power::Off })
+}
+
+/// Bit 6 says whether the two below it mean anything (28.2).
+fn led(chassis_status: &[u8]) -> Option<Led> {
+    match chassis_status.get(2)? >> 4 & 0b111 {
+        0b100 => Some(Led::Off),
+        0b101 | 0b110 => Some(Led::On),
+        _ => None,
     }
 }
 
@@ -143,6 +195,12 @@ fn boot_flags(device: BootDevice, mode: BootMode, maker: Option<u32>) -> (u8, u8
 #[cfg(test)]
 mod tests {
     use super::{BootDevice::*, BootMode::*, *};
+
+    #[test]
+    fn the_led_is_known_only_where_the_bmc_says_so() {
+        let shown = [0x00, 0x20, 0x41, 0x50, 0x60, 0x70].map(|state| led(&[1, 0, state]));
+        assert_eq!(shown, [None, None, Some(Led::Off), Some(Led::On), Some(Led::On), None]);
+    }
 
     #[test]
     fn boot_flags_follow_the_mode_and_the_maker() {

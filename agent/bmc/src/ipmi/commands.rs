@@ -1,16 +1,21 @@
 //! The requests that ipmi-rs-core lacks, and what completion codes mean.
 //!
-//! Each is safe to repeat, as the link does after a time-out. A power cycle or reset would not be.
+//! Each but `hard_reset` is safe to repeat, as the link does after a time-out.
 
 use ipmi_rs_core::{
     app::{GetDeviceId, auth::PrivilegeLevel},
     connection::{Message, NetFn},
+    storage::sel::GetSelInfo,
 };
 
 use super::packet::Response;
 use crate::{Error, PowerAction};
 
+pub const RESERVATION_CANCELLED: u8 = 0xc5;
+pub const INVALID_LENGTH: u8 = 0xc7;
 pub const INVALID_DATA: u8 = 0xcc;
+/// As a count of bytes to read.
+pub const WHOLE_RECORD: u8 = 0xff;
 /// The size of a name, and of a password that no BMC cuts short.
 pub const FIELD: usize = 16;
 
@@ -65,6 +70,15 @@ pub fn chassis_control(action: PowerAction) -> Command {
     command("Chassis Control", NetFn::Chassis, 0x02, &[control])
 }
 
+pub fn hard_reset() -> Command {
+    command("Chassis Control", NetFn::Chassis, 0x02, &[3])
+}
+
+/// An interval of zero turns the LED off, unless the optional second byte forces it on.
+pub fn identify(lit: bool) -> Command {
+    command("Chassis Identify", NetFn::Chassis, 0x04, if lit { &[0, 1] } else { &[0] })
+}
+
 fn set_boot_option(data: &[u8]) -> Command {
     command("Set System Boot Options", NetFn::Chassis, 0x08, data)
 }
@@ -96,6 +110,31 @@ pub fn read_fru(offset: u16, count: u8) -> Command {
     command("Read FRU Data", NetFn::Storage, 0x11, &[0, low, high, count])
 }
 
+pub fn reserve_sdrs() -> Command {
+    command("Reserve SDR Repository", NetFn::Storage, 0x22, &[])
+}
+
+pub fn read_sdr(reservation: [u8; 2], id: u16, offset: u8, count: u8) -> Command {
+    command("Get SDR", NetFn::Storage, 0x23, &[reservation, id.to_le_bytes(), [offset, count]].concat())
+}
+
+pub fn sensor_reading(number: u8) -> Command {
+    command("Get Sensor Reading", NetFn::SensorEvent, 0x2d, &[number])
+}
+
+/// From DCMI 1.5, 6.6.1.
+pub fn power_reading() -> Command {
+    command("Get Power Reading", NetFn::Reserved(0x2c), 0x02, &[0xdc, 1, 0, 0])
+}
+
+pub fn sel_info() -> Command {
+    Command { name: "Get SEL Info", message: GetSelInfo.into() }
+}
+
+pub fn sel_entry(id: u16) -> Command {
+    command("Get SEL Entry", NetFn::Storage, 0x43, &[[0, 0], id.to_le_bytes(), [0, WHOLE_RECORD]].concat())
+}
+
 pub fn user_access(channel: u8, user: u8) -> Command {
     command("Get User Access", NetFn::App, 0x44, &[channel, user])
 }
@@ -120,6 +159,10 @@ pub fn set_user_name(user: u8, name: &[u8; FIELD]) -> Command {
 
 pub fn set_password(user: u8, password: &[u8; FIELD]) -> Command {
     command("Set User Password", NetFn::App, 0x47, &[&[user, 2][..], password].concat())
+}
+
+pub fn disable_user(user: u8) -> Command {
+    command("Disable User", NetFn::App, 0x47, &[&[user, 0][..], &[0; FIELD]].concat())
 }
 
 /// Some BMCs want the password field even here, where it is not used.

@@ -29,7 +29,7 @@ use crate::Error;
 type Waits = &'static [u64];
 pub const BRIEFLY: Waits = &[700, 1300];
 pub const PATIENTLY: Waits = &[1000, 1000, 2000, 2000];
-/// RAKP 1 names the user, and a BMC may count each copy as a failed login.
+/// For a reset, and for RAKP 1: it names the user, and a BMC may count each copy as a failed login.
 const ONCE: Waits = &[6000];
 
 pub struct Wire {
@@ -187,6 +187,13 @@ impl Link {
     /// The data of a successful response.
     pub async fn run(&mut self, command: Command) -> Result<Vec<u8>, Error> {
         commands::accepted(command.name, self.send(&command).await?)
+    }
+
+    /// As `run`, for a request that must not take effect twice.
+    pub async fn run_once(&mut self, command: Command) -> Result<Vec<u8>, Error> {
+        let response = self.exchange(&command.message, ONCE).await?;
+        let silence = || Error::Unreachable(format!("no answer to {}", command.name));
+        commands::accepted(command.name, response.ok_or_else(silence)?)
     }
 
     /// The response, whatever its completion code.

@@ -6,10 +6,14 @@ mod accounts;
 mod client;
 mod commands;
 mod crypto;
+mod events;
 mod fru;
 mod handshake;
 mod link;
 mod packet;
+mod sdr;
+mod sel;
+mod sensors;
 mod session;
 #[cfg(test)]
 mod tests;

@@ -90,12 +90,24 @@ impl Responder {
     }
 }
 
-/// A powered host with no FRU.
+/// A compact sensor record.
+const FAN: &[u8] = b"\x01\0\x51\x02\x20\x20\0\x09\0\0\0\0\x04\x01\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\xc5Fan 1";
+
+/// A powered host with no FRU, a slow fan, a small buffer and DCMI.
 fn respond(request: &[u8]) -> Vec<u8> {
     let data: &[u8] = match (request[1] >> 2, request[5]) {
         (0x06, 0x38) => &[0, 1, 0x80, 0x04, 0x02, 0, 0, 0, 0],
         (0x06, 0x3b) => &[0, 4],
         (0x06, 0x3c) => &[0],
+        (0x0a, 0x22) => &[0, 7, 0],
+        (0x0a, 0x23) => match request[6..12] {
+            [7, 0, _, _, offset, count @ ..=16] => {
+                &[&[0, 0xff, 0xff], &FAN[offset.into()..][..count.into()]].concat()
+            }
+            _ => &[0xca],
+        },
+        (0x04, 0x2d) => &[0, 0, 0xc0, 0xc1],
+        (0x2c, 0x02) => &[0, 0xdc, 0x2c, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x40],
         (0x00, 0x01) => &[0, 1, 0, 0],
         _ => &[0xc1],
     };
@@ -103,6 +115,34 @@ fn respond(request: &[u8]) -> Vec<u8> {
     let body = [&[0x20, request[4], request[5]], data].concat();
     let checksum = body.iter().fold(0u8, |sum, byte| sum.wrapping_sub(*byte));
     [&[0x81, function, 0x7f_u8.wrapping_sub(function)][..], &body, &[checksum]].concat()
+}
+
+#[tokio::test]
+async fn sensor_records_are_read_in_pieces_and_power_comes_from_dcmi() {
+    let address = Responder::start().await;
+    let mut client = Client::login(address, &Credentials::new("admin", PASSWORD)).await.unwrap();
+    let health = client.health().await.unwrap();
+    assert_eq!((health.complaints, health.power_watts), (vec!["Fan 1".to_owned()], Some(300)));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_sensor_or_event_record_panics_or_lets_raw_text_through(
+        mut record in prop::collection::vec(any::<u8>(), 4..70),
+        form in 1..4u8,
+        reading in prop::collection::vec(any::<u8>(), 0..5),
+        mut event: [u8; 16],
+    ) {
+        (record[3], event[2]) = (form, 2);
+        let mut findings = crate::health::Findings::default();
+        if let Some(sensor) = super::sdr::Sensor::parse(&record) {
+            super::sensors::note(&mut findings, &sensor, &reading);
+            prop_assert!(!sensor.name.contains(char::is_control));
+        }
+        prop_assert!(!super::sel::entry(&event, &[]).message.contains(char::is_control));
+    }
 }
 
 #[tokio::test]

@@ -1,6 +1,9 @@
-//! Creating and repairing an administrator's account.
+//! Creating, repairing and disabling accounts.
 
-use rackwright_protocol::bmc::{Credentials, PasswordRules};
+use rackwright_protocol::{
+    Secret,
+    bmc::{Credentials, PasswordRules},
+};
 use serde_json::{Map, Value, json};
 
 use super::{client::Client, json::Json, link};
@@ -48,14 +51,14 @@ impl Client {
     }
 
     pub async fn ensure_account(&mut self, wanted: &Credentials) -> Result<(), Error> {
-        let (collection, accounts) = self.accounts().await?;
+        let (collection, accounts) = self.accounts(Error::is_lasting_answer).await?;
         let path = match accounts.iter().find(|account| account.is_named(&wanted.username)) {
+            // The account evidently works, and a change of its password can end the session.
+            Some(account) if wanted.username == self.username => {
+                return self.set_own_password(&account.path, &wanted.password).await;
+            }
             Some(account) => {
                 self.update(account, wanted).await?;
-                // A change of its own password can end the session, and the account evidently works.
-                if wanted.username == self.username {
-                    return Ok(());
-                }
                 account.path.clone()
             }
             None => {
@@ -65,7 +68,30 @@ impl Client {
                 })?
             }
         };
-        self.settle(&path, &wanted.username).await
+        self.mend(&path, &wanted.username).await
+    }
+
+    pub async fn disable_account(&mut self, username: &str) -> Result<(), Error> {
+        // An account that cannot be read may be the one, so only those that are gone are passed over.
+        let (_, accounts) = self.accounts(|error| matches!(error, Error::Unsupported(_))).await?;
+        let open = accounts.iter().filter(|it| it.is_named(username) && it.body["Enabled"] != false);
+        for Account { path, body } in open {
+            if body.get("Enabled").is_none() {
+                return Err(Error::Unsupported(format!("{path} cannot be disabled, only deleted")));
+            }
+            self.patch(path, &json!({"Enabled": false}), |now| now["UserName"] == username).await?;
+            if self.get(path).await?["Enabled"] != false {
+                return Err(Error::Refused(format!("{path} accepted being disabled but does not show it")));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn set_own_password(&mut self, account: &str, new: &Secret) -> Result<(), Error> {
+        self.account = Some(account.to_owned());
+        let username = self.username.clone();
+        let is_own = |account: &Value| account["UserName"].as_str().is_none_or(|name| name == username);
+        self.patch(account, &json!({"Password": new.expose()}), is_own).await.map(drop)
     }
 
     pub(super) async fn own_account(&mut self) -> Result<String, Error> {
@@ -87,7 +113,7 @@ impl Client {
     }
 
     /// The collection's path and its readable members. One that is only busy may be ours, so that fails.
-    async fn accounts(&mut self) -> Result<(String, Vec<Account>), Error> {
+    async fn accounts(&mut self, harmless: fn(&Error) -> bool) -> Result<(String, Vec<Account>), Error> {
         let Some((_, collection)) = self.account_service().await? else {
             return Err(Error::Unsupported("it has no account service".into()));
         };
@@ -97,14 +123,14 @@ impl Client {
         }
         let mut accounts = Vec::new();
         for path in paths {
-            let body = tolerate(self.get(&path).await, Error::is_lasting_answer)?;
+            let body = tolerate(self.get(&path).await, harmless)?;
             accounts.extend(body.map(|body| Account { path, body }));
         }
         Ok((collection, accounts))
     }
 
     async fn account_named(&mut self, username: &str) -> Result<Option<String>, Error> {
-        let (_, accounts) = self.accounts().await?;
+        let (_, accounts) = self.accounts(Error::is_lasting_answer).await?;
         Ok(accounts.into_iter().find(|account| account.is_named(username)).map(|account| account.path))
     }
 
@@ -154,7 +180,7 @@ impl Client {
     }
 
     /// Reads the account back, and mends what the BMC left out.
-    async fn settle(&mut self, path: &str, username: &str) -> Result<(), Error> {
+    async fn mend(&mut self, path: &str, username: &str) -> Result<(), Error> {
         let is_ours = |now: &Value| now["UserName"] == username;
         let mut account = self.get(path).await?;
         if !repairs(&account).is_empty() {

@@ -1,6 +1,6 @@
 //! Authenticated reads and writes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use http::{HeaderName, HeaderValue, Method, StatusCode, header};
 use rackwright_protocol::bmc::Fingerprint;
@@ -15,7 +15,7 @@ use super::{
 use crate::{Error, LOGOUT_DEADLINE, Trust, error::tolerate};
 
 const MAX_MEMBERS: usize = 1024;
-const MAX_PAGES: usize = 128;
+pub const MAX_PAGES: usize = 128;
 
 /// The header that authenticates a request.
 pub type Proof = (HeaderName, HeaderValue);
@@ -25,27 +25,51 @@ pub type Proof = (HeaderName, HeaderValue);
 pub struct Root {
     pub systems: Option<String>,
     pub managers: Option<String>,
+    pub chassis: Option<String>,
     pub account_service: Option<String>,
     pub update_service: Option<String>,
     /// `Hp` or `Hpe`, if the root has that OEM section.
     pub hpe_section: Option<&'static str>,
 }
 
+/// What a session has found out, to spare later calls the requests.
+#[derive(Default)]
+pub struct Learned {
+    /// The systems whose chassis has no locator LED for them.
+    pub without_led: HashSet<String>,
+    /// Each system's collection of log entries.
+    pub logs: HashMap<String, String>,
+    /// How many NTP servers the BMC took, when given more.
+    pub ntp_room: Option<usize>,
+}
+
 pub struct Client {
     pub(super) transport: Transport,
     pub(super) root: Root,
-    pub(super) username: String,
+    pub(super) learned: Learned,
+    pub username: String,
+    /// The path of the session's own account, once a change of its password has needed it.
+    pub(super) account: Option<String>,
     pub(super) proof: Option<Proof>,
     /// The resource to delete at the end.
     pub(super) session: Option<String>,
-    /// Set by a 401. With Basic, each further request would be another failed login.
+    /// Set by a 401 or a change of password. With Basic, each further request would be another failed login.
     lost: bool,
 }
 
 impl Client {
     pub(super) fn new(transport: Transport, username: &str) -> Self {
         let username = username.to_owned();
-        Self { transport, root: Root::default(), username, proof: None, session: None, lost: false }
+        Self {
+            transport,
+            root: Root::default(),
+            learned: Learned::default(),
+            username,
+            account: None,
+            proof: None,
+            session: None,
+            lost: false,
+        }
     }
 
     pub fn certificate(&self) -> Option<Fingerprint> {
@@ -69,12 +93,41 @@ impl Client {
         let Some(path) = link::resolve(self.transport.endpoint, call.path) else {
             return Err(Error::Refused("the path is empty, too long or on another host".into()));
         };
-        let reply = self.send_with_proof(Call { path: &path, ..call }).await?;
+        let sets_own_password = call.method == Method::PATCH
+            && self.account.as_deref() == Some(call.path)
+            && call.body.is_some_and(|body| body.get("Password").is_some());
+        let call = Call { path: &path, ..call };
+        let reply = if sets_own_password {
+            self.send_password(call).await?
+        } else {
+            self.send_with_proof(call).await?
+        };
         if reply.status == StatusCode::UNAUTHORIZED && !reply.demands_new_password() {
             self.lost = true;
             return Err(Error::SessionLost);
         }
         Ok(reply)
+    }
+
+    /// The session counts as lost from before the request, so that a cancelled call leaves it so too.
+    async fn send_password(&mut self, call: Call<'_>) -> Result<Reply, Error> {
+        self.lost = true;
+        let outcome = self.send_with_proof(call).await;
+        self.lost = match &outcome {
+            Ok(reply) => self.uses_basic() && !reply.status.is_client_error(),
+            Err(Failure::NotSent(_)) => false,
+            Err(Failure::Unanswered(_)) => return Err(Error::SessionLost),
+        };
+        Ok(outcome?)
+    }
+
+    fn uses_basic(&self) -> bool {
+        self.proof.as_ref().is_some_and(|(name, _)| name == header::AUTHORIZATION)
+    }
+
+    /// The session to delete, unless that would take a password which may be wrong by now.
+    fn take_session(&mut self) -> Option<String> {
+        self.session.take().filter(|_| !(self.lost && self.uses_basic()))
     }
 
     pub(super) async fn get(&mut self, path: &str) -> Result<Value, Error> {
@@ -107,11 +160,13 @@ impl Client {
             }
             // A BMC that ignores `$skip` repeats its members under ever new links.
             let repeats = members.len() == known && !page["Members"].items().is_empty();
-            next =
-                ["Members@odata.nextLink", "@odata.nextLink"].iter().find_map(|key| self.follow(&page[key]));
-            next = next.filter(|_| !repeats);
+            next = self.next_page(&page).filter(|_| !repeats);
         }
         Ok(members)
+    }
+
+    pub(super) fn next_page(&self, page: &Value) -> Option<String> {
+        ["Members@odata.nextLink", "@odata.nextLink"].iter().find_map(|key| self.follow(&page[key]))
     }
 
     /// Empty if there is no path, or the BMC answers with an error.
@@ -167,13 +222,13 @@ impl Client {
         }
     }
 
-    /// Also tried after a 401, which some BMCs give for a lack of privilege, leaving the session alive.
     pub fn abandon(&mut self) {
         self.session = None;
     }
 
+    /// Also tried after a 401, which some BMCs give for a lack of privilege, leaving the session alive.
     pub async fn logout(&mut self) {
-        let Some(session) = self.session.take() else { return };
+        let Some(session) = self.take_session() else { return };
         let delete = self.send_with_proof(Call::new(Method::DELETE, &session, None));
         let outcome = tokio::time::timeout(LOGOUT_DEADLINE, delete).await;
         if !matches!(outcome, Ok(Ok(reply)) if reply.status.is_success()) {
@@ -185,7 +240,7 @@ impl Client {
 impl Drop for Client {
     /// A cancelled task would otherwise hold one of a few slots for half an hour.
     fn drop(&mut self) {
-        let (Some(session), Ok(runtime)) = (self.session.take(), tokio::runtime::Handle::try_current())
+        let (Some(session), Ok(runtime)) = (self.take_session(), tokio::runtime::Handle::try_current())
         else {
             return;
         };

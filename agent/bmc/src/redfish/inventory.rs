@@ -1,10 +1,10 @@
-//! A host's processors, memory, NICs and disks.
+//! A host's processors, GPUs, memory, NICs and disks.
 
 use std::collections::HashSet;
 
 use rackwright_protocol::{
     Mac,
-    hardware::{Cpu, Disk, Hardware, MAX_DEVICES, Nic},
+    hardware::{Cpu, Disk, Gpu, Hardware, MAX_DEVICES, Nic},
 };
 use serde_json::Value;
 
@@ -14,17 +14,33 @@ use crate::{Error, placeholder};
 impl Client {
     pub async fn hardware(&mut self, path: &str) -> Result<Hardware, Error> {
         let system = self.get(path).await?;
-        let processors = self.parts(&system["Processors"], processor).await?;
+        let sorted = self.parts(&system["Processors"], |it| Some((processor(it), gpu(it)))).await?;
+        let (processors, gpus): (Vec<_>, Vec<_>) = sorted.into_iter().unzip();
+        let processors: Vec<Cpu> = processors.into_iter().flatten().collect();
+        let mut gpus: Vec<Gpu> = gpus.into_iter().flatten().collect();
+        // The summary may count GPUs too.
+        let mut cpu = cpu(&system["ProcessorSummary"], &processors);
+        if !gpus.is_empty() && !processors.is_empty() {
+            cpu.sockets = u32::try_from(processors.len()).ok();
+        }
+        // A host that lists GPUs lists those of its board.
+        if gpus.is_empty() {
+            for collection in self.board_processors(path, &system).await? {
+                gpus.extend(self.parts(&collection, gpu).await?);
+            }
+            gpus.truncate(MAX_DEVICES);
+        }
         let mut nics = self.parts(&system["EthernetInterfaces"], nic).await?;
         let mut macs = HashSet::new();
         nics.retain(|nic| macs.insert(nic.mac));
         Ok(Hardware {
             bios_version: system["BiosVersion"].text(),
             bmc_version: self.bmc_version(&system).await?,
-            cpu: cpu(&system["ProcessorSummary"], &processors),
+            cpu,
             memory_mebibytes: self.memory(&system).await?,
             nics,
             disks: self.disks(&system).await?,
+            gpus,
         })
     }
 
@@ -124,6 +140,11 @@ fn processor(processor: &Value) -> Option<Cpu> {
         sockets: Some(1),
         threads: processor["TotalThreads"].positive(),
     })
+}
+
+fn gpu(processor: &Value) -> Option<Gpu> {
+    (processor["ProcessorType"] == "GPU" && !processor.is_absent())
+        .then(|| Gpu { vendor: processor["Manufacturer"].text(), model: processor["Model"].text() })
 }
 
 fn cpu(summary: &Value, processors: &[Cpu]) -> Cpu {

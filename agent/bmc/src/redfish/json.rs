@@ -1,5 +1,6 @@
 //! Reading properties that may be absent, null or of the wrong type.
 
+use rackwright_protocol::{Uuid, hardware::is_usable_uuid};
 use serde_json::Value;
 
 use crate::placeholder;
@@ -9,6 +10,8 @@ pub trait Json {
     fn text(&self) -> Option<String>;
     /// A number above zero. BMCs write 0 for "unknown", and some write numbers as strings.
     fn positive<T: TryFrom<u64>>(&self) -> Option<T>;
+    /// A UUID that is not a filler.
+    fn uuid(&self) -> Option<Uuid>;
     /// The elements of a list, or a lone object.
     fn items(&self) -> &[Value];
     /// The strings in a list.
@@ -30,6 +33,10 @@ impl Json for Value {
             .or_else(|| self.as_f64().map(|number| number as u64))
             .or_else(|| self.as_str()?.trim().parse().ok())?;
         T::try_from(number).ok().filter(|_| number > 0)
+    }
+
+    fn uuid(&self) -> Option<Uuid> {
+        Uuid::parse_str(self.as_str()?.trim()).ok().filter(|uuid| is_usable_uuid(*uuid))
     }
 
     fn items(&self) -> &[Value] {

@@ -30,7 +30,8 @@ pub async fn probe(endpoint: Endpoint) -> Result<Probe, Error> {
             .filter(|key| !key.contains('@'))
             .find_map(|key| placeholder::meaningful(key))
     };
-    Ok(Probe { vendor: root["Vendor"].text().or_else(oem), certificate: transport.certificate })
+    let vendor = root["Vendor"].text().or_else(oem).or_else(|| root["Product"].text());
+    Ok(Probe { vendor, uuid: root["UUID"].uuid(), certificate: transport.certificate })
 }
 
 pub async fn login(endpoint: Endpoint, trust: Trust, credentials: &Credentials) -> Result<Client, Error> {
@@ -106,6 +107,7 @@ impl Client {
         self.root = Root {
             systems: self.follow(&root["Systems"]),
             managers: self.follow(&root["Managers"]),
+            chassis: self.follow(&root["Chassis"]),
             account_service: self.follow(&root["AccountService"]),
             update_service: self.follow(&root["UpdateService"]),
             hpe_section: ["Hpe", "Hp"].into_iter().find(|name| root["Oem"][name].is_object()),
@@ -192,9 +194,7 @@ impl Client {
             Access::OnlyToChangePassword { account: Some(account) } => account,
             _ => self.own_account().await?,
         };
-        let username = self.username.clone();
-        let is_own = |account: &Value| account["UserName"].as_str().is_none_or(|name| name == username);
-        self.patch(&account, &json!({"Password": new.expose()}), is_own).await.map(drop)
+        self.set_own_password(&account, new).await
     }
 }
 

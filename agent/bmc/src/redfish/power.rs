@@ -1,4 +1,4 @@
-//! Powering a host on and off.
+//! Powering a host on and off, and restarting it.
 
 use rackwright_protocol::bmc::Power;
 use serde_json::{Value, json};
@@ -17,16 +17,8 @@ impl Client {
             _ if power(&system) == Some(action.goal()) => return Ok(()),
             _ => {}
         }
-        let reset = &system["Actions"]["#ComputerSystem.Reset"];
-        let Some(target) = self.follow(&reset["target"]) else {
-            return Err(Error::Unsupported("the system has no reset action".into()));
-        };
-        let info;
-        let mut allowed = reset["ResetType@Redfish.AllowableValues"].strings();
-        if allowed.is_empty() {
-            info = self.get_leniently(self.follow(&reset["@Redfish.ActionInfo"])).await?;
-            allowed = listed_reset_types(&info);
-        }
+        let (target, allowed) = self.reset_action(&system).await?;
+        let allowed: Vec<&str> = allowed.iter().map(String::as_str).collect();
         let Some(reset_type) = reset_type(action, &allowed, power(&system)) else {
             return Err(Error::Unsupported(format!("none of the system's reset types does {action:?}")));
         };
@@ -40,6 +32,35 @@ impl Client {
             return Ok(());
         }
         Err(error)
+    }
+
+    pub async fn restart(&mut self, path: &str, graceful: bool) -> Result<(), Error> {
+        let system = self.get(path).await?;
+        let (target, allowed) = self.reset_action(&system).await?;
+        let preferred: &[&str] =
+            if graceful { &["GracefulRestart"] } else { &["ForceRestart", "PowerCycle"] };
+        let Some(reset_type) = preferred.iter().find(|name| allowed.iter().any(|it| it == *name)) else {
+            return Err(Error::Unsupported(format!("the system lists no {}", preferred.join(" or "))));
+        };
+        if power(&system) == Some(Power::Off) {
+            return Err(Error::host_is_off());
+        }
+        self.post(&target, &json!({"ResetType": reset_type})).await?.accepted().map(drop)
+    }
+
+    /// The action's target, and the reset types that it lists.
+    async fn reset_action(&mut self, system: &Value) -> Result<(String, Vec<String>), Error> {
+        let reset = &system["Actions"]["#ComputerSystem.Reset"];
+        let Some(target) = self.follow(&reset["target"]) else {
+            return Err(Error::Unsupported("the system has no reset action".into()));
+        };
+        let info;
+        let mut allowed = reset["ResetType@Redfish.AllowableValues"].strings();
+        if allowed.is_empty() {
+            info = self.get_leniently(self.follow(&reset["@Redfish.ActionInfo"])).await?;
+            allowed = listed_reset_types(&info);
+        }
+        Ok((target, allowed.into_iter().map(String::from).collect()))
     }
 }
 

@@ -1,13 +1,9 @@
 //! Which systems are hosts, and who they are.
 
-use rackwright_protocol::{
-    Uuid,
-    bmc::Power,
-    hardware::{Identity, is_usable_uuid},
-};
+use rackwright_protocol::{bmc::Power, hardware::Identity};
 use serde_json::Value;
 
-use super::{client::Client, json::Json};
+use super::{client::Client, json::Json, led::led, link};
 use crate::{Error, MAX_SYSTEMS, System, placeholder};
 
 impl Client {
@@ -49,13 +45,54 @@ impl Client {
     }
 
     async fn describe(&mut self, path: String, system: &Value) -> Result<System, Error> {
-        let mut own = identity(system);
-        if own.uuid.is_none() || own.serial.is_none() || own.manufacturer.is_none() || own.model.is_none() {
-            let chassis = system["Links"]["Chassis"].items().first().and_then(|link| self.follow(link));
-            own = completed(own, &self.get_leniently(chassis).await?);
+        let (mut own, mut light) = (identity(system), led(system));
+        let has_gaps =
+            own.uuid.is_none() || own.serial.is_none() || own.manufacturer.is_none() || own.model.is_none();
+        if has_gaps || light.is_none() && !self.learned.without_led.contains(&path) {
+            let chassis = self.get_leniently(self.linked_chassis(system)).await?;
+            if has_gaps {
+                own = completed(own, &chassis);
+            }
+            light = light.or(led(&chassis).filter(|_| !is_shared(&chassis)));
+            if light.is_none() && chassis.is_object() {
+                self.learned.without_led.insert(path.clone());
+            }
         }
-        Ok(System { path, identity: own, power: power(system) })
+        Ok(System { path, identity: own, power: power(system), led: light })
     }
+
+    pub(super) fn linked_chassis(&self, system: &Value) -> Option<String> {
+        self.follow(system["Links"]["Chassis"].items().first()?)
+    }
+
+    /// The managers that a system names, else all of them.
+    pub(super) async fn managers_of(&mut self, system: &Value) -> Result<Vec<String>, Error> {
+        let named = system["Links"]["ManagedBy"].items().iter();
+        let mut managers: Vec<String> = named.filter_map(|link| self.follow(link)).collect();
+        if let (true, Some(all)) = (managers.is_empty(), self.root.managers.clone()) {
+            managers = self.members(&all).await?;
+        }
+        managers.truncate(MAX_SYSTEMS);
+        Ok(managers)
+    }
+
+    /// The links to the processors of the BMC's boards. Beside a second host, no board is surely this one's.
+    pub(super) async fn board_processors(&mut self, path: &str, host: &Value) -> Result<Vec<Value>, Error> {
+        let all = self.members_leniently(self.root.systems.clone()).await?;
+        let mut boards = Vec::new();
+        for other in all.into_iter().filter(|other| link::key(other) != link::key(path)).take(MAX_SYSTEMS) {
+            let mut body = self.get_leniently(Some(other)).await?;
+            match (kind(&body), kind(host)) {
+                (Kind::Other, _) | (Kind::Doubtful, Kind::Host) => boards.push(body["Processors"].take()),
+                _ => return Ok(Vec::new()),
+            }
+        }
+        Ok(boards)
+    }
+}
+
+pub fn is_shared(chassis: &Value) -> bool {
+    chassis["Links"]["ComputerSystems"].items().len() > 1
 }
 
 enum Kind {
@@ -85,9 +122,8 @@ pub fn power(system: &Value) -> Option<Power> {
 }
 
 fn identity(resource: &Value) -> Identity {
-    let uuid = resource["UUID"].as_str().and_then(|text| Uuid::parse_str(text.trim()).ok());
     Identity {
-        uuid: uuid.filter(|uuid| is_usable_uuid(*uuid)),
+        uuid: resource["UUID"].uuid(),
         manufacturer: resource["Manufacturer"].text(),
         model: resource["Model"].text(),
         serial: resource["SerialNumber"].as_str().and_then(placeholder::serial),
@@ -98,7 +134,7 @@ fn identity(resource: &Value) -> Identity {
 /// Fills gaps from the chassis. One that holds several hosts identifies none of them.
 fn completed(own: Identity, chassis: &Value) -> Identity {
     let mut other = identity(chassis);
-    if chassis["Links"]["ComputerSystems"].items().len() > 1 {
+    if is_shared(chassis) {
         other = Identity { manufacturer: other.manufacturer, ..Identity::default() };
     }
     Identity {

@@ -18,12 +18,14 @@ case "$1 $2" in
 "get boot") echo "boot:$(tail -n 1 boot)" ;;
 "set power") echo "$3" >power ;;
 "set shutdown") echo 0 >power; touch shutdown ;;
+"set reset") echo "$3" >>reset ;;
+"set identify") echo "$3 $4" >>identify ;;
 "set boot") echo "$3" >>boot ;;
 esac
 "#;
 
-struct Simulator {
-    endpoint: Endpoint,
+pub struct Simulator {
+    pub endpoint: Endpoint,
     folder: TempDir,
     program: Option<Program>,
 }
@@ -45,7 +47,12 @@ fn fru() -> String {
 }
 
 impl Simulator {
-    async fn start() -> Self {
+    pub async fn start() -> Self {
+        Self::with("").await
+    }
+
+    /// `setup` holds further commands for the emulator.
+    pub async fn with(setup: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let address = std::net::UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
         let lan = format!(
@@ -66,7 +73,7 @@ user 3 false "retired" "oldpass" operator 10 md5
         );
         let emu = format!(
             "mc_setbmc 0x20\nmc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02\n\
-             mc_add_fru_data 0x20 0 {}\nmc_enable 0x20\n",
+             mc_add_fru_data 0x20 0 {}\n{setup}mc_enable 0x20\n",
             fru()
         );
         let files = [
@@ -94,18 +101,18 @@ user 3 false "retired" "oldpass" operator 10 md5
         until("ipmi_sim answers", async || probe(self.endpoint).await.is_ok()).await;
     }
 
-    async fn login(&self, credentials: &Credentials) -> Result<Bmc, Error> {
+    pub async fn login(&self, credentials: &Credentials) -> Result<Bmc, Error> {
         Bmc::login(self.endpoint, Trust::Any, credentials).await
     }
 
-    async fn ipmitool(&self, account: &Credentials, command: &str) -> Option<String> {
+    pub async fn ipmitool(&self, account: &Credentials, command: &str) -> Option<String> {
         let port = self.endpoint.address.port().to_string();
         let mut ipmitool = tokio::process::Command::new("ipmitool");
         ipmitool.args(["-I", "lanplus", "-C", "3", "-H", "127.0.0.1", "-p", &port, "-U", &account.username]);
         output(ipmitool.args(["-P", account.password.expose()]).args(command.split(' '))).await
     }
 
-    fn read(&self, file: &str) -> Option<String> {
+    pub fn read(&self, file: &str) -> Option<String> {
         fs::read_to_string(self.folder.path().join(file)).ok()
     }
 }
@@ -207,7 +214,7 @@ async fn a_forgotten_session_is_told_from_a_dead_bmc() {
 }
 
 /// Passes packets on, delivering as many copies of each answer as `copies` says.
-async fn relay(to: SocketAddr, mut copies: impl FnMut(&[u8]) -> usize + Send + 'static) -> Endpoint {
+pub async fn relay(to: SocketAddr, mut copies: impl FnMut(&[u8]) -> usize + Send + 'static) -> Endpoint {
     let (front, back) =
         (UdpSocket::bind("127.0.0.1:0").await.unwrap(), UdpSocket::bind("127.0.0.1:0").await.unwrap());
     let address = front.local_addr().unwrap();

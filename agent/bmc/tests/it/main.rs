@@ -1,10 +1,13 @@
 mod accounts;
 mod control;
+mod ipmi_monitoring;
 mod ipmi_sim;
 mod login;
+mod monitoring;
 mod reading;
 mod recordings;
 mod server;
 mod support;
 mod sushy;
 mod tls;
+mod upkeep;

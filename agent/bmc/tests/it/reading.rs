@@ -66,7 +66,7 @@ async fn a_failing_system_hides_no_other_and_a_gpu_board_never_stands_in() {
 #[tokio::test]
 async fn identity_comes_from_the_chassis_only_where_missing_and_not_shared() {
     let server = Server::start().await;
-    server.set(HOST, json!({"Links": {"Chassis": [link("/r/box")]}}));
+    server.set(HOST, json!({"IndicatorLED": "Off", "Links": {"Chassis": [link("/r/box")]}}));
     server.set("/r/box", json!({"SerialNumber": "C9"}));
     let mut bmc = server.login().await;
     let before = server.state().log.len();

@@ -7,10 +7,11 @@ use proptest::{
     strategy::ValueTree,
     test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
 };
-use rackwright_bmc::{BootDevice, PowerAction};
+use rackwright_bmc::{BootDevice, PowerAction, probe};
 use rackwright_protocol::{
-    bmc::{BootMode, Credentials, Power},
+    bmc::{BootMode, Credentials, Led, Power},
     hardware::MAX_TEXT,
+    health::Severity,
 };
 use serde_json::{Value, json};
 
@@ -179,6 +180,65 @@ async fn an_idrac_gets_its_account_in_the_first_free_slot() {
     );
 }
 
+#[tokio::test]
+async fn vendors_gpus_and_health_are_read() {
+    use Severity::{Critical, Ok};
+    for (name, vendor, has_uuid, gpus, overall, sensors, first, watts) in [
+        ("dell-r750-idrac9", Some("Dell"), false, 0, Critical, 4, Some(26), Some(252)),
+        ("dmtf-rackmount1", None, true, 0, Severity::Warning, 2, Some(41), Some(344)),
+        ("hpe-cray-ex425", None, false, 0, Ok, 18, Some(46), None),
+        ("hpe-dl385-ilo5", Some("HPE"), true, 0, Critical, 47, Some(20), Some(531)),
+        ("lenovo-sr670v2-xcc", Some("Lenovo"), true, 8, Ok, 14, Some(19), Some(708)),
+        ("nvidia-dgx-h100-ami", Some("AMI"), true, 8, Ok, 107, Some(29), None),
+        ("supermicro-sys821ge", Some("Supermicro"), true, 0, Ok, 36, Some(29), Some(2161)),
+        ("supermicro-x10sdv", None, true, 0, Ok, 0, None, None),
+    ] {
+        let Some(server) = serve(name).await else { return };
+        let found = probe(server.endpoint).await.unwrap();
+        assert_eq!((found.vendor.as_deref(), found.uuid.is_some()), (vendor, has_uuid), "{name}");
+        let mut bmc = server.login().await;
+        let path = bmc.systems().await.unwrap().remove(0).path;
+        let hardware = bmc.hardware(&path).await.unwrap();
+        assert_eq!(hardware.gpus.len(), gpus, "{name}");
+        assert!(gpus == 0 || hardware.cpu.sockets == Some(2), "{name}");
+        assert!(hardware.gpus.iter().all(|gpu| gpu.vendor.as_ref().unwrap().starts_with("NVIDIA")));
+
+        server.state().log.clear();
+        let health = bmc.health(&path).await.unwrap();
+        assert!(server.state().log.len() <= 5, "{name}");
+        let read = (health.overall, health.temperatures.len(), health.power_watts);
+        assert_eq!(read, (Some(overall), sensors, watts), "{name}: {health:?}");
+        assert_eq!(health.temperatures.first().map(|(_, it)| *it), first.map(|it| it * 1000), "{name}");
+        assert_eq!(health.complaints.is_empty(), overall == Ok, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn the_led_the_hardware_log_and_ntp_are_found() {
+    for (name, has_led, log, has_ntp) in [
+        ("dell-r750-idrac9", true, "/sel/entries", true),
+        ("dmtf-rackmount1", true, "/437xr1138r2/logservices/log1/entries", false),
+        ("hpe-cray-ex425", false, "/sel/entries", true),
+        ("hpe-dl385-ilo5", true, "/iml/entries", false),
+        ("lenovo-sr670v2-xcc", true, "/platformlog/entries", true),
+        ("nvidia-dgx-h100-ami", true, "/bmc/logservices/sel/entries", true),
+        ("supermicro-sys821ge", true, "/systems/1/logservices/log1/entries", true),
+        ("supermicro-x10sdv", true, "/systems/1/logservices/log1/entries", false),
+    ] {
+        let Some(server) = serve(name).await else { return };
+        let mut bmc = server.login().await;
+        let system = bmc.systems().await.unwrap().remove(0);
+        assert_eq!(system.led, has_led.then_some(Led::Off), "{name}");
+        assert_eq!(bmc.set_led(&system.path, Led::On).await.is_ok(), has_led, "{name}");
+        assert_eq!(bmc.state(&system.path).await.unwrap().led, has_led.then_some(Led::On), "{name}");
+        // The entries themselves were not recorded.
+        assert_eq!(bmc.log(&system.path).await, Ok(Vec::new()), "{name}");
+        let asked = server.state().log.last().unwrap().path.clone();
+        assert!(asked.ends_with(log), "{name}: {asked}");
+        assert_eq!(bmc.set_ntp(&["ntp.example".into()]).await.is_ok(), has_ntp, "{name}");
+    }
+}
+
 /// Replaces about one value in ten.
 fn damage(value: &mut Value, dice: &mut impl Iterator<Item = u8>) {
     let odd = [
@@ -226,6 +286,12 @@ async fn no_damaged_body_panics_or_lets_raw_text_through() {
             }
             let outcomes = (
                 (hardware, bmc.systems().await, bmc.firmware(&path).await, bmc.password_rules().await),
+                (bmc.health(&path).await, bmc.log(&path).await, bmc.set_led(&path, Led::On).await),
+                (
+                    bmc.set_ntp(&["a".into()]).await,
+                    bmc.restart(&path, false).await,
+                    bmc.disable_account("root").await,
+                ),
                 bmc.set_power(&path, PowerAction::ForceOff).await,
                 bmc.set_boot(&path, BootDevice::Disk, BootMode::Uefi).await,
                 bmc.ensure_account(&Credentials::new("metal", "pw")).await,

@@ -43,7 +43,7 @@ struct Firmware {
 
 impl Host {
     pub fn new(system: System, hardware: Hardware, firmware: Vec<rackwright_bmc::Firmware>) -> Self {
-        let System { path, identity, power } = system;
+        let System { path, identity, power, .. } = system;
         let mut macs: Vec<Mac> = hardware.nics.iter().map(|nic| nic.mac).collect();
         macs.sort();
         Self {

@@ -172,6 +172,8 @@ traits! {
     hide_macs: bool = false,
     /// Redfish shows no system UUID.
     hide_uuid: bool = false,
+    /// The UUID and serial are those of every other such server of the rack.
+    shared_identity: bool = false,
     /// Graceful resets are accepted and do nothing.
     ignore_shutdown: bool = false,
     /// Every boot tries the network first.

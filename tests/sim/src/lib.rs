@@ -31,7 +31,10 @@ use std::{net::SocketAddr, path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
 pub use config::{AccountStyle, Config, Credentials, Firmware, Overrides, RackConfig, ResetType};
-pub use model::faults::{Effect, Fault, Moment};
+pub use model::{
+    BootTarget,
+    faults::{Effect, Fault, Moment},
+};
 pub use net::Reach;
 use node::{Node, Site};
 use tokio::net::{TcpListener, UdpSocket};

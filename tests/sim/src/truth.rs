@@ -5,6 +5,8 @@ use std::{net::Ipv4Addr, path::PathBuf};
 use rackwright_protocol::{Mac, Uuid};
 use serde::{Deserialize, Serialize};
 
+use crate::model::BootTarget;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Power {
     On,
@@ -68,6 +70,12 @@ pub struct Truth {
     pub power_offs: u64,
     /// Accepted writes of the boot override.
     pub boot_changes: u64,
+    /// The override that the next boot would follow.
+    pub boot_override: BootTarget,
+    /// The override that the latest boot began with.
+    pub booted_with: BootTarget,
+    /// The URL in the virtual CD drive.
+    pub media: Option<String>,
     /// Restarts that the BMC carried out.
     pub restarts: u64,
     pub led: Led,

@@ -26,6 +26,17 @@ pub enum LedStyle {
     LocationIndicator,
 }
 
+/// How the virtual CD drive takes an image.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum MediaStyle {
+    Action,
+    /// The action requires `TransferProtocolType`.
+    NeedsProtocol,
+    /// The action refuses every optional parameter.
+    OnlyImage,
+    Patch,
+}
+
 /// The traits of a Redfish service that no configuration key changes.
 pub struct Shape {
     pub manufacturer: &'static str,
@@ -38,6 +49,8 @@ pub struct Shape {
     pub usb_nic: bool,
     /// The collection whose member has the event log, and the log's id.
     pub log: (&'static str, &'static str),
+    /// The collection whose member has the virtual media, and how that works.
+    pub media: (&'static str, MediaStyle),
     pub led: LedStyle,
     /// The serial on the label is in `SKU`, and `SerialNumber` is the board's.
     pub serial_in_sku: bool,
@@ -62,6 +75,7 @@ const GENERIC: Shape = Shape {
     nics: ["1", "2"],
     usb_nic: false,
     log: ("Systems", "SEL"),
+    media: ("Systems", MediaStyle::Action),
     led: LedStyle::Both,
     serial_in_sku: false,
     weak_etags: true,
@@ -91,6 +105,7 @@ const HPE: Shape = Shape {
     root_vendor: Some("HPE"),
     oem_key: Some("Hpe"),
     log: ("Systems", "IML"),
+    media: ("Managers", MediaStyle::Action),
     led: LedStyle::IndicatorLed,
     lower_case_links: true,
     refusal_in_post: Some("iLO.2.15.UnableToModifyDuringSystemPOST"),
@@ -103,6 +118,7 @@ const LENOVO: Shape = Shape {
     nics: ["NIC1", "NIC2"],
     usb_nic: true,
     log: ("Systems", "PlatformLog"),
+    media: ("Managers", MediaStyle::Patch),
     led: LedStyle::IndicatorLed,
     weak_etags: false,
     ..GENERIC
@@ -113,6 +129,7 @@ const SUPERMICRO: Shape = Shape {
     root_vendor: None,
     oem_key: Some("Supermicro"),
     log: ("Systems", "Log1"),
+    media: ("Managers", MediaStyle::OnlyImage),
     weak_etags: false,
     resets_in_action_info: true,
     reverts_to_once: true,
@@ -123,6 +140,7 @@ const OPENBMC: Shape = Shape {
     root_vendor: Some("OpenBMC"),
     ids: ["system", "chassis", "bmc"],
     log: ("Systems", "EventLog"),
+    media: ("Managers", MediaStyle::NeedsProtocol),
     led: LedStyle::LocationIndicator,
     weak_etags: false,
     resets_in_action_info: true,

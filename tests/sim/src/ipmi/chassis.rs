@@ -142,6 +142,9 @@ fn boot_override(flags: u8, device: u8) -> Outcome<BootOverride> {
         0 => BootTarget::None,
         1 => BootTarget::Pxe,
         2 => BootTarget::Hdd,
+        3 => BootTarget::Safe,
+        5 => BootTarget::Cd,
+        6 => BootTarget::BiosSetup,
         _ => return Err(Code::BAD_FIELD),
     };
     let persistence = match (flags & VALID, flags & PERSISTENT) {
@@ -163,6 +166,9 @@ fn boot_flags(boot: BootOverride) -> [u8; 5] {
         BootTarget::None => 0,
         BootTarget::Pxe => 1,
         BootTarget::Hdd => 2,
+        BootTarget::Safe => 3,
+        BootTarget::Cd => 5,
+        BootTarget::BiosSetup => 6,
     };
     [flags, device << 2, 0, 0, 0]
 }

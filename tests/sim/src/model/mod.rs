@@ -26,6 +26,10 @@ pub enum BootTarget {
     None,
     Pxe,
     Hdd,
+    Cd,
+    BiosSetup,
+    /// The disk in safe mode, which only IPMI can ask for.
+    Safe,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +45,12 @@ pub struct BootOverride {
     pub target: BootTarget,
     pub persistence: Persistence,
     pub legacy: bool,
+}
+
+impl BootOverride {
+    fn in_force(self) -> BootTarget {
+        if self.persistence == Persistence::Disabled { BootTarget::None } else { self.target }
+    }
 }
 
 /// What the firmware decided at the start of a boot.
@@ -94,6 +104,7 @@ pub struct Server {
     pub health: health::Health,
     pub log: health::Log,
     pub boot_override: BootOverride,
+    pub media: Option<String>,
     /// `None` while the power is off.
     pub boot: Option<Boot>,
     pub phase: Phase,
@@ -103,6 +114,7 @@ pub struct Server {
     pub counters: Counters,
     /// The traits that were set by name, which outrank those of any vendor.
     chosen: Overrides,
+    booted_with: BootTarget,
     boots: u64,
     board: u32,
 }
@@ -128,6 +140,8 @@ impl Server {
             log: health::Log::default(),
             chosen: Overrides::default(),
             boot_override: BootOverride::default(),
+            media: None,
+            booted_with: BootTarget::None,
             boot: None,
             phase: Phase::Off,
             running: Running::default(),
@@ -150,6 +164,7 @@ impl Server {
     pub fn apply(&mut self, overrides: &Overrides) {
         self.chosen.merge(overrides);
         self.profile = Profile::resolve(&self.chosen);
+        self.identify();
         self.users.session_timeout = Duration::from_secs(self.profile.session_seconds.into());
         if let Some(factory) = self.users.accounts.get_mut(&users::FIRST_SLOT) {
             if let Some(password) = &overrides.password {
@@ -211,12 +226,22 @@ impl Server {
 
     pub fn replace_board(&mut self) {
         self.board += 1;
-        self.identity = Identity::new(&self.rack, self.index, self.board);
+        self.identify();
         self.reboot();
     }
 
+    fn identify(&mut self) {
+        self.identity = Identity::new(&self.rack, self.index, self.board);
+        if self.profile.shared_identity {
+            // No server has this index.
+            let shared = Identity::new(&self.rack, u32::MAX, 0);
+            (self.identity.uuid, self.identity.serial) = (shared.uuid, shared.serial);
+        }
+    }
+
     fn start_boot(&mut self) {
-        let BootOverride { target, persistence, legacy } = self.boot_override;
+        let BootOverride { persistence, legacy, .. } = self.boot_override;
+        self.booted_with = self.boot_override.in_force();
         let overridden = persistence != Persistence::Disabled;
         if persistence == Persistence::Once {
             self.boot_override = BootOverride { legacy, ..BootOverride::default() };
@@ -224,7 +249,7 @@ impl Server {
         self.boots += 1;
         self.boot = Some(Boot {
             number: self.boots,
-            network_first: self.profile.pxe_first || (overridden && target == BootTarget::Pxe),
+            network_first: self.profile.pxe_first || self.booted_with == BootTarget::Pxe,
             firmware: if overridden && legacy { Firmware::Bios } else { self.profile.firmware },
         });
         (self.phase, self.running, self.boot_error) = (Phase::Firmware, Running::default(), None);
@@ -264,6 +289,9 @@ impl Server {
             power_ons,
             power_offs,
             boot_changes,
+            boot_override: self.boot_override.in_force(),
+            booted_with: self.booted_with,
+            media: self.media.clone(),
             restarts: self.counters.restarts,
             led: self.led,
             led_changes: self.counters.led_changes,

@@ -140,6 +140,9 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
             if shape.log.0 == "Managers" {
                 body["LogServices"] = below("LogServices");
             }
+            if shape.media.0 == "Managers" {
+                body["VirtualMedia"] = below("VirtualMedia");
+            }
             part("Manager.v1_10_0", "BMC", body)
         }
         ["Managers", "1", "EthernetInterfaces"] => collection(path, "EthernetInterface", [1]),

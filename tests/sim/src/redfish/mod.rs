@@ -3,6 +3,7 @@
 mod accounts;
 mod health;
 mod inventory;
+mod media;
 mod network;
 mod paths;
 mod reply;
@@ -18,7 +19,10 @@ use reply::{Fields, Outcome};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::model::{Server, users::Role};
+use crate::{
+    model::{Server, users::Role},
+    vendors::MediaStyle,
+};
 
 const ROOT: &str = "/redfish/v1";
 
@@ -93,8 +97,17 @@ fn route(server: &mut Server, request: &Request, now: Instant) -> Outcome {
         caller.needs(Role::Operator)?;
         return system::reset(server, fields(request)?);
     }
+    if let ("POST", [owner, "1", "VirtualMedia", "CD", "Actions", action]) = (request.method, parts)
+        && *owner == shape.media.0
+    {
+        caller.needs(Role::Operator)?;
+        return media::act(server, action, fields(request)?);
+    }
 
     let mut document = match parts {
+        [owner, "1", "VirtualMedia", rest @ ..] if *owner == shape.media.0 => {
+            media::document(server, path, rest)
+        }
         ["Systems", "1"] => Some(system::document(server, path)),
         ["AccountService" | "SessionService", ..] => accounts::document(server, path, parts),
         ["Systems", "1", "ResetActionInfo"] if shape.resets_in_action_info => {
@@ -116,7 +129,10 @@ fn route(server: &mut Server, request: &Request, now: Instant) -> Outcome {
     match (request.method, parts) {
         ("GET" | "HEAD", _) => {
             document["@odata.etag"] = etag.as_str().into();
-            Ok(Reply::new(200, document).with("etag", etag))
+            let reply = Reply::new(200, document).with("etag", etag);
+            // Clients learn from this that a drive without actions takes a PATCH.
+            let is_patched = shape.media.1 == MediaStyle::Patch && parts.ends_with(&["VirtualMedia", "CD"]);
+            Ok(if is_patched { reply.with("allow", "GET, HEAD, PATCH".into()) } else { reply })
         }
         ("PATCH", ["Systems" | "Chassis", "1"]) => {
             caller.needs(Role::Operator).and_then(|()| unchanged())?;
@@ -125,6 +141,10 @@ fn route(server: &mut Server, request: &Request, now: Instant) -> Outcome {
         ("PATCH", ["Managers", "1", "NetworkProtocol"]) => {
             caller.needs(Role::Administrator).and_then(|()| unchanged())?;
             network::patch(server, fields(request)?)
+        }
+        ("PATCH", [_, "1", "VirtualMedia", "CD"]) => {
+            caller.needs(Role::Operator).and_then(|()| unchanged())?;
+            media::patch(server, fields(request)?)
         }
         ("PATCH", ["AccountService", "Accounts", id]) => {
             unchanged()?;

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     config::{Firmware, ResetType},
-    model::{BootOverride, Persistence, Server},
+    model::{BootOverride, BootTarget, Persistence, Server},
     truth::{Led, Phase, Power},
     vendors::LedStyle,
 };
@@ -67,8 +67,8 @@ pub fn document(server: &Server, path: &str) -> Value {
         "SystemType": "Physical",
         "BiosVersion": BIOS_VERSION,
         "Boot": {
-            "BootSourceOverrideTarget": target,
-            "BootSourceOverrideTarget@Redfish.AllowableValues": ["None", "Pxe", "Hdd"],
+            "BootSourceOverrideTarget": if target == BootTarget::Safe { BootTarget::Hdd } else { target },
+            "BootSourceOverrideTarget@Redfish.AllowableValues": ["None", "Pxe", "Hdd", "Cd", "BiosSetup"],
             "BootSourceOverrideEnabled": persistence,
             "BootSourceOverrideMode": if legacy { "Legacy" } else { modes(server)[0] },
             "BootSourceOverrideMode@Redfish.AllowableValues": modes(server),
@@ -85,6 +85,9 @@ pub fn document(server: &Server, path: &str) -> Value {
     describe(server, &mut body);
     if shape.log.0 == "Systems" {
         body["LogServices"] = below("LogServices");
+    }
+    if shape.media.0 == "Systems" {
+        body["VirtualMedia"] = below("VirtualMedia");
     }
     if !server.profile.hide_uuid {
         body["UUID"] = json!(server.identity.uuid);
@@ -153,6 +156,7 @@ fn led(style: LedStyle, fields: &mut Fields) -> Outcome<Option<Led>> {
 }
 
 fn boot_override(server: &Server, mut fields: Fields) -> Outcome<BootOverride> {
+    const TARGET: &str = "BootSourceOverrideTarget";
     const MODE: &str = "BootSourceOverrideMode";
     let (old, shape) = (server.boot_override, server.profile.shape());
     if let (Some(id), Phase::Firmware) = (shape.refusal_in_post, server.phase) {
@@ -160,7 +164,10 @@ fn boot_override(server: &Server, mut fields: Fields) -> Outcome<BootOverride> {
     }
     let unsaid = if shape.reverts_to_once { Persistence::Once } else { old.persistence };
     let new = BootOverride {
-        target: take(&mut fields, "BootSourceOverrideTarget")?.unwrap_or(old.target),
+        target: match take(&mut fields, TARGET)? {
+            Some(BootTarget::Safe) => return Err(Reply::error(400, "PropertyValueError", &[TARGET])),
+            target => target.unwrap_or(old.target),
+        },
         persistence: take(&mut fields, "BootSourceOverrideEnabled")?.unwrap_or(unsaid),
         legacy: match take::<String>(&mut fields, MODE)? {
             Some(mode) if modes(server).contains(&mode.as_str()) => mode == "Legacy",

@@ -6,3 +6,4 @@ mod boot;
 mod command;
 mod faults;
 mod rig;
+mod sushy;

@@ -68,3 +68,34 @@ fn supermicro_forgets_an_enablement_that_is_not_repeated() {
         assert_eq!(bmc.server.boot_override.persistence, persistence);
     }
 }
+
+#[test]
+fn each_vendor_has_its_own_way_to_take_an_image() {
+    const URL: &str = "http://127.0.0.1/a.iso";
+    const INSERT: &str = "/Actions/VirtualMedia.InsertMedia";
+    let (least, full) = (json!({"Image": URL}), json!({"Image": URL, "Inserted": true}));
+    let with_protocol = json!({"Image": URL, "TransferProtocolType": "HTTP"});
+    for (profile, owner, refused, taken) in [
+        ("generic", "Systems/1", ("PATCH", "", &full), ("POST", INSERT, &full)),
+        ("lenovo", "Managers/1", ("POST", INSERT, &full), ("PATCH", "", &full)),
+        ("supermicro", "Managers/1", ("POST", INSERT, &full), ("POST", INSERT, &least)),
+        ("openbmc", "Managers/bmc", ("POST", INSERT, &full), ("POST", INSERT, &with_protocol)),
+    ] {
+        let (mut bmc, slot) = (client(&format!("profile: {profile}")), format!("/{owner}/VirtualMedia/CD"));
+        let statuses = [refused, taken, taken]
+            .map(|(method, below, body)| bmc.send(method, &format!("{slot}{below}"), body.clone()));
+        assert!(matches!(statuses, [400 | 405, 204, 409]), "{profile}: {statuses:?}");
+        assert_eq!((bmc.get(&slot)["Image"].as_str(), bmc.server.media.as_deref()), (Some(URL), Some(URL)));
+    }
+}
+
+#[test]
+fn a_shared_identity_is_the_uuid_and_serial_but_not_the_macs() {
+    let shared = Overrides { shared_identity: Some(true), ..Overrides::default() };
+    let [mut first, mut second] = [client("").server, client("").server];
+    second.index = 1;
+    first.apply(&shared);
+    second.apply(&shared);
+    let (first, second) = (first.identity, second.identity);
+    assert!(first.uuid == second.uuid && first.serial == second.serial && first.macs != second.macs);
+}

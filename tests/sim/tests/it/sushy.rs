@@ -1,0 +1,52 @@
+//! OpenStack's Redfish client, which we did not write, against every profile.
+
+use rackwright_sim::Led;
+use serde_json::json;
+
+use crate::rig::{BMC_PORT, Rig};
+
+const VISIT: &str = r#"
+import sushy, sys
+root = sushy.Sushy(sys.argv[1], username="admin", password="factory-secret", verify=False)
+system, manager, chassis = root.get_system(), root.get_manager(), root.get_chassis()
+assert len(system.processors.get_members()) == 2
+assert sushy.ResetType.FORCE_RESTART in system.get_allowed_reset_system_values()
+system.set_system_boot_options(sushy.BootSource.PXE, sushy.BootSourceOverrideEnabled.ONCE)
+system.reset_system(sushy.ResetType.ON)
+system.reset_system(sushy.ResetType.FORCE_RESTART)
+if "IndicatorLED" in system.json:
+    system.refresh()
+    system.set_indicator_led(sushy.IndicatorLED.BLINKING)
+if "Thermal" in chassis.json:
+    assert chassis.thermal.fans[1].name == "Fan 2" and len(chassis.power.power_supplies) == 2
+owner = system if "VirtualMedia" in system.json else manager
+[drive] = [it for it in owner.virtual_media.get_members() if sushy.VirtualMediaType.CD in it.media_types]
+drive.insert_media("http://127.0.0.1:1/a.iso")
+print(system.uuid, manager.firmware_version, *system.ethernet_interfaces.summary)
+"#;
+
+#[tokio::test]
+async fn sushy_reads_and_drives_every_profile() {
+    let path = std::env::var_os("PATH").unwrap();
+    let emulator =
+        std::env::split_paths(&path).find_map(|dir| dir.join("sushy-emulator").canonicalize().ok());
+    let python =
+        emulator.expect("sushy-emulator is not on PATH; tests/run installs it").with_file_name("python");
+    for profile in ["generic", "dell", "hpe", "lenovo", "supermicro", "openbmc"] {
+        let rig = Rig::start(|_| json!({"defaults": {"profile": profile, "gpus": 1}})).await;
+        let mut command = std::process::Command::new(&python);
+        let url = format!("https://{}:{BMC_PORT}", rig.network.host(10));
+        // Neither a proxy nor a CA bundle of the caller's may apply.
+        command.args(["-W", "ignore", "-c", VISIT, &url]).env_clear();
+        let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
+        assert!(output.status.success(), "{profile}: {}", String::from_utf8_lossy(&output.stderr));
+        let (seen, truth) =
+            (String::from_utf8_lossy(&output.stdout).to_lowercase(), rig.until(|_| true).await);
+        for fact in [truth.uuid.to_string(), truth.macs[0].to_string(), truth.macs[1].to_string()] {
+            assert!(seen.contains(&fact), "{profile}: {fact} is not in {seen}");
+        }
+        assert_eq!(truth.media.as_deref(), Some("http://127.0.0.1:1/a.iso"), "{profile}");
+        let led = if profile == "openbmc" { Led::Off } else { Led::Blinking };
+        assert_eq!((truth.boot_changes, truth.restarts, truth.led), (1, 1, led), "{profile}");
+    }
+}

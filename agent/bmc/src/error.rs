@@ -26,6 +26,12 @@ pub enum Error {
          pin it anew if it was replaced on purpose"
     )]
     CertificateChanged { seen: Fingerprint },
+    /// Nothing was sent on that connection.
+    #[error(
+        "the BMC's certificate is not trusted: {0}; give the BMC a valid one from a trusted authority, \
+         or add its authority"
+    )]
+    CertificateUntrusted(String),
     #[error(
         "cannot agree on TLS with the BMC: {0}; it needs TLS 1.2 or later with ECDHE, AES-GCM or ChaCha20, \
          and an RSA key of at least 2048 bits or an EC key, so update its firmware or use IPMI"

@@ -9,7 +9,7 @@ mod ipmi;
 mod placeholder;
 mod redfish;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 pub use error::Error;
 use rackwright_protocol::{
@@ -39,11 +39,15 @@ pub struct Probe {
 }
 
 /// Which TLS certificate a BMC may show. Without TLS it has no effect.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Trust {
     /// Whichever it shows first; the session's later connections must show the same.
     Any,
     Pinned(Fingerprint),
+    /// One that is valid now and chains to one of these DER roots. If it names any IP address, it must
+    /// name the endpoint's. If it names none, the chain alone counts, so any such certificate of these
+    /// authorities passes for any BMC. A new certificate ends the session.
+    Authority(Arc<Vec<Vec<u8>>>),
 }
 
 /// One host of a BMC.
@@ -88,6 +92,13 @@ pub enum BootDevice {
     Network,
     /// For every boot, where the BMC allows that.
     Disk,
+    /// For the next boot only, as are all below.
+    DiskOnce,
+    /// The firmware's setup screen.
+    Setup,
+    Cdrom,
+    /// IPMI's "disk, safe mode", which Redfish lacks.
+    Safe,
 }
 
 /// Checks that a BMC of that protocol answers there. Sends no credentials.
@@ -221,6 +232,26 @@ impl Bmc {
     /// Overrides the boot device, and reads the override back.
     pub async fn set_boot(&mut self, path: &str, device: BootDevice, mode: BootMode) -> Result<(), Error> {
         dispatch!(self, CALL_DEADLINE, set_boot(path; device, mode))
+    }
+
+    /// Empties the host's virtual CD and DVD drives, inserts `url` if given, and reads that back.
+    /// The BMC fetches the image itself.
+    pub async fn set_media(&mut self, path: &str, url: Option<&str>) -> Result<(), Error> {
+        match &mut self.0 {
+            Backend::Redfish(client) => within(WALK_DEADLINE, Box::pin(client.set_media(path, url))).await,
+            Backend::Ipmi(_) => Err(Error::Unsupported("IPMI has no virtual media".into())),
+        }
+    }
+
+    /// Deletes that user's other Redfish sessions, which a crash left behind. If there are more than
+    /// `at_most`, some are somebody else's, and none is touched. As lenient as `hardware`.
+    pub async fn close_other_sessions(&mut self, username: &str, at_most: usize) -> Result<(), Error> {
+        match &mut self.0 {
+            Backend::Redfish(client) => {
+                within(CALL_DEADLINE, Box::pin(client.close_other_sessions(username, at_most))).await
+            }
+            Backend::Ipmi(_) => Ok(()),
+        }
     }
 
     /// `None` if the BMC has no accounts to add to.

@@ -178,7 +178,7 @@ async fn login(
     let unknown = || format!("cannot resolve {host}; check the name, or give the BMC's address");
     let mut failure = anyhow!(unknown());
     for address in tokio::net::lookup_host((host, port)).await.with_context(unknown)? {
-        match Bmc::login(Endpoint { protocol, address }, trust, credentials).await {
+        match Bmc::login(Endpoint { protocol, address }, trust.clone(), credentials).await {
             Ok(bmc) => return Ok(bmc),
             Err(error @ Error::Unreachable(_)) => failure = error.into(),
             Err(error) => return Err(error).with_context(|| format!("cannot log in to {host}")),

@@ -189,6 +189,10 @@ fn boot_flags(device: BootDevice, mode: BootMode, maker: Option<u32>) -> (u8, u8
         BootDevice::Network => (flags, 0x04),
         BootDevice::Disk if is_supermicro && mode == BootMode::Uefi => (flags | BOOT_PERSISTENT, 0x24),
         BootDevice::Disk => (flags | BOOT_PERSISTENT, 0x08),
+        BootDevice::DiskOnce => (flags, boot_flags(BootDevice::Disk, mode, maker).1),
+        BootDevice::Safe => (flags, 0x0c),
+        BootDevice::Cdrom => (flags, 0x14),
+        BootDevice::Setup => (flags, 0x18),
     }
 }
 
@@ -209,5 +213,8 @@ mod tests {
         assert_eq!(boot_flags(Disk, Uefi, Some(674)), (0xe0, 0x08));
         assert_eq!(boot_flags(Disk, Uefi, Some(10876)), (0xe0, 0x24));
         assert_eq!(boot_flags(Disk, Legacy, Some(10876)), (0xc0, 0x08));
+        assert_eq!(boot_flags(DiskOnce, Uefi, Some(10876)), (0xa0, 0x24));
+        let once = [DiskOnce, Safe, Cdrom, Setup].map(|device| boot_flags(device, Legacy, None));
+        assert_eq!(once, [(0x80, 0x08), (0x80, 0x0c), (0x80, 0x14), (0x80, 0x18)]);
     }
 }

@@ -74,17 +74,23 @@ fn overrides(boot: &Value, device: BootDevice, mode: BootMode) -> Result<Vec<Val
         listed.is_empty() || listed.contains(&value)
     };
     let has_mode = boot.get(MODE).is_some();
-    // Boards from before the mode property have a target for each mode.
-    let by_target = !has_mode
-        && mode == BootMode::Uefi
-        && boot[format!("{TARGET}@Redfish.AllowableValues")].strings().contains(&"UefiHdd");
-    let (target, durations): (_, &[_]) = match device {
-        BootDevice::Network => ("Pxe", &["Once"]),
-        BootDevice::Disk => (if by_target { "UefiHdd" } else { "Hdd" }, &["Continuous", "Once"]),
+    let (targets, uefi_targets): (&[_], &[_]) = match device {
+        BootDevice::Network => (&["Pxe"], &[]),
+        BootDevice::Disk | BootDevice::DiskOnce => (&["Hdd"], &["UefiHdd"]),
+        BootDevice::Setup => (&["BiosSetup"], &[]),
+        BootDevice::Cdrom => (&["Cd", "UsbCd"], &["UefiUsbCd", "UefiCd"]),
+        BootDevice::Safe => {
+            return Err(Error::Unsupported("Redfish has no boot target for safe mode".into()));
+        }
     };
-    if !allows(TARGET, target) {
-        return Err(Error::Unsupported(format!("{target} is not among the system's boot targets")));
-    }
+    let durations: &[_] = if device == BootDevice::Disk { &["Continuous", "Once"] } else { &["Once"] };
+    // Boards from before the mode property have a target for each mode.
+    let listed = boot[format!("{TARGET}@Redfish.AllowableValues")].strings();
+    let by_mode =
+        uefi_targets.iter().find(|name| !has_mode && mode == BootMode::Uefi && listed.contains(name));
+    let Some(target) = by_mode.or_else(|| targets.iter().find(|name| allows(TARGET, name))) else {
+        return Err(Error::Unsupported(format!("{} is not among the system's boot targets", targets[0])));
+    };
     let mut requests = Vec::new();
     for duration in durations.iter().filter(|duration| allows(ENABLED, duration)) {
         if has_mode {

@@ -28,6 +28,7 @@ pub struct Root {
     pub chassis: Option<String>,
     pub account_service: Option<String>,
     pub update_service: Option<String>,
+    pub sessions: Option<String>,
     /// `Hp` or `Hpe`, if the root has that OEM section.
     pub hpe_section: Option<&'static str>,
 }
@@ -121,7 +122,7 @@ impl Client {
         Ok(outcome?)
     }
 
-    fn uses_basic(&self) -> bool {
+    pub(super) fn uses_basic(&self) -> bool {
         self.proof.as_ref().is_some_and(|(name, _)| name == header::AUTHORIZATION)
     }
 
@@ -193,10 +194,20 @@ impl Client {
     }
 
     /// Patches a resource if `expected` holds for its body, which is null where it cannot be read.
+    pub(super) async fn patch(
+        &mut self,
+        path: &str,
+        changes: &Value,
+        expected: impl Fn(&Value) -> bool,
+    ) -> Result<Reply, Error> {
+        self.try_patch(path, changes, expected).await?.accepted()
+    }
+
+    /// Like `patch`, but a refusal is a reply too.
     ///
     /// BMCs disagree on ETags, so a 412 is followed by a fresh tag, that tag made strong, and none.
     /// Each step reads anew, lest it overwrite a real change.
-    pub(super) async fn patch(
+    pub(super) async fn try_patch(
         &mut self,
         path: &str,
         changes: &Value,
@@ -217,7 +228,7 @@ impl Client {
             let reply = self.send(call).await?;
             match step.after(reply.status, tag.as_ref()) {
                 Some(next) => step = next,
-                None => return reply.accepted(),
+                None => return Ok(reply),
             }
         }
     }

@@ -95,7 +95,7 @@ impl Client {
         let Some(guarded) = guarded.into_iter().find_map(Clone::clone) else {
             return Err(Error::Unsupported("its service root links to no systems or managers".into()));
         };
-        if let Some(sessions) = self.follow(&root["Links"]["Sessions"])
+        if let Some(sessions) = self.root.sessions.clone()
             && let Some(access) = self.use_session(credentials, &sessions, &guarded).await?
         {
             return Ok(access);
@@ -110,6 +110,7 @@ impl Client {
             chassis: self.follow(&root["Chassis"]),
             account_service: self.follow(&root["AccountService"]),
             update_service: self.follow(&root["UpdateService"]),
+            sessions: self.follow(&root["Links"]["Sessions"]),
             hpe_section: ["Hpe", "Hp"].into_iter().find(|name| root["Oem"][name].is_object()),
         };
     }

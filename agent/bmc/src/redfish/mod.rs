@@ -1,6 +1,7 @@
 //! A thin, lenient Redfish client. It follows links and capabilities, never a vendor's name.
 
 mod accounts;
+mod authority;
 mod boot;
 mod client;
 mod firmware;
@@ -11,10 +12,12 @@ mod led;
 mod link;
 mod log;
 mod login;
+mod media;
 mod ntp;
 mod power;
 mod record;
 mod reply;
+mod sessions;
 mod systems;
 mod tls;
 mod transport;

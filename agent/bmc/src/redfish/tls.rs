@@ -1,4 +1,4 @@
-//! TLS to a peer that is known by its certificate's hash, not by a name, an issuer or a date.
+//! TLS to a peer that is judged after the handshake, by its certificate's hash or issuer.
 
 use std::{
     io,
@@ -19,10 +19,11 @@ use rustls::{
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
+use super::authority;
 use crate::Error;
 
 /// One configuration serves all BMCs, because the pin is compared after the handshake.
-static CONFIG: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
+pub static CONFIG: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
     #[allow(deprecated, reason = "it lacks post-quantum key exchange, and so do BMCs")]
     let provider = ring::default_provider();
     let verifier = HoldsItsKey(provider.signature_verification_algorithms);
@@ -37,16 +38,23 @@ static CONFIG: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
     Arc::new(config)
 });
 
-/// Shakes hands, and gives the stream out only if the certificate is the pinned one.
+/// Shakes hands, and gives the stream out only if the certificate is the pinned one, and from `roots`.
 pub async fn connect(
     tcp: TcpStream,
     ip: IpAddr,
     pin: Option<Fingerprint>,
+    roots: Option<&[Vec<u8>]>,
 ) -> Result<(TlsStream<TcpStream>, Fingerprint), Error> {
     let stream = TlsConnector::from(CONFIG.clone()).connect(ip.into(), tcp).await.map_err(explain)?;
-    let leaf = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-    let seen = Fingerprint::of(leaf.ok_or(Error::UnsupportedTls("it showed no certificate".into()))?);
+    let chain = stream.get_ref().1.peer_certificates().unwrap_or_default();
+    let seen =
+        Fingerprint::of(chain.first().ok_or(Error::UnsupportedTls("it showed no certificate".into()))?);
+    if let Some(roots) = roots {
+        authority::verify(chain, roots, ip)?;
+    }
     match pin {
+        // It may have been renewed, or be another BMC's. A new session finds out.
+        Some(pin) if pin != seen && roots.is_some() => Err(Error::SessionLost),
         Some(pin) if pin != seen => Err(Error::CertificateChanged { seen }),
         _ => Ok((stream, seen)),
     }
@@ -115,16 +123,18 @@ impl ServerCertVerifier for HoldsItsKey {
     }
 }
 
-struct PublicKey<'a> {
+pub struct PublicKey<'a> {
     /// The whole SubjectPublicKeyInfo.
     info: &'a [u8],
     algorithm: &'a [u8],
     bits: &'a [u8],
+    /// What follows the key in the signed part of the certificate.
+    pub later_fields: &'a [u8],
 }
 
 impl<'a> PublicKey<'a> {
     /// RFC 5280, 4.1.
-    fn of(certificate: &'a [u8]) -> Option<Self> {
+    pub fn of(certificate: &'a [u8]) -> Option<Self> {
         const VERSION_TAG: u8 = 0xa0;
         let mut fields = element(element(certificate)?.0)?.0;
         // Serial, signature algorithm, issuer, validity and subject come first; v1 has no version.
@@ -134,12 +144,12 @@ impl<'a> PublicKey<'a> {
         let (content, rest) = element(fields)?;
         let (algorithm, key) = element(content)?;
         let bits = element(key)?.0.strip_prefix(&[0])?;
-        Some(Self { info: &fields[..fields.len() - rest.len()], algorithm, bits })
+        Some(Self { info: &fields[..fields.len() - rest.len()], algorithm, bits, later_fields: rest })
     }
 }
 
 /// The content of the first DER element, and what follows it.
-fn element(der: &[u8]) -> Option<(&[u8], &[u8])> {
+pub fn element(der: &[u8]) -> Option<(&[u8], &[u8])> {
     match der {
         [_, length @ ..=0x7f, rest @ ..] | [_, 0x81, length, rest @ ..] => {
             rest.split_at_checked(usize::from(*length))

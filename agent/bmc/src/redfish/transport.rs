@@ -1,6 +1,6 @@
 //! HTTP/1.1 to one socket address, a request at a time. It resolves no names and knows no proxies.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderMap, Method, Request, header};
@@ -75,17 +75,19 @@ impl From<Failure> for Error {
 pub struct Transport {
     pub endpoint: Endpoint,
     pub certificate: Option<Fingerprint>,
+    roots: Option<Arc<Vec<Vec<u8>>>>,
     patience: Patience,
     idle: Option<Connection>,
 }
 
 impl Transport {
     pub fn new(endpoint: Endpoint, trust: Trust, patience: Patience) -> Self {
-        let certificate = match trust {
-            Trust::Pinned(pin) if endpoint.protocol == Protocol::Redfish => Some(pin),
-            _ => None,
+        let (certificate, roots) = match trust {
+            Trust::Pinned(pin) if endpoint.protocol == Protocol::Redfish => (Some(pin), None),
+            Trust::Authority(roots) => (None, Some(roots)),
+            _ => (None, None),
         };
-        Self { endpoint, certificate, patience, idle: None }
+        Self { endpoint, certificate, roots, patience, idle: None }
     }
 
     /// Sends a call, and follows redirects that stay on the endpoint.
@@ -185,8 +187,9 @@ impl Transport {
         if self.endpoint.protocol == Protocol::RedfishHttp {
             return Connection::over(tcp).await;
         }
+        let roots = self.roots.as_deref().map(Vec::as_slice);
         let (stream, seen) =
-            timeout(self.patience.reply, Box::pin(tls::connect(tcp, address.ip(), self.certificate)))
+            timeout(self.patience.reply, Box::pin(tls::connect(tcp, address.ip(), self.certificate, roots)))
                 .await
                 .map_err(|_| Error::Unreachable(format!("the TLS handshake with {address} timed out")))??;
         self.certificate = Some(seen);

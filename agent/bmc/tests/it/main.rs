@@ -3,6 +3,7 @@ mod control;
 mod ipmi_monitoring;
 mod ipmi_sim;
 mod login;
+mod media;
 mod monitoring;
 mod reading;
 mod recordings;

@@ -105,3 +105,20 @@ async fn a_read_is_repeated_once_when_its_idle_connection_turns_out_dead() {
     bmc.state(HOST).await.unwrap();
     assert_eq!(server.requests("GET", HOST).len(), 2);
 }
+
+#[tokio::test]
+async fn unusable_and_repeated_macs_are_dropped_and_no_body_is_asked_for_compressed() {
+    let server = Server::start().await;
+    let good = "02:00:00:00:00:01";
+    let paths = ["/r/nics/1", "/r/nics/2", "/r/nics/3", "/r/nics/4", "/r/nics/5", "/r/nics/6"];
+    let macs = ["", "00:00:00:00:00:00", "Not Available", good, good, "02:00:00:00:00:02"];
+    for (path, mac) in paths.into_iter().zip(macs) {
+        server.set(path, json!({"MACAddress": mac}));
+    }
+    server.set(paths[5], json!({"Id": "ToManager"}));
+    server.set("/r/nics", collection(&paths));
+    server.set(HOST, json!({"EthernetInterfaces": link("/r/nics")}));
+    let nics = server.login().await.hardware(HOST).await.unwrap().nics;
+    assert_eq!(nics.iter().map(|nic| nic.mac.to_string()).collect::<Vec<_>>(), [good]);
+    assert!(server.state().log.iter().all(|request| request.header("accept-encoding") == Some("identity")));
+}

@@ -301,3 +301,35 @@ async fn no_damaged_body_panics_or_lets_raw_text_through() {
     }
     assert!(inventories > 30, "the damage is too heavy to reach the parsers");
 }
+
+#[tokio::test]
+async fn an_image_goes_to_an_optical_slot_in_the_way_that_it_offers() {
+    const URL: &str = "http://127.0.0.1:1/a.iso";
+    const ACTION: &str = "/actions/virtualmedia.insertmedia";
+    for (name, expected) in [
+        ("dell-r750-idrac9", Some(("POST", "systems/system.embedded.1/virtualmedia/1"))),
+        ("hpe-dl385-ilo5", Some(("POST", "managers/1/virtualmedia/2"))),
+        ("lenovo-sr670v2-xcc", Some(("PATCH", "systems/1/virtualmedia/ext1"))),
+        ("supermicro-sys821ge", Some(("POST", "managers/1/virtualmedia/virtualmedia1"))),
+        ("dmtf-rackmount1", Some(("PATCH", "systems/437xr1138r2/virtualmedia/cd1"))),
+        ("supermicro-x10sdv", None),
+        ("nvidia-dgx-h100-ami", None),
+        ("hpe-cray-ex425", None),
+    ] {
+        let Some(server) = serve(name).await else { return };
+        server.rule(|request, tree| {
+            let slot = tree.get_mut(request.path.strip_suffix(ACTION)?)?;
+            (slot["Inserted"], slot["Image"]) = (json!(true), request.body["Image"].clone());
+            Some(Answer::status(204))
+        });
+        let mut bmc = server.login().await;
+        let path = bmc.systems().await.unwrap().remove(0).path;
+        let outcome = bmc.set_media(&path, Some(URL)).await;
+        let Some((method, slot)) = expected else {
+            assert!(matches!(outcome, Err(rackwright_bmc::Error::Unsupported(_))), "{name}: {outcome:?}");
+            continue;
+        };
+        assert_eq!((outcome, writes(&server).pop().unwrap().method.as_str()), (Ok(()), method), "{name}");
+        assert_eq!(server.get(&format!("/redfish/v1/{slot}"))["Image"], URL, "{name}");
+    }
+}

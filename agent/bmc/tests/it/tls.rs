@@ -106,3 +106,42 @@ async fn an_x509_v1_certificate_is_pinned_but_rsa_key_exchange_is_named_as_unsup
     let outcome = probe(Endpoint { protocol: Protocol::Redfish, address }).await;
     assert!(matches!(outcome, Err(Error::UnsupportedTls(_))), "{outcome:?}");
 }
+
+#[tokio::test]
+async fn only_a_valid_certificate_of_the_authority_for_this_address_is_sent_credentials() {
+    use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair, date_time_ymd};
+    let [ours, other] = [(); 2].map(|()| {
+        let mut params = CertificateParams::default();
+        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        params.distinguished_name.push(rcgen::DnType::CommonName, "Authority");
+        CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
+    });
+    let issue = |issuer: &CertifiedIssuer<KeyPair>, names: &str, until: i32| {
+        let names: Vec<String> = names.split_whitespace().map(String::from).collect();
+        let (mut params, key) = (CertificateParams::new(names).unwrap(), KeyPair::generate().unwrap());
+        params.not_after = date_time_ymd(until, 1, 1);
+        (params.signed_by(&key, issuer).unwrap().der().clone(), key.serialize_der().try_into().unwrap())
+    };
+    let trust = Trust::Authority(Arc::new(vec![b"junk".to_vec(), ours.der().to_vec()]));
+    for (case, certificate, is_trusted) in [
+        ("its address", issue(&ours, "bmc.example 127.0.0.1", 4000), true),
+        ("only a name", issue(&ours, "bmc.example", 4000), true),
+        ("no names", issue(&ours, "", 4000), true),
+        ("another address", issue(&ours, "bmc.example 127.0.0.2", 4000), false),
+        ("expired", issue(&ours, "127.0.0.1", 2001), false),
+        ("another issuer of the same name", issue(&other, "127.0.0.1", 4000), false),
+        ("self-signed", new_certificate(), false),
+    ] {
+        let mut server = Server::start().await;
+        show(&mut server, certificate, &TLS13);
+        match Bmc::login(server.endpoint, trust.clone(), &admin()).await {
+            Ok(mut bmc) if is_trusted => {
+                show(&mut server, issue(&ours, "127.0.0.1", 4000), &TLS13);
+                assert_eq!(bmc.set_power(HOST, PowerAction::On).await, Err(Error::SessionLost));
+                assert!(server.requests("POST", RESET).is_empty());
+            }
+            Err(Error::CertificateUntrusted(_)) if !is_trusted => assert!(server.state().log.is_empty()),
+            outcome => panic!("{case}: {outcome:?}"),
+        }
+    }
+}

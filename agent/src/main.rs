@@ -10,6 +10,7 @@ mod agent;
 mod boot;
 mod cache;
 mod config;
+mod console;
 mod discovery;
 mod fleet;
 mod link;

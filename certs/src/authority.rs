@@ -30,15 +30,6 @@ pub struct ServerIdentity {
     pub key: PrivateKeyDer<'static>,
 }
 
-impl ServerIdentity {
-    /// For HTTPS, where callers show a token instead of a certificate.
-    pub fn into_tls(self) -> Result<rustls::ServerConfig, Error> {
-        let builder =
-            rustls::ServerConfig::builder_with_provider(provider()).with_safe_default_protocol_versions()?;
-        Ok(builder.with_no_client_auth().with_single_cert(self.chain, self.key)?)
-    }
-}
-
 impl Authority {
     /// A new CA, as its certificate and key in PEM.
     pub fn generate(now: UnixTime) -> Result<(String, Secret), Error> {

@@ -5,12 +5,14 @@
 
 mod agent;
 mod authority;
+mod client;
 pub mod quic;
 mod roster;
 mod token;
 
 pub use agent::{AgentCertificate, AgentKey, SigningRequest};
 pub use authority::{Authority, ServerIdentity};
+pub use client::ClientCertificate;
 pub use roster::{Refusal, Roster};
 pub use token::{JoinToken, TokenError};
 

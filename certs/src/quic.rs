@@ -4,7 +4,7 @@
 use std::{sync::Arc, time::Duration};
 
 use quinn::crypto::rustls::{QuicClientConfig, QuicServerConfig};
-use rackwright_protocol::{bmc::Fingerprint, message::Issued};
+use rackwright_protocol::{bmc::Fingerprint, console::MAX_CONSOLES, message::Issued};
 use rustls::{
     DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::{
@@ -38,7 +38,7 @@ pub fn coordinator(authority: &Authority, identity: ServerIdentity) -> Result<qu
     tls.send_tls13_tickets = 0;
     let mut config =
         quinn::ServerConfig::with_crypto(Arc::new(QuicServerConfig::try_from(tls).map_err(general)?));
-    config.transport_config(transport());
+    config.transport_config(transport(1));
     Ok(config)
 }
 
@@ -72,17 +72,19 @@ fn builder(authority: Fingerprint) -> Result<Builder, Error> {
 fn client(mut tls: rustls::ClientConfig) -> Result<quinn::ClientConfig, Error> {
     tls.alpn_protocols = vec![ALPN.to_vec()];
     let mut config = quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).map_err(general)?));
-    config.transport_config(transport());
+    // With room to refuse a console beyond the limit in words.
+    config.transport_config(transport(2 * MAX_CONSOLES as u32));
     Ok(config)
 }
 
-fn transport() -> Arc<quinn::TransportConfig> {
+/// `streams` is how many the peer may open.
+fn transport(streams: u32) -> Arc<quinn::TransportConfig> {
     let mut transport = quinn::TransportConfig::default();
     transport
         .keep_alive_interval(Some(KEEP_ALIVE))
         .max_idle_timeout(Some(quinn::VarInt::from_u32(IDLE_TIMEOUT_MS).into()))
         // These bound what a peer can make us buffer before it has proved anything.
-        .max_concurrent_bidi_streams(1u8.into())
+        .max_concurrent_bidi_streams(streams.into())
         .max_concurrent_uni_streams(0u8.into())
         .datagram_receive_buffer_size(None);
     Arc::new(transport)

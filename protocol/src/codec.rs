@@ -114,7 +114,9 @@ pub struct Sender<W> {
 impl<W: AsyncWrite + Unpin> Sender<W> {
     /// Not cancel-safe: a half-written frame ruins the stream.
     pub async fn send(&mut self, value: &impl Serialize) -> Result<(), Error> {
-        Ok(self.stream.write_all(&encode(self.version, value)?).await?)
+        self.stream.write_all(&encode(self.version, value)?).await?;
+        // TLS over TCP holds back what the socket had no room for.
+        Ok(self.stream.flush().await?)
     }
 }
 

@@ -9,6 +9,7 @@
 
 pub mod bmc;
 pub mod codec;
+pub mod console;
 pub mod filters;
 pub mod hardware;
 pub mod health;

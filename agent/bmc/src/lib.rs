@@ -12,6 +12,7 @@ mod redfish;
 use std::{sync::Arc, time::Duration};
 
 pub use error::Error;
+pub use ipmi::{Sol, SolEvent};
 use rackwright_protocol::{
     Secret, Uuid,
     bmc::{BootMode, Credentials, Endpoint, Fingerprint, Led, PasswordRules, Power, Protocol},

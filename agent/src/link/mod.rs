@@ -6,7 +6,7 @@ mod session;
 
 use std::{
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::atomic::Ordering,
+    sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
@@ -20,7 +20,7 @@ use rackwright_protocol::{
 };
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::agent::Agent;
+use crate::{agent::Agent, console::Consoles};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(10);
@@ -43,14 +43,15 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
 }
 
 /// Returns only if the agent cannot go on.
-pub async fn run(agent: &Agent, mut identity: Identity) -> Result<()> {
+pub async fn run(agent: &Arc<Agent>, mut identity: Identity) -> Result<()> {
+    let consoles = Consoles::default();
     let mut token = agent.config.token()?.filter(|token| !identity.enrolled_with(token));
     let (mut pause, mut last_error) = (FIRST_RETRY, String::new());
     loop {
         let began = Instant::now();
         let result = match &token {
             Some(unused) => enrol(agent, &mut identity, unused).await.map(|()| token = None),
-            None => converse(agent, &mut identity).await,
+            None => converse(agent, &mut identity, &consoles).await,
         };
         if agent.linked.swap(false, Ordering::Relaxed) {
             last_error.clear();
@@ -94,12 +95,16 @@ async fn enrol(agent: &Agent, identity: &mut Identity, token: &JoinToken) -> Res
     }
 }
 
-async fn converse(agent: &Agent, identity: &mut Identity) -> Result<(), Failure> {
+async fn converse(agent: &Arc<Agent>, identity: &mut Identity, consoles: &Consoles) -> Result<(), Failure> {
     let issued = identity.issued.as_ref().context("the agent is not enrolled").map_err(Failure::Fatal)?;
     let (connection, channel) =
         dial(&agent.config.coordinator, quic::enrolled(&identity.key()?, issued)?).await?;
+    tokio::spawn(consoles.clone().serve(agent.clone(), connection.clone()));
     let result = session::run(agent, identity, channel).await;
-    match (result, connection.close_reason()) {
+    let reason = connection.close_reason();
+    // Consoles would keep it open.
+    connection.close(0u8.into(), b"");
+    match (result, reason) {
         (Err(Failure::Link(_)), Some(quinn::ConnectionError::ApplicationClosed(close)))
             if close.error_code == CLOSE_REFUSED.into() =>
         {

@@ -1,8 +1,10 @@
 //! Rackwright's command line. Installed as `kubectl-lcm`, it is also a kubectl plugin.
 
+mod api;
 mod bmc;
 mod boot_assets;
 mod cluster;
+mod console;
 mod oob;
 mod rack;
 mod servers;
@@ -26,6 +28,8 @@ enum Command {
     /// Make the files that agents boot hosts with
     #[command(subcommand)]
     BootAssets(boot_assets::Command),
+    /// Open a server's serial console, through the coordinator's API. Ctrl-] leaves
+    Console(console::Arguments),
     /// Set a server's power, or restart it
 Power(oob::Power),
 /// Give a server's BMC a new password
@@ -43,6 +47,7 @@ async fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Bmc(command) => bmc::run(command).await,
         Command::BootAssets(command) => boot_assets::run(command),
+        Command::Console(arguments) => console::run(arguments).await,
         Command::Power(arguments) => oob::power(arguments).await,
 Command::Rotate(target) => oob::rotate(target).await,
 Command::Rack(command) => rack::run(command).await,

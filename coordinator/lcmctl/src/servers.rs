@@ -1,22 +1,17 @@
 //! `lcmctl servers`.
 
-use std::{io::Write, path::PathBuf, time::Duration};
+use std::io::Write;
 
-use anyhow::{Context, Result, bail, ensure};
-use rackwright_api::http::{Server, ServerList};
+use anyhow::Result;
+use rackwright_api::http::Server;
 use rackwright_protocol::text;
+
+use crate::api::{self, Api};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The coordinator's API, such as https://coordinator.example:8443
-    #[arg(long, value_name = "URL", env = "LCMCTL_SERVER")]
-    server: reqwest::Url,
-    /// A bearer token that the Kubernetes cluster accepts
-    #[arg(long, env = "LCMCTL_TOKEN", hide_env_values = true)]
-    token: String,
-    /// The certificate of the coordinator's CA (PEM)
-    #[arg(long, value_name = "FILE", env = "LCMCTL_CA")]
-    ca: PathBuf,
+    #[command(flatten)]
+    api: api::Arguments,
     /// By default all
     #[arg(short, long)]
     namespace: Option<String>,
@@ -31,31 +26,7 @@ enum Output {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    ensure!(
-        arguments.server.scheme() == "https",
-        "--server must start with https://, or the token would travel in clear"
-    );
-    let unreadable = || format!("cannot read a certificate from {}", arguments.ca.display());
-    let ca = text::decode(&std::fs::read(&arguments.ca).with_context(unreadable)?)?;
-    let roots = reqwest::Certificate::from_pem_bundle(ca.as_bytes())
-        .ok()
-        .filter(|roots| !roots.is_empty())
-        .with_context(unreadable)?;
-    let client = reqwest::Client::builder().tls_certs_only(roots).timeout(Duration::from_secs(30)).build()?;
-    let mut url = arguments.server.join("/api/v1/servers")?;
-    url.query_pairs_mut().extend_pairs(arguments.namespace.map(|namespace| ("namespace", namespace)));
-    let response = client
-        .get(url)
-        .bearer_auth(arguments.token.trim())
-        .send()
-        .await
-        .context("cannot reach the coordinator")?;
-    let status = response.status();
-    if !status.is_success() {
-        let problem: serde_json::Value = response.json().await.unwrap_or_default();
-        bail!("{status}: {}", text::clean(problem["detail"].as_str().unwrap_or_default(), 500));
-    }
-    let list: ServerList = response.json().await?;
+    let list = Api::new(arguments.api)?.servers(arguments.namespace.as_deref()).await?;
     let shown = match arguments.output {
         Output::Json => serde_json::to_string_pretty(&list)? + "\n",
         Output::Table => table(&list.items),

@@ -29,7 +29,7 @@ const MAX_STRANGERS: usize = 512;
 /// For the handshake, and then for an enrolment or an agent's first Report.
 const INTRODUCTION: Duration = Duration::from_secs(20);
 
-type Channel = codec::Channel<quinn::RecvStream, quinn::SendStream>;
+pub type Channel = codec::Channel<quinn::RecvStream, quinn::SendStream>;
 type Delivery = Option<(Stamp, Arc<Plan>)>;
 
 /// The open connections, by rack.
@@ -51,6 +51,11 @@ impl Links {
         {
             link.plan.send_replace(Some((stamp, plan.into())));
         }
+    }
+
+    /// For streams beside the one of Plans and Reports.
+    pub fn connection(&self, rack: &str) -> Option<quinn::Connection> {
+        self.0.lock().expect("panics abort").get(rack).map(|link| link.connection.clone())
     }
 
     /// Makes the agent dial again, and so face admission again.

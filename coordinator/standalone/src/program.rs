@@ -92,6 +92,7 @@ impl Program {
                     ("etcd-keyfile", pki::ETCD_CLIENT),
                     ("tls-cert-file", pki::API_SERVER),
                     ("tls-private-key-file", pki::API_SERVER),
+                    ("client-ca-file", pki::CA),
                     ("token-auth-file", credentials::TOKEN_LIST),
                     ("service-account-key-file", pki::SERVICE_ACCOUNT_PUBLIC_KEY),
                     ("service-account-signing-key-file", pki::SERVICE_ACCOUNT_KEY),

@@ -49,6 +49,15 @@ pub fn close_session(id: u32) -> Command {
     command("Close Session", NetFn::App, 0x3c, &id.to_le_bytes())
 }
 
+/// The first instance of the serial payload, encrypted and authenticated, with serial alerts deferred.
+pub fn activate_sol() -> Command {
+    command("Activate Payload", NetFn::App, 0x48, &[1, 1, 0xc4, 0, 0, 0])
+}
+
+pub fn deactivate_sol() -> Command {
+    command("Deactivate Payload", NetFn::App, 0x49, &[1, 1, 0, 0, 0, 0])
+}
+
 pub fn device_id() -> Command {
     Command { name: "Get Device ID", message: GetDeviceId.into() }
 }

@@ -21,7 +21,7 @@ use super::{
     crypto::Suite,
     handshake::{self, Exchange, MAX_PASSWORD, MAX_USERNAME, Offer, OfferAnswer},
     packet::{self, Response},
-    session::Session,
+    session::{Arrival, Session},
 };
 use crate::Error;
 
@@ -219,6 +219,28 @@ impl Link {
             }
         }
         Ok(None)
+    }
+
+    /// Sends a request once, and waits for nothing.
+    pub fn post(&mut self, command: &Command) {
+        let Some(session) = &mut self.session else { return };
+        session.begin();
+        let _ = self.wire.socket.try_send(&session.transmit(&command.message, rand::random()));
+    }
+
+    /// A failure to send is a lost packet, which serial over LAN makes up for.
+    pub fn post_serial(&mut self, payload: &[u8]) {
+        let Some(session) = &mut self.session else { return };
+        let _ = self.wire.socket.try_send(&session.transmit_serial(payload, rand::random()));
+    }
+
+    /// The next datagram, or `None` for a stray. Cancel-safe.
+    pub async fn receive(&mut self) -> Result<Option<Arrival>, Error> {
+        let session = self.session.as_mut().ok_or(Error::SessionLost)?;
+        let mut buffer = [0; 1500];
+        let received = self.wire.socket.recv(&mut buffer).await;
+        let length = received.map_err(|error| unreachable(self.wire.address, &error))?;
+        Ok(session.overhear(&buffer[..length]))
     }
 
     pub async fn close(&mut self) {

@@ -1,6 +1,6 @@
 //! IPMI 2.0 over LAN. Section numbers refer to the specification, revision 1.1.
 //!
-//! `packet`, `crypto`, `handshake` and `session` do no I/O; `link` drives them over UDP.
+//! `packet`, `crypto`, `handshake`, `session` and `serial` do no I/O; `link` and `sol` drive them over UDP.
 
 mod accounts;
 mod client;
@@ -14,8 +14,11 @@ mod packet;
 mod sdr;
 mod sel;
 mod sensors;
+mod serial;
 mod session;
+mod sol;
 #[cfg(test)]
 mod tests;
 
 pub use client::{Client, probe};
+pub use sol::{Sol, SolEvent};

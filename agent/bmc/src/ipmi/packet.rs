@@ -8,6 +8,8 @@ const RMCP: [u8; 4] = [0x06, 0x00, 0xff, 0x07];
 const FORMAT_PLUS: u8 = 0x06;
 /// An encrypted and authenticated IPMI message.
 const SEALED_MESSAGE: u8 = 0xc0;
+/// Likewise, of serial over LAN.
+pub const SEALED_SERIAL: u8 = 0xc1;
 const NEXT_HEADER: u8 = 0x07;
 const BMC_ADDRESS: u8 = 0x20;
 const CONSOLE_ADDRESS: u8 = 0x81;
@@ -56,7 +58,11 @@ pub fn open_plain(packet: &[u8], payload_type: u8) -> Option<&[u8]> {
 }
 
 pub fn seal(keys: &Keys, session: u32, sequence: u32, iv: [u8; 16], message: &[u8]) -> Vec<u8> {
-    let mut packet = frame(SEALED_MESSAGE, session, sequence, &keys.encrypt(iv, message));
+    seal_as(SEALED_MESSAGE, keys, session, sequence, iv, message)
+}
+
+pub fn seal_as(kind: u8, keys: &Keys, session: u32, sequence: u32, iv: [u8; 16], message: &[u8]) -> Vec<u8> {
+    let mut packet = frame(kind, session, sequence, &keys.encrypt(iv, message));
     let padding = (4 - (packet.len() + 2) % 4) % 4;
     packet.extend(std::iter::repeat_n(0xff, padding).chain([padding as u8, NEXT_HEADER]));
     packet.extend(keys.sign(&packet[RMCP.len()..]));
@@ -65,9 +71,13 @@ pub fn seal(keys: &Keys, session: u32, sequence: u32, iv: [u8; 16], message: &[u
 
 /// The sequence number and message of a packet, if it is authentic and for that session.
 pub fn unseal(keys: &Keys, session: u32, packet: &[u8]) -> Option<(u32, Vec<u8>)> {
+    unseal_as(SEALED_MESSAGE, keys, session, packet)
+}
+
+pub fn unseal_as(kind: u8, keys: &Keys, session: u32, packet: &[u8]) -> Option<(u32, Vec<u8>)> {
     let (signed, code) = packet.split_at(packet.len().checked_sub(keys.suite.short_length())?);
     let frame = Frame::parse(signed)?;
-    if (frame.payload_type, frame.session) != (SEALED_MESSAGE, session)
+    if (frame.payload_type, frame.session) != (kind, session)
         || !same_code(&keys.sign(session_part(signed)?), code)
     {
         return None;

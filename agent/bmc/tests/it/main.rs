@@ -8,6 +8,7 @@ mod monitoring;
 mod reading;
 mod recordings;
 mod server;
+mod sol;
 mod support;
 mod sushy;
 mod tls;

@@ -15,6 +15,7 @@ mod sel;
 mod sensors;
 mod service;
 mod session;
+mod sol;
 #[cfg(test)]
 mod tests;
 mod users;

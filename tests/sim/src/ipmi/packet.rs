@@ -15,6 +15,8 @@ pub const RAKP_1: u8 = 0x12;
 pub const RAKP_3: u8 = 0x14;
 /// A message that is both encrypted and authenticated.
 const SEALED_MESSAGE: u8 = 0xc0;
+/// Likewise, of serial over LAN.
+pub const SEALED_SERIAL: u8 = 0xc1;
 
 pub enum Packet<'a> {
     /// A message outside a session in the format of IPMI 1.5, with which clients start.
@@ -27,6 +29,7 @@ pub enum Packet<'a> {
 }
 
 pub struct Sealed<'a> {
+    pub kind: u8,
     pub session: u32,
     pub sequence: u32,
     payload: &'a [u8],
@@ -45,7 +48,8 @@ pub fn parse(datagram: &[u8]) -> Option<Packet<'_>> {
             let (payload, trailer) = rest.split_at_checked(u16::from_le_bytes([low, high]).into())?;
             match (u32_at(whole, 2)?, kind) {
                 (0, _) => Some(Packet::Sessionless { kind, payload }),
-                (session, SEALED_MESSAGE) => Some(Packet::Sealed(Sealed {
+                (session, SEALED_MESSAGE | SEALED_SERIAL) => Some(Packet::Sealed(Sealed {
+                    kind,
                     session,
                     sequence: u32_at(whole, 6)?,
                     payload,
@@ -85,7 +89,11 @@ pub fn sessionless(kind: u8, payload: &[u8]) -> Vec<u8> {
 }
 
 pub fn seal(keys: &Keys, session: u32, sequence: u32, iv: [u8; 16], message: &[u8]) -> Vec<u8> {
-    let mut bytes = frame(SEALED_MESSAGE, session, sequence, &keys.encrypt(iv, message));
+    seal_as(SEALED_MESSAGE, keys, session, sequence, iv, message)
+}
+
+pub fn seal_as(kind: u8, keys: &Keys, session: u32, sequence: u32, iv: [u8; 16], message: &[u8]) -> Vec<u8> {
+    let mut bytes = frame(kind, session, sequence, &keys.encrypt(iv, message));
     let pad = (bytes.len() + 2).wrapping_neg() % 4;
     bytes.extend(std::iter::repeat_n(0xff, pad).chain([pad as u8, NEXT_HEADER]));
     bytes.extend(keys.sign(&bytes[RMCP.len()..]));

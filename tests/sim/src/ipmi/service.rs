@@ -8,9 +8,10 @@ use super::{
     channel,
     commands::Controller,
     handshake::{self, Handshake, Proposal, Refusal},
-    message::{ADMINISTRATOR, APP, Code, Outcome, Request, privilege},
-    packet::{self, MESSAGE, OPEN_SESSION, Packet, RAKP_1, RAKP_3, Sealed},
+    message::{ADMINISTRATOR, APP, Code, Outcome, Request, USER, privilege},
+    packet::{self, MESSAGE, OPEN_SESSION, Packet, RAKP_1, RAKP_3, SEALED_SERIAL, Sealed},
     session::{Arrival, Session},
+    sol::{self, Port},
 };
 use crate::model::Server;
 
@@ -25,13 +26,20 @@ pub struct Service {
     /// Oldest first.
     handshakes: Vec<Handshake>,
     sessions: Vec<Session>,
+    serial: Option<Port>,
     random: StdRng,
 }
 
 impl Service {
     pub fn new(seed: u64) -> Self {
         let random = StdRng::seed_from_u64(seed);
-        Self { controller: Controller::default(), handshakes: Vec::new(), sessions: Vec::new(), random }
+        Self {
+            controller: Controller::default(),
+            handshakes: Vec::new(),
+            sessions: Vec::new(),
+            serial: None,
+            random,
+        }
     }
 
     /// When to call [`Self::handle_timeout`]. `None` at rest.
@@ -49,6 +57,7 @@ impl Service {
             now < session.deadline
                 && server.users.accounts.get(&session.slot).is_some_and(|account| account.enabled)
         });
+        self.serial.take_if(|port| self.sessions.iter().all(|session| session.id != port.session));
         self.controller.chassis.handle_timeout(server, now);
         self.count_sessions(server);
     }
@@ -151,6 +160,11 @@ impl Service {
         let index = self.sessions.iter().position(|session| session.id == sealed.session)?;
         let session = &mut self.sessions[index];
         let message = sealed.open(&session.keys)?;
+        if sealed.kind == SEALED_SERIAL {
+            let port = self.serial.as_mut().filter(|port| port.session == session.id)?;
+            let reply = session.arrive_serial(sealed.sequence, now).then(|| port.exchange(&message))??;
+            return Some(session.seal_serial(self.random.random(), &reply));
+        }
         let request = Request::parse(&message)?;
         match session.arrive(sealed.sequence, &message, now) {
             Arrival::New => {}
@@ -166,6 +180,9 @@ impl Service {
                 closed = Some(id);
                 Vec::new()
             }),
+            (APP, 0x48 | 0x49) if level < USER => Err(Code::NO_PRIVILEGE),
+            (APP, 0x48) => sol::activate(&mut self.serial, sealed.session, request.data),
+            (APP, 0x49) => sol::deactivate(&mut self.serial, request.data),
             _ => self.controller.execute(server, level, &request, now),
         };
         let response = request.respond(outcome);

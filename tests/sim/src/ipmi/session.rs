@@ -112,6 +112,20 @@ impl Session {
         packet::seal(&self.keys, self.console, self.sent, iv, response)
     }
 
+    /// Whether a serial payload is to be read. Its own number shows whether it is a repeat.
+    pub fn arrive_serial(&mut self, sequence: u32, now: Instant) -> bool {
+        let fresh = self.take_number(sequence);
+        if fresh {
+            self.deadline = now + IDLE_TIMEOUT;
+        }
+        fresh
+    }
+
+    pub fn seal_serial(&mut self, iv: [u8; 16], payload: &[u8]) -> Vec<u8> {
+        self.sent = self.sent.checked_add(1).unwrap_or(1);
+        packet::seal_as(packet::SEALED_SERIAL, &self.keys, self.console, self.sent, iv, payload)
+    }
+
     /// Set Session Privilege Level (22.18). `allowed` is the account's limit, which may have fallen.
     pub fn set_level(&mut self, allowed: u8, data: &[u8]) -> Outcome {
         const EXCEEDS_LIMIT: Code = Code(0x81);

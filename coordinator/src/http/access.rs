@@ -1,0 +1,97 @@
+//! Who a caller is, and what Kubernetes lets them do.
+
+use std::convert::Infallible;
+
+use axum::{
+    extract::FromRequestParts,
+    http::{StatusCode, header, request::Parts},
+};
+use k8s_openapi::api::{
+    authentication::v1::{TokenReview, TokenReviewSpec, UserInfo},
+    authorization::v1::{SubjectAccessReview, SubjectAccessReviewSpec},
+};
+use kube::{Api, api::PostParams};
+use rackwright_certs::ClientCertificate;
+
+use super::Refusal;
+use crate::{cluster, context::Context};
+
+/// A right in words, and as Kubernetes is asked for it.
+pub type Need = (String, SubjectAccessReviewSpec);
+
+/// What a caller shows. A certificate comes first, as it does in Kubernetes.
+pub enum Caller {
+    /// TLS has verified it.
+    Certificate(ClientCertificate),
+    Token(String),
+    Stranger,
+}
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        if let Some(Some(certificate)) = parts.extensions.remove::<Option<ClientCertificate>>() {
+            return Ok(Self::Certificate(certificate));
+        }
+        let value = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
+        Ok(match value.and_then(|value| value.split_once(' ')) {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
+                Self::Token(token.trim().into())
+            }
+            _ => Self::Stranger,
+        })
+    }
+}
+
+/// Returns the caller's name.
+pub async fn authorise(
+    context: &Context,
+    caller: &Caller,
+    needs: impl IntoIterator<Item = Need>,
+) -> Result<String, Refusal> {
+    let user = authenticate(context, caller).await?.ok_or_else(|| {
+        let remedy = "send a bearer token or a client certificate that the Kubernetes cluster accepts";
+        Refusal(StatusCode::UNAUTHORIZED, remedy.into())
+    })?;
+    for (right, need) in needs {
+        let (groups, extra, uid) = (user.groups.clone(), user.extra.clone(), user.uid.clone());
+        let spec = SubjectAccessReviewSpec { user: user.username.clone(), groups, extra, uid, ..need };
+        let review = SubjectAccessReview { spec, ..Default::default() };
+        let review =
+            Api::all(context.client.clone()).create(&PostParams::default(), &review).await.map_err(failed)?;
+        if !review.status.is_some_and(|status| status.allowed) {
+            return Err(Refusal(
+                StatusCode::FORBIDDEN,
+                format!("this needs the right to {right}; ask for a role that has it"),
+            ));
+        }
+    }
+    Ok(user.username.unwrap_or_default())
+}
+
+async fn authenticate(context: &Context, caller: &Caller) -> Result<Option<UserInfo>, Refusal> {
+    match caller {
+        Caller::Certificate(ClientCertificate { user, groups }) => {
+            let groups = groups.iter().cloned().chain(["system:authenticated".into()]).collect();
+            Ok(Some(UserInfo { username: Some(user.clone()), groups: Some(groups), ..Default::default() }))
+        }
+        Caller::Token(token) => {
+            let spec = TokenReviewSpec { token: Some(token.clone()), audiences: None };
+            let review = TokenReview { spec, ..Default::default() };
+            let review = Api::all(context.client.clone())
+                .create(&PostParams::default(), &review)
+                .await
+                .map_err(failed)?;
+            Ok(review
+                .status
+                .filter(|status| status.authenticated == Some(true))
+                .and_then(|status| status.user))
+        }
+        Caller::Stranger => Ok(None),
+    }
+}
+
+fn failed(error: kube::Error) -> Refusal {
+    Refusal(StatusCode::BAD_GATEWAY, format!("cannot ask Kubernetes: {}", cluster::describe(&error)))
+}

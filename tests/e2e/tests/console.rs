@@ -14,7 +14,7 @@ use nix::{
     },
     unistd::Pid,
 };
-use rackwright_e2e::{Lab, SimRack, binary, netns, wait_for, wait_until};
+use rackwright_e2e::{Lab, Process, SimRack, binary, netns, wait_for, wait_until};
 use rcgen::{CertificateParams, DnType, ExtendedKeyUsagePurpose, Issuer, KeyPair};
 use serde_json::json;
 
@@ -205,4 +205,38 @@ fn a_console_yields_to_other_users_the_racks_networks_and_the_login_budget() {
     held.shows("spec.oob.cidrs");
     assert!(!held.succeeds());
     assert_eq!(rack.truth(1).ipmi_sessions, 1, "not even a logout may go there");
+}
+
+#[test]
+fn tokens_alone_work_while_the_client_ca_cannot_be_read() {
+    if !netns::enter() {
+        return;
+    }
+    let (lab, _) = start();
+    let kubectl = |line: &str| lab.kubectl(&line.split(' ').collect::<Vec<_>>());
+    let account = "--serviceaccount=default:limited";
+    kubectl("create serviceaccount limited");
+    kubectl(&format!("-n rackwright-system create rolebinding own --clusterrole=cluster-admin {account}"));
+    kubectl(&format!("create clusterrolebinding reviews --clusterrole=system:auth-delegator {account}"));
+    let token = fs::read_to_string(lab.path("cluster/admin-token")).unwrap();
+    let kubeconfig = fs::read_to_string(lab.path("cluster/kubeconfig")).unwrap();
+    fs::write(lab.path("limited"), kubeconfig.replace(token.trim(), &kubectl("create token limited")))
+        .unwrap();
+    let mut command = Command::new(binary("rackwright-coordinator"));
+    command.args(["--agent-listen=127.0.0.1:7444", "--api-listen=127.0.0.1:8445", "--kubeconfig"]);
+    let limited = Process::spawn(lab.path("limited.log"), command.arg(lab.path("limited")));
+    limited.wait_for_log("only bearer tokens");
+
+    let status = |flags: &[&str]| {
+        let mut curl = Command::new("curl");
+        curl.args(["-sk", "--noproxy", "*", "-o", "/dev/null", "-w", "%{http_code}"]).args(flags);
+        lab.run(curl.arg("https://127.0.0.1:8445/metrics"), "").unwrap()
+    };
+    let [certificate, key] = certificate(&lab, "root", "system:masters", true);
+    let path = |flag: &str| flag.split_once('=').unwrap().1.to_owned();
+    let by_certificate = || status(&["--cert", &path(&certificate), "--key", &path(&key)]);
+    assert_eq!([status(&["--oauth2-bearer", token.trim()]), by_certificate()], ["200", "401"]);
+    let role = "--role=extension-apiserver-authentication-reader";
+    kubectl(&format!("-n kube-system create rolebinding reader {role} {account}"));
+    wait_until("the certificate to be taken", || by_certificate() == "200");
 }

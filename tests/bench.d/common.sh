@@ -1,0 +1,6 @@
+# shellcheck shell=bash
+say() { echo "tests/bench: $*" >&2; }
+die() {
+    say "$@"
+    exit 1
+}

@@ -143,6 +143,14 @@ spec:
                   scan: false
                 description: The network of the BMCs.
                 properties:
+                  caSecret:
+                    description: |-
+                      A Secret whose key `ca.crt` holds the CAs that BMCs' certificates must come from. Without it,
+                      each BMC's first certificate is pinned.
+                    maxLength: 253
+                    minLength: 1
+                    nullable: true
+                    type: string
                   cidrs:
                     default: []
                     description: The only addresses at which the agent may contact a BMC.
@@ -1226,6 +1234,547 @@ spec:
         required:
         - spec
         title: AddressPool
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: baseboardmanagements.bmc.tinkerbell.org
+spec:
+  group: bmc.tinkerbell.org
+  names:
+    categories:
+    - rackwright
+    kind: BaseboardManagement
+    plural: baseboardmanagements
+    singular: baseboardmanagement
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.connection.host
+      name: Host
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Contactable")].reason
+      name: Contactable
+      type: string
+    - jsonPath: .status.powerState
+      name: Power
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A declared BMC, for BMCJobs to run on. Declaring it approves its server.
+        properties:
+          spec:
+            properties:
+              connection:
+                properties:
+                  authSecretRef:
+                    description: A Secret in this namespace with the keys `username` and `password`.
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Must be the host's own, if given.
+                        nullable: true
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  host:
+                    description: An address or a DNS name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[-0-9A-Za-z.:]+$
+                    type: string
+                  insecureTLS:
+                    default: false
+                    description: Accept any certificate.
+                    type: boolean
+                  port:
+                    description: |-
+                      623, the default, means IPMI, and any other means Redfish. A BMC that the agent has discovered
+                      is reached as it was found.
+                    format: uint16
+                    maximum: 65535.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                required:
+                - authSecretRef
+                - host
+                type: object
+            required:
+            - connection
+            type: object
+          status:
+            nullable: true
+            properties:
+              conditions:
+                description: Contactable.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              powerState:
+                description: on or off.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: BaseboardManagement
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: bmcjobs.bmc.tinkerbell.org
+spec:
+  group: bmc.tinkerbell.org
+  names:
+    categories:
+    - rackwright
+    kind: BMCJob
+    plural: bmcjobs
+    singular: bmcjob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.baseboardManagementRef.name
+      name: BMC
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Running")].reason
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Actions on one BMC, done once and in order.
+        properties:
+          spec:
+            properties:
+              baseboardManagementRef:
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: Must be the job's own, if given.
+                    nullable: true
+                    type: string
+                required:
+                - name
+                type: object
+              tasks:
+                description: Each becomes the BMCTask `<job>-task-<n>` when the one before has completed.
+                items:
+                  description: Exactly one of the three.
+                  maxProperties: 1
+                  minProperties: 1
+                  properties:
+                    oneTimeBootDeviceAction:
+                      nullable: true
+                      properties:
+                        device:
+                          description: Only the first counts.
+                          items:
+                            enum:
+                            - pxe
+                            - disk
+                            - bios
+                            - cdrom
+                            - safe
+                            type: string
+                          maxItems: 5
+                          minItems: 1
+                          type: array
+                        efiBoot:
+                          default: false
+                          type: boolean
+                      required:
+                      - device
+                      type: object
+                    powerAction:
+                      description: "`off` cuts the power, and `soft` only asks the OS."
+                      enum:
+                      - "on"
+                      - "off"
+                      - soft
+                      - cycle
+                      - reset
+                      - status
+                      - null
+                      nullable: true
+                      type: string
+                    virtualMediaAction:
+                      nullable: true
+                      properties:
+                        kind:
+                          enum:
+                          - CD
+                          nullable: true
+                          type: string
+                        mediaURL:
+                          description: An image that the BMC can reach. Without one, the drive is emptied.
+                          maxLength: 2048
+                          nullable: true
+                          pattern: ^([a-z]+://\S+)?$
+                          type: string
+                      type: object
+                  type: object
+                maxItems: 32
+                minItems: 1
+                type: array
+            required:
+            - baseboardManagementRef
+            - tasks
+            type: object
+            x-kubernetes-validations:
+            - message: cannot be changed; create another BMCJob
+              rule: self == oldSelf
+          status:
+            nullable: true
+            properties:
+              completionTime:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+              conditions:
+                description: Running, which also says what is waited for, and at the end Completed or Failed.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              startTime:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: BmcJob
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: bmctasks.bmc.tinkerbell.org
+spec:
+  group: bmc.tinkerbell.org
+  names:
+    categories:
+    - rackwright
+    kind: BMCTask
+    plural: bmctasks
+    singular: bmctask
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.connection.host
+      name: Host
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Running")].reason
+      name: State
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: One action on one BMC, done once.
+        properties:
+          spec:
+            properties:
+              connection:
+                properties:
+                  authSecretRef:
+                    description: A Secret in this namespace with the keys `username` and `password`.
+                    properties:
+                      name:
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: Must be the host's own, if given.
+                        nullable: true
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  host:
+                    description: An address or a DNS name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[-0-9A-Za-z.:]+$
+                    type: string
+                  insecureTLS:
+                    default: false
+                    description: Accept any certificate.
+                    type: boolean
+                  port:
+                    description: |-
+                      623, the default, means IPMI, and any other means Redfish. A BMC that the agent has discovered
+                      is reached as it was found.
+                    format: uint16
+                    maximum: 65535.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                required:
+                - authSecretRef
+                - host
+                type: object
+              task:
+                description: Exactly one of the three.
+                maxProperties: 1
+                minProperties: 1
+                properties:
+                  oneTimeBootDeviceAction:
+                    nullable: true
+                    properties:
+                      device:
+                        description: Only the first counts.
+                        items:
+                          enum:
+                          - pxe
+                          - disk
+                          - bios
+                          - cdrom
+                          - safe
+                          type: string
+                        maxItems: 5
+                        minItems: 1
+                        type: array
+                      efiBoot:
+                        default: false
+                        type: boolean
+                    required:
+                    - device
+                    type: object
+                  powerAction:
+                    description: "`off` cuts the power, and `soft` only asks the OS."
+                    enum:
+                    - "on"
+                    - "off"
+                    - soft
+                    - cycle
+                    - reset
+                    - status
+                    - null
+                    nullable: true
+                    type: string
+                  virtualMediaAction:
+                    nullable: true
+                    properties:
+                      kind:
+                        enum:
+                        - CD
+                        nullable: true
+                        type: string
+                      mediaURL:
+                        description: An image that the BMC can reach. Without one, the drive is emptied.
+                        maxLength: 2048
+                        nullable: true
+                        pattern: ^([a-z]+://\S+)?$
+                        type: string
+                    type: object
+                type: object
+            required:
+            - connection
+            - task
+            type: object
+            x-kubernetes-validations:
+            - message: cannot be changed; create another BMCTask
+              rule: self == oldSelf
+          status:
+            nullable: true
+            properties:
+              completionTime:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+              conditions:
+                description: Running, which also says what is waited for, and at the end Completed or Failed.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              startTime:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: BmcTask
         type: object
     served: true
     storage: true

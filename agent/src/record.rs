@@ -46,12 +46,18 @@ pub struct BmcRecord {
     pub vendor: Option<String>,
     #[serde(default)]
     pub service: Option<Uuid>,
-    /// A new password for the account in use, from just before the BMC hears it until it has logged in.
+    /// Where it was, until it has taken its password at an address to which only its looks have led.
+    #[serde(default)]
+    pub moved_from: Option<Endpoint>,
+    /// The Plan's next credentials, from just before the BMC hears them until they have logged in.
     #[serde(default)]
     pub rotating: Option<Credentials>,
     /// Those that it was last given.
     #[serde(default)]
     pub ntp_servers: Vec<String>,
+    /// The user of each session that may be open, so that those left by a crash can be closed.
+    #[serde(default)]
+    pub sessions: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +71,9 @@ pub struct ServerRecord {
     pub spent_token: Option<Secret>,
     /// The BMC has yet to be told to boot the installed disk.
     pub boot_from_disk: Option<BootMode>,
+    /// The last reset that the BMC may have heard.
+    #[serde(default)]
+    pub reset_begun: Option<OperationId>,
     /// A reset under way that the BMC cannot do in one step.
     #[serde(default)]
     pub cycle: Option<Cycle>,
@@ -74,11 +83,24 @@ pub struct ServerRecord {
     /// As in `Readings`.
     #[serde(default)]
     pub logged: [u64; 3],
+    /// The task that has begun.
+    #[serde(default)]
+    pub task: Option<OperationId>,
+    /// That task is being done as a `cycle`.
+    #[serde(default)]
+    pub task_cycles: bool,
+    /// Whether the Plan wished the server on when a task last set its power.
+    #[serde(default)]
+    pub overridden: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Cycle {
-    Stopping { grace_seconds: u32 },
+    /// Given up after `until`, since a restart that late would be a surprise.
+    Stopping {
+        grace_seconds: u32,
+        until: UnixTime,
+    },
     Starting,
 }
 
@@ -155,8 +177,10 @@ impl BmcRecord {
             servers: Vec::new(),
             vendor: None,
             service: None,
+            moved_from: None,
             rotating: None,
             ntp_servers: Vec::new(),
+            sessions: Vec::new(),
         }
     }
 

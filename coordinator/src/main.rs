@@ -15,6 +15,7 @@ mod context;
 mod hosts;
 mod http;
 mod ipam;
+mod jobs;
 mod link;
 mod metrics;
 mod options;

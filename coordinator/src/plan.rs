@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rackwright_protocol::plan::{BmcPlan, Plan, ServerPlan};
 
 use crate::{
-    hosts,
+    hosts, jobs,
     scene::Scene,
     servers::{self, Vault},
 };
@@ -43,6 +43,7 @@ pub fn compile(scene: &Scene) -> Plan {
             power: servers::power(scene, server).wish,
             reset: servers::reset(scene, server),
             led: servers::led(server),
+            task: jobs::order(scene, server),
             reservation: host.and_then(|host| hosts::reservation(scene, host)),
             installed: host.and_then(hosts::installed),
             operation: host.and_then(|host| hosts::operation(scene, host, server)),
@@ -57,7 +58,8 @@ pub fn compile(scene: &Scene) -> Plan {
         boot_cidrs: config.boot_cidrs.clone(),
         limits: config.limits,
         disable_factory_accounts: scene.rack.spec.credentials.disable_factory_accounts,
-        declarations: hosts::declarations(scene),
+        declarations: scene.declarations.values().map(|(declaration, _)| declaration.clone()).collect(),
+        bmc_authorities: config.bmc_authorities.clone(),
         bmcs: bmcs.into_values().collect(),
         servers: servers.collect(),
     }

@@ -14,6 +14,8 @@ pub enum Work {
     /// A Rack with its servers and hosts.
     Rack(String),
     Pool(Key),
+    /// The jobs of a BaseboardManagement.
+    Jobs(Key),
     /// The objects that belong to no Rack.
     Strays,
 }

@@ -14,7 +14,7 @@ use tokio::{
 use crate::{
     cluster,
     context::Context,
-    hosts, ipam, plan,
+    hosts, ipam, jobs, plan,
     queue::Work,
     racks,
     scene::Scene,
@@ -87,9 +87,14 @@ async fn carry_out(context: &Context, work: &Work) -> Tally {
             let writes = decide(&|world| ipam::reconcile(world, key, now()).into_iter().collect());
             tally.apply(context, writes).await;
         }
+        Work::Jobs(board) => {
+            tally.apply(context, decide(&|world| jobs::reconcile(world, board, now()))).await
+        }
         Work::Strays => {
-            let writes =
-                decide(&|world| [servers::strays(world, now()), hosts::strays(world, now())].concat());
+            let writes = decide(&|world| {
+                [servers::strays(world, now()), hosts::strays(world, now()), jobs::strays(world, now())]
+                    .concat()
+            });
             tally.apply(context, writes).await;
         }
     }
@@ -108,7 +113,10 @@ async fn rack(context: &Context, name: &str, tally: &mut Tally) {
     }
     for _ in 0..ROUNDS {
         let changes = look(context, name, &deletions, |scene| {
-            [servers::changes(scene), hosts::changes(scene, &context.wipes)].concat()
+            // A task and an install that were both let go in one round would not have seen each other.
+            let tasks = jobs::changes(scene);
+            let hosts = if tasks.is_empty() { hosts::changes(scene, &context.wipes) } else { Vec::new() };
+            [servers::changes(scene), tasks, hosts].concat()
         });
         let before = tally.done;
         tally.apply(context, changes.unwrap_or_default()).await;
@@ -128,8 +136,9 @@ async fn rack(context: &Context, name: &str, tally: &mut Tally) {
         context.links.deliver(name, session, stamp, plan);
     }
 
-    let statuses =
-        look(context, name, &deletions, |scene| [servers::statuses(scene), hosts::statuses(scene)].concat());
+    let statuses = look(context, name, &deletions, |scene| {
+        [servers::statuses(scene), hosts::statuses(scene), jobs::statuses(scene)].concat()
+    });
     tally.apply(context, statuses.unwrap_or_default()).await;
 }
 

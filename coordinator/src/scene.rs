@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use rackwright_api::Rack;
 use rackwright_protocol::{
     BmcId, ServerId, UnixTime,
-    plan::Stamp,
+    plan::{Declaration, Stamp, Target},
     report::{BmcReport, Problem, ServerReport},
 };
 
@@ -40,6 +40,8 @@ pub struct Scene<'a> {
     pub servers: BTreeMap<ServerId, Server<'a>>,
     pub hosts: Vec<Host<'a>>,
     pub deletions: &'a Deletions,
+    /// Each with the name of its Secret.
+    pub declarations: BTreeMap<Target, (Declaration, &'a str)>,
 }
 
 impl<'a> Scene<'a> {
@@ -72,6 +74,7 @@ impl<'a> Scene<'a> {
             refused: None,
             servers: BTreeMap::new(),
             hosts: Vec::new(),
+            declarations: BTreeMap::new(),
             deletions,
         };
         for bmc in agent.iter().flat_map(|agent| agent.bmcs.values()) {
@@ -85,6 +88,7 @@ impl<'a> Scene<'a> {
         scene.halt = scene.halt.take().or_else(|| scene.missing_kind());
         scene.servers = servers::join(&scene);
         scene.hosts = hosts::join(&scene);
+        scene.declarations = servers::declarations(&scene);
         scene
     }
 

@@ -2,7 +2,7 @@
 //! decision saw, so a decision from a stale cache loses.
 
 use k8s_openapi::api::core::v1::Secret;
-use rackwright_api::{AddressPool, BareMetalHost, Oob, Rack};
+use rackwright_api::{AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Oob, Rack};
 use rackwright_protocol::report::Problem;
 use serde_json::Value;
 
@@ -20,6 +20,9 @@ pub enum Object {
     Oob(Box<Oob>),
     Host(Box<BareMetalHost>),
     Pool(Box<AddressPool>),
+    Board(Box<BaseboardManagement>),
+    Job(Box<BmcJob>),
+    Task(Box<BmcTask>),
     Secret(Box<Secret>),
 }
 
@@ -76,4 +79,13 @@ macro_rules! objects {
         }
     )*};
 }
-objects!(Rack(Rack), Oob(Oob), Host(BareMetalHost), Pool(AddressPool), Secret(Secret));
+objects!(
+    Rack(Rack),
+    Oob(Oob),
+    Host(BareMetalHost),
+    Pool(AddressPool),
+    Board(BaseboardManagement),
+    Job(BmcJob),
+    Task(BmcTask),
+    Secret(Secret)
+);

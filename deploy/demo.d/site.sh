@@ -33,7 +33,7 @@ choose_block() {
 }
 
 simulator_config() {
-    local n bmcs
+    local n bmcs index profiles=(dell hpe lenovo supermicro openbmc)
     echo "control: $net.0.1:$control_port"
     echo "racks:"
     for n in "${RACKS[@]}"; do
@@ -47,7 +47,11 @@ simulator_config() {
   dhcpServer: $net.${n}2.2:$dhcp_port
   tftpPort: $tftp_port
   factory: {username: admin, password: factory-secret}
+  overrides:
 END
+        for ((index = 0; index < RACK_SIZE; index++)); do
+            echo "    $index: {profile: ${profiles[index % ${#profiles[@]}]}}"
+        done
     done
 }
 

@@ -22,6 +22,7 @@ pub mod message;
 pub mod plan;
 pub mod report;
 mod secret;
+pub mod task;
 pub mod text;
 
 pub use id::{BmcId, OperationId, ServerId};

@@ -1,6 +1,6 @@
 //! What the coordinator wants of one rack. A Plan is always whole.
 
-use std::{fmt, net::Ipv4Addr};
+use std::{fmt, net::Ipv4Addr, sync::Arc};
 
 use ipnet::{IpNet, Ipv4Net};
 use serde::{Deserialize, Serialize};
@@ -12,6 +12,7 @@ use crate::{
     hardware::Identity,
     image::{ConfigDrive, Image, RootDeviceHints},
     report::Installed,
+    task::Task,
 };
 
 /// The most addresses that one rack's sweep covers.
@@ -42,6 +43,8 @@ pub struct Plan {
     pub oob_cidrs: Vec<IpNet>,
     pub scan: bool,
     pub filters: Filters,
+    /// In DER. If set, BMCs' certificates are checked against these instead of being pinned.
+    pub bmc_authorities: Option<Arc<Vec<Vec<u8>>>>,
     /// The addresses that the agent leases to BMCs by itself.
     pub bmc_leases: Option<LeaseRange>,
     /// Where the agent answers hosts.
@@ -157,6 +160,7 @@ pub struct ServerPlan {
     pub power: Option<PowerWish>,
     pub reset: Option<Reset>,
     pub led: Option<Led>,
+    pub task: Option<Task>,
     pub reservation: Option<Reservation>,
     pub operation: Option<Operation>,
     /// What the coordinator knows the disk to hold, for an agent that has no history of this server.
@@ -178,7 +182,7 @@ pub struct Reset {
     pub id: OperationId,
     /// The agent's store that may carry it out.
     pub store: u64,
-    /// After this, an agent that is cut off drops it.
+    /// After this it is not begun.
     pub expires: UnixTime,
     /// How long the OS has to go down by itself; 0 does not ask it.
     pub grace_seconds: u32,

@@ -10,6 +10,7 @@ use crate::{
     hardware::{Hardware, Identity},
     health::Severity,
     plan::{Stamp, Target},
+    task::Finished,
     text,
 };
 
@@ -142,10 +143,16 @@ pub struct ServerReport {
     pub lacks_led: bool,
     /// The last reset that the agent has dealt with.
     #[serde(default)]
-    pub reset: Option<OperationId>,
+    pub reset: Option<Finished>,
     /// With the names of the parts that are not OK.
     #[serde(default)]
     pub health: Option<(Severity, Vec<String>)>,
+    /// The most recent, oldest first.
+    #[serde(default)]
+    pub tasks: Vec<Finished>,
+    /// A task has set the power, and the Plan's wish waits until it changes.
+    #[serde(default)]
+    pub power_held: bool,
 }
 
 impl ServerReport {

@@ -17,6 +17,7 @@ use rackwright_protocol::{
     message::*,
     plan::*,
     report::*,
+    task::*,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -96,6 +97,7 @@ fn plan() -> Plan {
         power: Some(power),
         reset: Some(Reset { id: OperationId(13), store: 14, expires: 15, grace_seconds: 16 }),
         led: Some(led),
+        task: None,
         reservation: Some(Reservation {
             address: [198, 51, 100, 9].into(),
             subnet: subnet.clone(),
@@ -117,6 +119,24 @@ fn plan() -> Plan {
         (Work::Release, BootMode::Uefi, PowerWish::On, Led::Blinking),
         (Work::Abort, BootMode::Uefi, PowerWish::On, Led::Blinking),
     ];
+    let devices = [Device::Network, Device::Disk, Device::Setup, Device::Cdrom, Device::Safe];
+    let actions = [
+        Action::Status,
+        Action::On,
+        Action::Off,
+        Action::Shutdown,
+        Action::Cycle,
+        Action::Reset,
+        Action::Media(some("iso")),
+    ];
+    let tasks = actions
+        .into_iter()
+        .chain(devices.map(|device| Action::BootOnce(device, BootMode::Uefi)))
+        .map(|action| ServerPlan {
+            task: Some(Task { id: OperationId(17), store: 18, deadline: 19, action }),
+            reservation: None,
+            ..server((Work::Abort, BootMode::Uefi, PowerWish::On, Led::On))
+        });
     let filter = Filter {
         mac_prefix: some("0894"),
         range: Some(([192, 0, 2, 1].into(), [192, 0, 2, 99].into())),
@@ -144,6 +164,7 @@ fn plan() -> Plan {
         boot_cidrs: vec![subnet.network],
         limits: Limits { operations: 8, power_on_interval_ms: 500 },
         disable_factory_accounts: true,
+        bmc_authorities: Some(vec![vec![4, 5]].into()),
         declarations: vec![Declaration {
             target: target(Protocol::RedfishHttp),
             credentials: Some(Credentials::new("declared", "given")),
@@ -158,7 +179,7 @@ fn plan() -> Plan {
             next: Some(Credentials::new("next", "new")),
             suspended: false,
         }],
-        servers: servers.map(server).into(),
+        servers: servers.into_iter().map(server).chain(tasks).collect(),
     }
 }
 
@@ -217,7 +238,9 @@ fn report() -> Report {
             found_off: true,
             led: Some(Led::Off),
             lacks_led: true,
-            reset: Some(OperationId(13)),
+            tasks: vec![Finished { id: OperationId(17), failure: Some(problem("Task")) }],
+            power_held: false,
+            reset: Some(Finished { id: OperationId(13), failure: None }),
             health: Some((severity, vec!["fan".into()])),
             shutdown_deadline: Some(22),
             problem: Some(problem("Server")),

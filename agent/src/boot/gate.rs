@@ -138,6 +138,7 @@ pub(super) mod tests {
             power: None,
             reset: None,
             led: None,
+            task: None,
             installed: None,
             reservation: Some(Reservation {
                 address: [192, 0, 2, number].into(),

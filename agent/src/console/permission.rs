@@ -45,7 +45,9 @@ pub fn to_stay(plan: &Plan, record: &BmcRecord, server: ServerId, used: SocketAd
         record.servers.len()
     );
     ensure!(
-        !order.identity.contradicts(&found.facts.identity) && record.presented.is_none(),
+        !order.identity.contradicts(&found.facts.identity)
+            && record.presented.is_none()
+            && record.moved_from.is_none(),
         "another machine or certificate answers at its BMC's address; see the OOB's conditions"
     );
     Ok(())

@@ -37,9 +37,9 @@ pub fn at(records: &[Arc<BmcRecord>], endpoint: Endpoint) -> Option<&BmcRecord> 
 /// The one BMC, known at another address, that shows a stranger what this one shows. Either of the two
 /// can be the same on every unit of a model, so it may still be another.
 pub fn lookalike<'a>(records: &'a [Arc<BmcRecord>], seen: &Sighting) -> Option<&'a BmcRecord> {
-    let looks = (Some(seen.certificate?), Some(seen.service?));
-    let mut alike = records.iter().filter(|record| (record.certificate, record.service) == looks);
-    let only = alike.next().filter(|_| alike.next().is_none())?;
+    let (certificate, service) = (seen.certificate?, seen.service?);
+    let mut alike = records.iter().filter(|record| record.service == Some(service));
+    let only = alike.next().filter(|only| only.certificate == Some(certificate) && alike.next().is_none())?;
     let other_mac = only.mac.zip(seen.mac).is_some_and(|(known, seen)| known != seen);
     (!other_mac && (only.displaced || !only.endpoint.same_bmc(seen.endpoint))).then_some(only)
 }
@@ -83,7 +83,7 @@ mod tests {
             endpoint: Endpoint { protocol: Protocol::Redfish, address: ([192, 0, 2, host], 443).into() },
             mac: mac.map(|mac| Mac([2, 0, 0, 0, 0, mac])),
             certificate: Some(Fingerprint([certificate; 32])),
-            service: Some(Uuid::from_u128(1)),
+            service: Some(Uuid::from_u128(certificate.into())),
         }
     }
 
@@ -112,7 +112,8 @@ mod tests {
 
     #[test]
     fn behind_a_router_it_is_followed_only_by_looks_that_no_other_has() {
-        let twin = Arc::new(BmcRecord { certificate: known(2).certificate, ..(*known(3)).clone() });
+        let twin =
+            Arc::new(BmcRecord { certificate: None, service: known(2).service, ..(*known(3)).clone() });
         let records = [known(1), known(2), twin];
         let found = |sighting| lookalike(&records, &sighting).map(|record| record.id.0);
         assert_eq!([seen(9, None, 1), seen(2, None, 1)].map(found), [Some(1); 2]);

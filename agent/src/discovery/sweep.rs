@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 use futures::{StreamExt, future::join_all, stream};
-use rackwright_bmc::Probe;
+use rackwright_bmc::{Error, Probe};
 use rackwright_protocol::{
     BmcId, Mac,
     bmc::Endpoint,
@@ -98,7 +98,13 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
         let services = services.iter().filter(|_| agent.plan.borrow().may_contact(address));
         let probes = services.map(|&(protocol, port)| async move {
             let endpoint = Endpoint { protocol, address: (address, port).into() };
-            Some((endpoint, rackwright_bmc::probe(endpoint).await.ok()?))
+            match rackwright_bmc::probe(endpoint).await {
+                // It gets an OOB that says so.
+                Err(Error::UnsupportedTls(_)) => {
+                    Some((endpoint, Probe { vendor: None, uuid: None, certificate: None }))
+                }
+                probe => Some((endpoint, probe.ok()?)),
+            }
         });
         let endpoints: Vec<_> = join_all(probes).await.into_iter().flatten().collect();
         let (leased, answers) = (leased_to(address), !endpoints.is_empty());
@@ -183,13 +189,15 @@ async fn register(
     answer: &Answer,
 ) -> Result<Option<String>> {
     let records = agent.fleet.records();
-    let placement = place::place(&records, seen, moved(agent, place::lookalike(&records, seen)).await);
+    let moved = moved(agent, place::lookalike(&records, seen)).await;
+    let placement = place::place(&records, seen, moved);
     if let Some(id) = placement.displaces {
         agent.fleet.update(id, |record| record.displaced = true).await?;
         agent.fleet.wake(id);
     }
     let describe = |record: &mut BmcRecord| {
         let before = record.clone();
+        record.moved_from = record.moved_from.or(moved.map(|_| record.endpoint));
         // A BMC that has never let us in may have been tried on the wrong protocol.
         if !record.endpoint.same_bmc(seen.endpoint) || (record.login.is_none() && record.targets.is_empty()) {
             record.endpoint = seen.endpoint;

@@ -29,9 +29,16 @@ impl Worker {
         let rotates = session.credentials.username == next.username;
         let resumes = record.rotating.as_ref() == Some(next);
         let may_go_on = if resumes {
-            record.budget.has_room(now())
+            // One refusal may only mean that the BMC had not heard the password yet.
+            let keeps_refusing =
+                record.budget.times_refused(next) > 1 && record.budget.next_attempt(next, true) > now();
+            record.budget.has_room(now()) && !keeps_refusing
         } else {
-            let is_idle = !rotates || record.servers.iter().all(|server| server.running.is_none());
+            // An earlier password that the BMC may hold must not be forgotten for this one.
+            let in_doubt =
+                record.rotating.as_ref().is_some_and(|earlier| !record.budget.was_refused(earlier));
+            let is_idle =
+                !rotates || (!in_doubt && record.servers.iter().all(|server| server.running.is_none()));
             is_idle
                 && record.budget.next_attempt(next, rotates) <= now()
                 && self.agent.linked.load(Ordering::Relaxed)
@@ -39,9 +46,7 @@ impl Worker {
         if session.credentials == *next || !may_go_on || !self.may_change_accounts(orders) {
             return Ok(());
         }
-        if rotates {
-            self.update(|record| record.rotating = Some(next.clone())).await?;
-        }
+        self.update(|record| record.rotating = Some(next.clone())).await?;
         let candidate = Candidate { credentials: next.clone(), origin: Origin::Own, guess: false };
         let result = match self.bmc()?.ensure_account(next).await {
             Ok(()) => self.attempt(orders, &candidate).await,
@@ -79,6 +84,9 @@ impl Worker {
         let wanted = orders.disable_factory_accounts
             && !orders.factory.is_empty()
             && self.agent.linked.load(Ordering::Relaxed);
+        if orders.next_account().is_none() && !(wanted && is_settled) {
+            self.update(|record| record.login.iter_mut().for_each(|login| login.problem = None)).await?;
+        }
         if !wanted || !is_settled || !self.may_change_accounts(orders) {
             return Ok(());
         }

@@ -52,6 +52,10 @@ impl Budget {
         self.failures.iter().filter(|failure| *failure + WINDOW > now).count() < MOST_FAILURES
     }
 
+    pub fn times_refused(&self, credentials: &Credentials) -> u32 {
+        self.refusal(credentials).map_or(0, |refusal| refusal.times)
+    }
+
     pub fn was_refused(&self, credentials: &Credentials) -> bool {
         self.refusal(credentials).is_some()
     }
@@ -68,7 +72,7 @@ impl Budget {
     }
 
     pub fn refuse(&mut self, credentials: &Credentials, now: UnixTime) {
-        let times = self.refusal(credentials).map_or(0, |refusal| refusal.times).saturating_add(1);
+        let times = self.times_refused(credentials).saturating_add(1);
         self.accept(credentials);
         self.refusals.push(Refusal { credentials: fingerprint(credentials), times, last: now });
         self.refusals.drain(..self.refusals.len().saturating_sub(REMEMBERED));

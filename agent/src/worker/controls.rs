@@ -1,57 +1,109 @@
-//! The smaller things that a Plan asks of a BMC: a reset, the locator LED and NTP.
+//! The smaller things that a Plan asks of a BMC: a reset, a task's request, the locator LED and NTP.
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::time::Duration;
 
-use rackwright_bmc::{Error, System};
+use rackwright_bmc::{BootDevice, Error, System};
 use rackwright_protocol::{
     ServerId,
     bmc::{Led, Power},
     now,
     plan::ServerPlan,
     report::Problem,
+    task::{Action, Device, Finished, Task},
 };
 
 use super::{
     Worker,
     fault::{self, Fault},
     orders::Orders,
+    task,
 };
 use crate::record::Cycle;
 
+/// For a reset as off and on to get the server off, beyond the OS's grace.
+const CYCLE_SECONDS: u64 = 120;
+const LED_RETRY_SECONDS: u64 = 300;
+
+/// Whether the session is worth keeping. A nicety that fails, even by silence, must not hold up the rest.
+fn is_bearable(error: &Error) -> bool {
+    fault::is_local(error) || matches!(error, Error::Unreachable(_))
+}
+
 impl Worker {
-    /// Returns whether it restarted the host. The reset counts as done before the BMC hears of it,
+    /// Returns whether it restarted the host. The reset is stored as begun before the BMC hears of it,
     /// so no crash or lost reply makes a second.
     pub(super) async fn reset(&mut self, order: &ServerPlan, system: &System) -> Result<bool, Fault> {
         let Some(reset) = order.reset.filter(|reset| reset.store == self.agent.store_id) else {
             return Ok(false);
         };
-        let lapsed = now() > reset.expires && !self.agent.linked.load(Ordering::Relaxed);
-        if lapsed || system.power != Some(Power::On) {
+        let record = self.entry.record();
+        let Some(server) = record.server(order.id.slot) else { return Ok(false) };
+        if server.facts.reset.as_ref().is_some_and(|done| done.id == reset.id) {
             return Ok(false);
         }
-        let begun = self.agent.fleet.update_server(order.id, |server| {
-            server.running.is_none() && server.facts.reset.replace(reset.id) != Some(reset.id)
-        });
-        if !begun.await? {
+        let result = if server.reset_begun == Some(reset.id) {
+            Err(Error::Unreachable("the agent was interrupted".into()))
+        } else if now() > reset.expires || system.power != Some(Power::On) || server.running.is_some() {
             return Ok(false);
-        }
-        let (warning, what) = match self.bmc()?.restart(&system.path, reset.grace_seconds > 0).await {
-            Ok(()) => (false, Problem::new("Reset", "restarted the server")),
+        } else {
+            self.agent.fleet.update_server(order.id, |server| server.reset_begun = Some(reset.id)).await?;
+            self.bmc()?.restart(&system.path, reset.grace_seconds > 0).await
+        };
+        let (grace_seconds, id) = (reset.grace_seconds, reset.id);
+        let (cycle, failure) = match result {
+            Ok(()) => (None, None),
             Err(Error::Unsupported(_)) => {
-                let cycle = Some(Cycle::Stopping { grace_seconds: reset.grace_seconds });
-                self.agent.fleet.update_server(order.id, |server| server.cycle = cycle).await?;
-                (false, Problem::new("Reset", "restarting the server by powering it off and on"))
+                let until = now() + u64::from(grace_seconds) + CYCLE_SECONDS;
+                (Some(Cycle::Stopping { grace_seconds, until }), None)
             }
             Err(error) => (
-                true,
-                Problem::new(
+                None,
+                Some(Problem::new(
                     "ResetFailed",
-                    format!("the reset may not have happened, and is not repeated: {error}"),
-                ),
+                    format!("it may have been done, and is not repeated: {error}"),
+                )),
             ),
         };
-        self.agent.outbox.push(order.id, warning, what);
+        if failure.is_none() {
+            let how = if cycle.is_some() {
+                "restarting the server by powering it off and on"
+            } else {
+                "restarted the server"
+            };
+            self.agent.outbox.push(order.id, false, Problem::new("Reset", how));
+        }
+        let noted = self.agent.fleet.update_server(order.id, |server| {
+            (server.facts.reset, server.cycle) = (Some(Finished { id, failure }), cycle)
+        });
+        noted.await?;
         Ok(true)
+    }
+
+    pub(super) async fn send_task(
+        &mut self,
+        task: Option<&Task>,
+        id: ServerId,
+        path: &str,
+    ) -> Result<(), Fault> {
+        let Some(task) = task else { return Ok(()) };
+        let bmc = self.bmc()?;
+        let result = match &task.action {
+            Action::Reset => bmc.restart(path, false).await,
+            Action::BootOnce(device, mode) => bmc.set_boot(path, boot_device(*device), *mode).await,
+            Action::Media(url) => bmc.set_media(path, url.as_deref()).await,
+            _ => return Ok(()),
+        };
+        let is_reset = task.action == Action::Reset;
+        match result {
+            Err(Error::Busy(_)) if !is_reset => return Ok(()),
+            Err(error) if !fault::is_local(&error) && !is_reset => return Err(error.into()),
+            _ => self.again_in(Duration::ZERO),
+        }
+        let concluded = self.agent.fleet.update_server(id, |server| match result {
+            Err(Error::Unsupported(_)) if is_reset => task::cycle(server, task),
+            result => task::finish(server, task, result.err().as_ref().map(fault::problem)),
+        });
+        Ok(concluded.await?)
     }
 
     pub(super) async fn set_led(&mut self, order: &ServerPlan, system: &System) -> Result<(), Fault> {
@@ -61,14 +113,19 @@ impl Worker {
             // So that a later wish is tried anew, as after a firmware update.
             return Ok(self.agent.fleet.update_server(id, |server| server.facts.lacks_led = false).await?);
         };
-        if !needs_setting(wish, system.led, told) {
+        if !needs_setting(wish, system.led, told) || self.next_led > now() {
             return Ok(());
         }
         let lacks_led = match self.bmc()?.set_led(&system.path, wish).await {
             Ok(()) => false,
             Err(Error::Unsupported(_)) => true,
-            Err(error) if fault::is_local(&error) => {
-                tracing::warn!(server = %id, "cannot set the LED: {error}");
+            Err(error) if is_bearable(&error) => {
+                self.next_led = now() + LED_RETRY_SECONDS;
+                self.agent.outbox.push(
+                    id,
+                    true,
+                    Problem::new("LedFailed", format!("cannot set the LED: {error}")),
+                );
                 return Ok(());
             }
             Err(error) => return Err(error.into()),
@@ -94,7 +151,7 @@ impl Worker {
         match self.bmc()?.set_ntp(wanted).await {
             Ok(()) | Err(Error::Unsupported(_)) => {}
             Err(Error::Busy(_)) => return Ok(()),
-            Err(error) if fault::is_local(&error) => {
+            Err(error) if is_bearable(&error) => {
                 let what = Problem::new(
                     "NtpFailed",
                     format!("cannot set the NTP servers, until tomorrow's try: {error}"),
@@ -104,6 +161,16 @@ impl Worker {
             Err(error) => return Err(error.into()),
         }
         Ok(self.update(|record| record.ntp_servers.clone_from(wanted)).await?)
+    }
+}
+
+fn boot_device(device: Device) -> BootDevice {
+    match device {
+        Device::Network => BootDevice::Network,
+        Device::Disk => BootDevice::DiskOnce,
+        Device::Setup => BootDevice::Setup,
+        Device::Cdrom => BootDevice::Cdrom,
+        Device::Safe => BootDevice::Safe,
     }
 }
 

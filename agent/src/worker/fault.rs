@@ -28,6 +28,7 @@ pub fn problem(error: &Error) -> Problem {
         Error::Rejected => "CredentialsRejected",
         Error::PasswordChangeRequired => "PasswordChangeRequired",
         Error::CertificateChanged { .. } => "CertificateChanged",
+        Error::CertificateUntrusted(_) => "CertificateUntrusted",
         Error::UnsupportedTls(_) => "UnsupportedTls",
         Error::Busy(_) => "BmcBusy",
         Error::Unsupported(_) | Error::Refused(_) | Error::Malformed(_) => "BmcError",

@@ -1,7 +1,10 @@
 //! Logging in within the budget.
 
+use std::collections::BTreeSet;
+
 use rackwright_bmc::{Bmc, Error};
 use rackwright_protocol::{
+    Uuid,
     bmc::Credentials,
     now,
     report::{Login, Origin, Problem},
@@ -13,6 +16,9 @@ use super::{
     orders::{Candidate, Orders},
 };
 
+/// No BMC has more.
+const MOST_SESSIONS: usize = 16;
+
 impl Worker {
     /// Leaves `self.session` open, with the best credentials that work.
     pub(super) async fn log_in(&mut self, orders: &Orders) -> Result<(), Fault> {
@@ -21,9 +27,14 @@ impl Worker {
             record.budget.want(orders.wanted());
         })
         .await?;
+        let endpoint = self.entry.record().endpoint;
         // Each turn either opens a session, spends budget, or changes the initial password.
         loop {
             let record = self.entry.record();
+            if record.endpoint != endpoint {
+                // These orders were checked for another address.
+                return Err(Error::SessionLost.into());
+            }
             let candidates = orders.candidates(&record);
             let open = self.session.as_ref().filter(|session| session.endpoint == record.endpoint);
             let current =
@@ -36,7 +47,8 @@ impl Worker {
             let better = &candidates[..current.unwrap_or(candidates.len())];
             // With a session open, a rotation is carried on through that instead of being guessed at.
             let is_moot = |candidate: &Candidate| {
-                current.is_some() && record.rotating.as_ref() == Some(&candidate.credentials)
+                current.is_some()
+                    && [record.rotating.as_ref(), orders.next_account()] == [Some(&candidate.credentials); 2]
             };
             let Some(candidate) =
                 better.iter().find(|candidate| due(candidate) <= now() && !is_moot(candidate))
@@ -71,9 +83,14 @@ impl Worker {
         let proven = record.login.as_ref().filter(|login| login.credentials == *credentials);
         // Some BMCs answer a password that has gone wrong with silence.
         let charged = proven.is_none() || record.budget.was_refused(credentials) || self.unanswered;
-        if charged {
-            self.update(|record| record.budget.charge(now())).await?;
-        }
+        let intent = self.update(|record| {
+            if charged {
+                record.budget.charge(now());
+            }
+            record.sessions.push(credentials.username.clone());
+            record.sessions.drain(..record.sessions.len().saturating_sub(MOST_SESSIONS));
+        });
+        intent.await?;
         let result = Bmc::login(record.endpoint, orders.trust(&record), credentials).await;
         let error = result.as_ref().err();
         self.unanswered = matches!(error, Some(Error::LoginUnanswered(_)));
@@ -83,15 +100,21 @@ impl Worker {
                     if !charged {
                         record.budget.charge(now());
                     }
-                    record.budget.refuse(credentials, now());
+                    match record.moved_from.take() {
+                        // It was another BMC. These looks are of no use, and no BMC's UUID is nil.
+                        Some(endpoint) => (record.endpoint, record.service) = (endpoint, Some(Uuid::nil())),
+                        None => record.budget.refuse(credentials, now()),
+                    }
                     record.reachable = true;
                 }
                 Some(Error::LoginUnanswered(_)) => {}
                 _ if charged => record.budget.refund(),
                 _ => {}
             }
-            if error.is_none() {
-                record.budget.accept(credentials);
+            match error {
+                None => record.budget.accept(credentials),
+                Some(Error::LoginUnanswered(_)) => {}
+                Some(_) => drop(record.sessions.pop()),
             }
         });
         settled.await?;
@@ -105,6 +128,7 @@ impl Worker {
                 Err(error) if candidate.origin != Origin::Factory && fault::is_local(&error) => None,
                 Err(error) => {
                     bmc.logout().await;
+                    self.update(|record| record.sessions.pop()).await?;
                     return Err(error.into());
                 }
             },
@@ -128,10 +152,31 @@ impl Worker {
             (record.login, record.certificate, record.presented) =
                 (Some(login), pin.or(record.certificate), None);
             record.rotating.take_if(|rotating| rotating == credentials);
+            record.moved_from = None;
             // Other credentials may mean that another machine has this address.
             record.inventoried = record.inventoried.filter(|_| !is_news || candidate.origin == Origin::Own);
         });
-        Ok(stored.await?)
+        stored.await?;
+        self.close_leftover_sessions(&credentials.username).await
+    }
+
+    /// A BMC has few sessions and keeps a forgotten one for half an hour, so a few crashes would fill it.
+    async fn close_leftover_sessions(&mut self, own: &str) -> Result<(), Fault> {
+        let mut left = self.entry.record().sessions.clone();
+        if let Some(current) = left.iter().rposition(|user| user == own) {
+            left.remove(current);
+        }
+        for user in left.iter().collect::<BTreeSet<_>>() {
+            match self
+                .bmc()?
+                .close_other_sessions(user, left.iter().filter(|other| *other == user).count())
+                .await
+            {
+                Err(error) if !fault::is_local(&error) => return Err(error.into()),
+                _ => {}
+            }
+        }
+        Ok(self.update(|record| record.sessions = vec![own.to_owned()]).await?)
     }
 
     /// Records where the session's credentials come from, and whether the wanted ones are wrong.
@@ -177,6 +222,12 @@ impl Worker {
     pub(super) async fn log_out(&mut self) {
         if let Some(session) = self.session.take() {
             session.bmc.logout().await;
+            let closed = self.update(|record| {
+                let known = record.sessions.iter().position(|user| *user == session.credentials.username);
+                known.map(|known| record.sessions.remove(known))
+            });
+            // A store that fails here fails the next change too, which ends the agent.
+            let _ = closed.await;
         }
     }
 }

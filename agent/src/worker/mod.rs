@@ -12,6 +12,7 @@ mod orders;
 mod power;
 mod reset;
 mod server;
+mod task;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -65,6 +66,7 @@ struct Worker {
     unanswered: bool,
     /// After a failure, accounts are left alone until then.
     next_account_change: UnixTime,
+    next_led: UnixTime,
     next_health: Instant,
     pacing: BTreeMap<u8, Pacing>,
     /// What each host's LED was last told.
@@ -87,6 +89,7 @@ pub async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
                 failures: 0,
                 unanswered: false,
                 next_account_change: 0,
+                next_led: 0,
                 next_health: Instant::now(),
                 pacing: BTreeMap::new(),
                 leds: BTreeMap::new(),

@@ -50,6 +50,8 @@ pub enum Effect {
     Power(PowerAction),
     /// Set a one-time network boot and power on.
     NetworkBoot(BootMode),
+    /// Send the request of the Plan's task.
+    Task,
 }
 
 pub fn advance(server: &mut ServerRecord, order: Option<&Operation>, at: &Situation) -> Option<Effect> {

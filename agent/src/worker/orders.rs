@@ -1,5 +1,7 @@
 //! The part of the Plan that concerns one BMC, and which credentials follow from it.
 
+use std::sync::Arc;
+
 use rackwright_bmc::Trust;
 use rackwright_protocol::{
     Secret,
@@ -20,6 +22,7 @@ pub struct Orders {
     pub temporary_password: Option<Secret>,
     pub servers: Vec<ServerPlan>,
     pub limits: Limits,
+    pub authorities: Option<Arc<Vec<Vec<u8>>>>,
     pub disable_factory_accounts: bool,
     pub ntp_servers: Vec<String>,
 }
@@ -41,6 +44,10 @@ impl Orders {
         let declaration = declarations.min_by_key(|declaration| declaration.credentials.is_none()).cloned();
         let has_secret = bmc.as_ref().is_some_and(|bmc| bmc.credentials.is_some());
         let discovered = has_secret || ((plan.scan || record.leased) && record.targets.is_empty());
+        // A factory login would work on a lookalike too, and prove nothing.
+        let discovered = discovered
+            && (record.moved_from.is_none()
+                || record.login.as_ref().is_none_or(|login| login.origin == Origin::Factory));
         let filter = plan
             .filters
             .select(address, record.mac, record.vendor.as_deref())
@@ -53,6 +60,7 @@ impl Orders {
             temporary_password: filter.and(plan.filters.temporary_password.clone()),
             servers: plan.servers.iter().filter(|server| server.id.bmc == record.id).cloned().collect(),
             limits: plan.limits,
+            authorities: plan.bmc_authorities.clone(),
             disable_factory_accounts: plan.disable_factory_accounts,
             ntp_servers: filter.map(|_| plan.filters.ntp_servers.clone()).unwrap_or_default(),
         }
@@ -97,7 +105,8 @@ impl Orders {
 
     pub fn trust(&self, record: &BmcRecord) -> Trust {
         let pin = self.bmc.as_ref().and_then(|bmc| bmc.certificate).or(record.certificate);
-        pin.filter(|_| self.verifies_certificate()).map_or(Trust::Any, Trust::Pinned)
+        let trust = self.authorities.clone().map(Trust::Authority).or(pin.map(Trust::Pinned));
+        trust.filter(|_| self.verifies_certificate()).unwrap_or(Trust::Any)
     }
 
     /// The credentials to try, best first.
@@ -117,9 +126,17 @@ impl Orders {
         });
         let temporary: Vec<Credentials> = temporary.collect();
 
-        let likely = (record.rotating.iter())
+        // An account that is being created leaves the old one working, and needs no guessing at.
+        let rotating = record
+            .rotating
+            .as_ref()
+            .filter(|next| proven_credentials.is_some_and(|proven| proven.username == next.username));
+        let likely = (rotating.into_iter())
             .chain(self.wanted().filter(|_| !awaits_promotion))
             .chain(proven_credentials)
+            .chain(self.next_account().filter(|next| {
+                proven.is_none() && self.stored().is_some_and(|stored| stored.username == next.username)
+            }))
             .chain(self.declared())
             .chain(&record.temporary)
             .chain(&self.factory);
@@ -141,7 +158,7 @@ impl Orders {
                 _ => Origin::Own,
             };
             // After a rotation whose outcome is unknown, either password is as likely as the other.
-            let is_rotating = record.rotating.as_ref() == Some(credentials);
+            let is_rotating = rotating == Some(credentials);
             let guess = !is_rotating && working.map_or(unlikely, |working| working != credentials);
             candidates.push(Candidate { credentials: credentials.clone(), origin, guess });
         }
@@ -246,6 +263,8 @@ mod tests {
         assert_eq!(tried(&plan, &record)[..3], ["old", "factory?", "new?"]);
         record.rotating = Some(account("new"));
         assert_eq!(tried(&plan, &record)[..3], ["new", "old", "factory?"]);
+        // An agent with a new store knows only what the Secret holds.
+        assert_eq!(tried(&plan, &scene().1)[..3], ["old", "new", "factory"]);
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! A reset as off, wait, on, for a BMC that has no command for it.
 
-use rackwright_protocol::{bmc::Power, plan::PowerWish};
+use rackwright_protocol::{UnixTime, bmc::Power, plan::PowerWish};
 
 use crate::record::Cycle;
 
@@ -9,15 +9,17 @@ pub fn wish(
     cycle: &mut Option<Cycle>,
     planned: Option<PowerWish>,
     power: Option<Power>,
+    now: UnixTime,
 ) -> Option<PowerWish> {
     *cycle = match (*cycle, power) {
         _ if matches!(planned, Some(PowerWish::Off { .. })) => None,
+        (Some(Cycle::Stopping { until, .. }), _) if now > until => None,
         (Some(Cycle::Stopping { .. }), Some(Power::Off)) => Some(Cycle::Starting),
         (Some(Cycle::Starting), Some(Power::On)) => None,
         (cycle, _) => cycle,
     };
     match *cycle {
-        Some(Cycle::Stopping { grace_seconds }) => Some(PowerWish::Off { grace_seconds }),
+        Some(Cycle::Stopping { grace_seconds, .. }) => Some(PowerWish::Off { grace_seconds }),
         Some(Cycle::Starting) => Some(PowerWish::On),
         None => planned,
     }
@@ -28,19 +30,20 @@ mod tests {
     use super::*;
 
     const OFF: Option<PowerWish> = Some(PowerWish::Off { grace_seconds: 9 });
-    const STOPPING: Option<Cycle> = Some(Cycle::Stopping { grace_seconds: 9 });
+    const STOPPING: Option<Cycle> = Some(Cycle::Stopping { grace_seconds: 9, until: 99 });
 
     #[test]
     fn it_goes_off_then_on_and_ends() {
         let mut cycle = STOPPING;
         let wishes = [Some(Power::On), None, Some(Power::Off), Some(Power::Off), Some(Power::On)]
-            .map(|power| wish(&mut cycle, None, power));
+            .map(|power| wish(&mut cycle, None, power, 0));
         assert_eq!((wishes, cycle), ([OFF, OFF, Some(PowerWish::On), Some(PowerWish::On), None], None));
     }
 
     #[test]
-    fn a_wish_for_off_cancels_it() {
+    fn a_wish_for_off_or_its_deadline_cancels_it() {
+        assert_eq!(wish(&mut { STOPPING }, None, Some(Power::On), 100), None);
         let mut cycle = STOPPING;
-        assert_eq!((wish(&mut cycle, OFF, Some(Power::Off)), cycle), (OFF, None));
+        assert_eq!((wish(&mut cycle, OFF, Some(Power::Off), 0), cycle), (OFF, None));
     }
 }

@@ -19,6 +19,7 @@ use super::{
     operation::{self, Effect, SILENCE_SECONDS, Situation},
     orders::Orders,
     power, reset,
+    task::{self, Step},
 };
 use crate::{boot, cache::Fetch, record::Stage};
 
@@ -85,6 +86,7 @@ impl Worker {
             }
         }
         match effect {
+            Some(Effect::Task) => self.send_task(order.and_then(|order| order.task.as_ref()), id, path).await,
             Some(effect) => self.cause(orders, id, path, effect).await,
             None => {
                 self.pacing.remove(&id.slot);
@@ -136,9 +138,20 @@ impl Worker {
             {
                 server.facts.installed = order.and_then(|order| order.installed.clone());
             }
+            if order.is_none_or(|order| order.suspended && order.task.is_none()) {
+                server.cycle = None;
+            }
             let effect = operation::advance(server, operation, &situation);
+            let task = order.and_then(|order| order.task.as_ref());
+            let step = task::advance(server, task, situation.store_id, power, situation.now);
+            let effect = effect.or((step == Step::Send).then_some(Effect::Task));
             let effect = effect.or_else(|| {
-                let wish = reset::wish(&mut server.cycle, order.and_then(|order| order.power), power);
+                let planned = task::standing_wish(server, task, order.and_then(|order| order.power));
+                let wish = if let Step::Power(wish) = step {
+                    Some(wish)
+                } else {
+                    reset::wish(&mut server.cycle, planned, power, situation.now)
+                };
                 let idle = server.running.is_none();
                 idle.then(|| power::decide(wish, power, &mut server.facts.shutdown_deadline, situation.now))?
                     .map(Effect::Power)
@@ -146,14 +159,14 @@ impl Worker {
             (
                 effect,
                 server.running.as_ref().map(|running| running.stage.clone()),
-                server.facts.shutdown_deadline,
+                server.facts.shutdown_deadline.is_some() || server.task.is_some() || server.cycle.is_some(),
             )
         });
-        let (effect, stage, shutdown_deadline) = decided.await?;
+        let (effect, stage, is_changing) = decided.await?;
         drop(slots);
-        match (stage, shutdown_deadline) {
+        match (stage, is_changing) {
             (Some(Stage::Preparing | Stage::Stopping), _) if power.is_some() => self.again_in(BUSY_POLL * 2),
-            (Some(_), _) | (_, Some(_)) => self.again_in(WAITING_POLL),
+            (Some(_), _) | (_, true) => self.again_in(WAITING_POLL),
             _ => {}
         }
         Ok(effect)
@@ -216,6 +229,7 @@ impl Worker {
                 };
                 (booted.await, "NetworkBoot", "powered on to boot the installer")
             }
+            Effect::Task => return Ok(()),
             Effect::Power(action) => {
                 let (reason, message) = match action {
                     PowerAction::On => ("PowerOn", "powered on"),

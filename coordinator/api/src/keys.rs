@@ -25,6 +25,9 @@ pub const SERVER: &str = "rackwright.dev/server";
 /// Annotation on a BareMetalHost, written by the coordinator: its last authorised operation.
 pub const OPERATION: &str = "rackwright.dev/operation";
 
+/// Annotation on a BMCJob or BMCTask, written by the coordinator: how far it has got.
+pub const RUN: &str = "rackwright.dev/run";
+
 /// Annotations on an OOB: `"true"` in any of them suspends every action.
 pub const MAINTENANCE: [&str; 3] =
     ["rackwright.dev/maintenance", "oob.ironcore.dev/ignore", "oob.ironcore.dev/disregard"];

@@ -4,12 +4,14 @@
 
 pub mod host;
 pub mod http;
+pub mod job;
 pub mod keys;
 pub mod oob;
 pub mod pool;
 pub mod rack;
 
 pub use host::BareMetalHost;
+pub use job::{BaseboardManagement, BmcJob, BmcTask};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::{CustomResourceExt, ResourceExt};
@@ -22,7 +24,15 @@ const MAC_PATTERN: &str = r"^ *([0-9A-Fa-f]{1,2}([:. -][0-9A-Fa-f]{1,2}){5}|[0-9
 
 /// Every CRD, marked as Rackwright's.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    let mut crds = vec![Rack::crd(), Oob::crd(), BareMetalHost::crd(), AddressPool::crd()];
+    let mut crds = vec![
+        Rack::crd(),
+        Oob::crd(),
+        BareMetalHost::crd(),
+        AddressPool::crd(),
+        BaseboardManagement::crd(),
+        BmcJob::crd(),
+        BmcTask::crd(),
+    ];
     for crd in &mut crds {
         crd.labels_mut().insert(keys::CRD_OWNER.into(), keys::PRODUCT.into());
     }

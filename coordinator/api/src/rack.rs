@@ -84,6 +84,11 @@ pub struct OobNetwork {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub filters_secret: Option<String>,
+    /// A Secret whose key `ca.crt` holds the CAs that BMCs' certificates must come from. Without it,
+    /// each BMC's first certificate is pinned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1, max = 253))]
+    pub ca_secret: Option<String>,
     /// An AddressPool, for this rack alone, that BMCs lease their addresses from.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]

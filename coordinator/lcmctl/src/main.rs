@@ -31,10 +31,10 @@ enum Command {
     /// Open a server's serial console, through the coordinator's API. Ctrl-] leaves
     Console(console::Arguments),
     /// Set a server's power, or restart it
-Power(oob::Power),
-/// Give a server's BMC a new password
-Rotate(oob::Target),
-/// Enrol a rack's agent
+    Power(oob::Power),
+    /// Give a server's BMC a new password
+    Rotate(oob::Target),
+    /// Enrol a rack's agent
     #[command(subcommand)]
     Rack(rack::Command),
     /// List the servers, from the coordinator's API
@@ -49,8 +49,8 @@ async fn main() -> ExitCode {
         Command::BootAssets(command) => boot_assets::run(command),
         Command::Console(arguments) => console::run(arguments).await,
         Command::Power(arguments) => oob::power(arguments).await,
-Command::Rotate(target) => oob::rotate(target).await,
-Command::Rack(command) => rack::run(command).await,
+        Command::Rotate(target) => oob::rotate(target).await,
+        Command::Rack(command) => rack::run(command).await,
         Command::Servers(arguments) => servers::run(arguments).await,
     };
     let is_closed_pipe = |error: &anyhow::Error| {

@@ -68,7 +68,7 @@ pub async fn power(Power { target, action }: Power) -> Result<()> {
     let done = |now: &Oob| match (field, state) {
         ("reset", _) if now.spec.reset.is_some() => Ok(false),
         ("reset", _) => match now.annotations().get(keys::RESET_DROPPED) {
-            Some(why) => bail!("the reset was dropped: {}", text::clean(why, 1000)),
+            Some(why) => bail!("the reset did not go through: {}", text::clean(why, 1000)),
             None => Ok(true),
         },
         (_, state) => Ok(state.is_none() || power(now).as_deref() == state),
@@ -80,9 +80,14 @@ pub async fn rotate(target: Target) -> Result<()> {
     let (api, oob) = target.find().await?;
     let before = status(&oob);
     let own = condition(&before.conditions, "OwnCredentials");
-    if own.is_none_or(|own| own.status != "True") {
+    let has_accounts = before.capabilities.iter().any(|capability| capability == "credentials");
+    if own.is_none_or(|own| {
+        own.status != "True"
+            && !(has_accounts
+                && ["Declared", "RotationFailed", "DisablingFailed"].contains(&own.reason.as_str()))
+    }) {
         let why = own.map_or("the agent has not logged in yet".into(), |own| text::clean(&own.message, 1000));
-        bail!("only a password that Rackwright has set can be rotated: {why}");
+        bail!("this password cannot be rotated now: {why}");
     }
     let request = format!("{}-{:08x}", text::time(rackwright_protocol::now()), rand::random::<u32>());
     let done = |now: &Oob| Ok(status(now).password_changed != before.password_changed);

@@ -32,6 +32,9 @@ pub async fn apply(context: &Context, write: Write) -> Result<bool, String> {
         Object::Oob(object) => apply_to(context, *object, verb, notice).await,
         Object::Host(object) => apply_to(context, *object, verb, notice).await,
         Object::Pool(object) => apply_to(context, *object, verb, notice).await,
+        Object::Board(object) => apply_to(context, *object, verb, notice).await,
+        Object::Job(object) => apply_to(context, *object, verb, notice).await,
+        Object::Task(object) => apply_to(context, *object, verb, notice).await,
         Object::Secret(object) => apply_to(context, *object, verb, notice).await,
     }
 }

@@ -16,7 +16,7 @@ use kube::{
         watcher::{self, Event, watcher},
     },
 };
-use rackwright_api::{AddressPool, BareMetalHost, Oob, Rack};
+use rackwright_api::{AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Oob, Rack};
 use rackwright_protocol::text;
 use tokio::{sync::watch, time::timeout};
 
@@ -37,6 +37,9 @@ pub async fn watch(context: &Context) -> Result<()> {
         result = while_ours::<Oob>(context) => result,
         result = while_ours::<BareMetalHost>(context) => result,
         result = while_ours::<AddressPool>(context) => result,
+        result = while_ours::<BaseboardManagement>(context) => result,
+        result = while_ours::<BmcJob>(context) => result,
+        result = while_ours::<BmcTask>(context) => result,
         result = follow::<Secret>(context, watcher::Config::default().fields(OTHER_SECRETS)) => result,
     }
 }

@@ -1,15 +1,12 @@
 //! Reads `spec.bmc.address`, and finds the Rack that it lies in.
 
-use std::net::IpAddr;
-
-use ipnet::IpNet;
 use kube::ResourceExt;
-use rackwright_api::{BareMetalHost, Rack, keys};
+use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{bmc::Protocol, plan::Target, report::Problem};
 use url::{Host, Url};
 
 use super::{Record, discovered};
-use crate::world::World;
+use crate::{racks, world::World};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BmcAddress {
@@ -56,7 +53,7 @@ impl BmcAddress {
 
 /// The name of the host's Rack.
 pub fn placement(host: &BareMetalHost, world: &World) -> Result<String, Problem> {
-    let (label, namespace) = (host.labels().get(keys::RACK), host.namespace().unwrap_or_default());
+    let label = host.labels().get(keys::RACK);
     // A host stays with the server that it has something of, whatever happens to its address.
     let recorded = Record::of(host).filter(Record::is_live).map(|record| record.rack);
     if let Some(name) = recorded.or(label.filter(|_| discovered::server_of(host).is_some()).cloned()) {
@@ -68,34 +65,7 @@ pub fn placement(host: &BareMetalHost, world: &World) -> Result<String, Problem>
         };
         return world.rack_of(&name, host).map(ResourceExt::name_any).ok_or_else(missing);
     }
-    let address = BmcAddress::parse(&host.spec.bmc.address)?.target.host;
-    // Only an agent can resolve a name, and it checks the result against its networks.
-    let covers = |rack: &&Rack| {
-        let mut cidrs = rack.spec.oob.cidrs.iter().filter_map(|cidr| cidr.0.parse::<IpNet>().ok());
-        address.parse::<IpAddr>().ok().is_none_or(|address| cidrs.any(|cidr| cidr.contains(&address)))
-    };
-    let racks = world
-        .racks
-        .all()
-        .filter(|rack| rack.spec.namespace == namespace && rack.metadata.deletion_timestamp.is_none());
-    let mut names: Vec<String> = racks.filter(covers).map(ResourceExt::name_any).collect();
-    if names.len() > 1 && label.is_some_and(|label| names.contains(label)) {
-        names.retain(|name| Some(name) == label);
-    }
-    match &names[..] {
-        [name] => Ok(name.clone()),
-        [] => Err(Problem::new(
-            "NoRack",
-            format!("no Rack of namespace {namespace} has {address} in spec.oob.cidrs; add it to one"),
-        )),
-        [first, second, ..] => {
-            let message = format!(
-                "both Rack {first} and Rack {second} may hold {address}; choose with the label {}",
-                keys::RACK
-            );
-            Err(Problem::new("AmbiguousRack", message))
-        }
-    }
+    racks::covering(world, host, &BmcAddress::parse(&host.spec.bmc.address)?.target.host)
 }
 
 #[cfg(test)]

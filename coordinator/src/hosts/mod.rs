@@ -25,6 +25,7 @@ pub use wipes::Wipes;
 
 use crate::{
     scene::Scene,
+    servers,
     world::Tag,
     write::{self, Notice, Verb, Write},
 };
@@ -125,33 +126,10 @@ fn bind<'a>(scene: &Scene, object: &'a BareMetalHost) -> Host<'a> {
     }
 }
 
-/// The server at a declared address, as the agent reports it.
+/// Until the BMC has answered, a missing Secret is the likelier reason.
 fn locate(scene: &Scene, object: &BareMetalHost, address: &BmcAddress) -> Result<ServerId, Problem> {
-    let bmc = scene.bmcs.values().find(|bmc| bmc.targets.contains(&address.target));
-    let Some(bmc) = bmc.filter(|bmc| !bmc.servers.is_empty()) else {
-        let mut unresolved = scene.agent.iter().flat_map(|agent| &agent.rack.unresolved);
-        let problem = (orders::credentials(scene, object).err().or(scene.halt.clone()))
-            .or_else(|| bmc.and_then(|bmc| bmc.problem.clone()))
-            .or_else(|| {
-                unresolved.find(|(target, _)| *target == address.target).map(|(_, problem)| problem.clone())
-            });
-        return Err(problem.unwrap_or_else(|| Problem::new("SettingUp", "the agent is contacting the BMC")));
-    };
-    let server = match (&bmc.servers[..], &address.system) {
-        // IPMI has no paths.
-        ([only], system) if system.is_none() || only.path.is_empty() => Some(only),
-        (servers, Some(system)) => {
-            servers.iter().find(|server| server.path.trim_end_matches('/').eq_ignore_ascii_case(system))
-        }
-        (_, None) => None,
-    };
-    server.map(|server| ServerId { bmc: bmc.id, slot: server.slot }).ok_or_else(|| {
-        let paths: Vec<&str> = bmc.servers.iter().map(|server| server.path.as_str()).collect();
-        Problem::new(
-            "UnknownSystem",
-            format!("end spec.bmc.address with the path of one of the BMC's systems: {}", paths.join(", ")),
-        )
-    })
+    let located = servers::locate(scene, &address.target, address.system.as_deref());
+    located.map_err(|problem| orders::credentials(scene, object).err().unwrap_or(problem))
 }
 
 pub fn changes(scene: &Scene, wipes: &Wipes) -> Vec<Write> {

@@ -1,7 +1,5 @@
 //! What hosts contribute to the Plan.
 
-use std::collections::BTreeMap;
-
 use rackwright_api::BareMetalHost;
 use rackwright_protocol::{
     bmc::{BootMode, Credentials},
@@ -17,39 +15,28 @@ use super::{
 use crate::{
     ipam::{self, Layout},
     scene::Scene,
-    servers::{Server, Vault},
+    servers::{self, Server},
 };
 
 /// How long an agent that is cut off may still begin an operation.
 const VALID_SECONDS: u64 = 3600;
 
 pub fn credentials(scene: &Scene, host: &BareMetalHost) -> Result<Credentials, Problem> {
-    let name = &host.spec.bmc.credentials_name;
-    scene.world.secrets.get(scene.namespace, name).and_then(|secret| Vault::read(secret).current).ok_or_else(
-        || {
-            Problem::new(
-                "SecretMissing",
-                format!(
-                    "spec.bmc.credentialsName: create the Secret {name} with the keys username and password"
-                ),
-            )
-        },
-    )
+    servers::declared_credentials(scene, "spec.bmc.credentialsName", &host.spec.bmc.credentials_name)
 }
 
-/// One for each address. The hosts are in order of precedence.
-pub fn declarations(scene: &Scene) -> Vec<Declaration> {
-    let mut declarations = BTreeMap::new();
-    for (host, address) in scene.hosts.iter().filter_map(|host| Some((host, host.declared.as_ref()?))) {
-        let declaration = declarations.entry(&address.target).or_insert_with(|| Declaration {
-            target: address.target.clone(),
-            credentials: None,
-            verify_certificate: host.object.spec.bmc.disable_certificate_verification != Some(true),
-        });
-        declaration.credentials =
-            declaration.credentials.take().or_else(|| credentials(scene, host.object).ok());
-    }
-    declarations.into_values().collect()
+/// In order of precedence, each with the name of its Secret.
+pub fn declarations<'a>(scene: &Scene<'a>) -> Vec<(Declaration, &'a str)> {
+    let declare = |host: &Host<'a>| {
+        let bmc = &host.object.spec.bmc;
+        let declaration = Declaration {
+            target: host.declared.as_ref()?.target.clone(),
+            credentials: credentials(scene, host.object).ok(),
+            verify_certificate: bmc.disable_certificate_verification != Some(true),
+        };
+        Some((declaration, bmc.credentials_name.as_str()))
+    };
+    scene.hosts.iter().filter_map(declare).collect()
 }
 
 pub fn reservation(scene: &Scene, host: &Host) -> Option<Reservation> {

@@ -1,13 +1,17 @@
 //! A Rack's spec with the Secret and pools that it names. A part that is wrong is left out and
 //! reported, and the rest goes on working.
 
+use std::sync::Arc;
+
 use ipnet::{IpNet, Ipv4Net};
 use kube::ResourceExt;
 use rackwright_api::Rack;
 use rackwright_protocol::{
     plan::{LeaseRange, Limits, MAX_SWEPT_ADDRESSES},
     report::Problem,
+    text,
 };
+use rustls::pki_types::{CertificateDer, pem::PemObject};
 
 use super::filters::{self, FilterFile};
 use crate::{
@@ -15,12 +19,14 @@ use crate::{
     world::{Availability, World},
 };
 
+const MAX_AUTHORITIES: usize = 16;
 const SHUTDOWN_GRACE_SECONDS: u32 = 300;
 
 pub struct Config {
     pub oob_cidrs: Vec<IpNet>,
     pub scan: bool,
     pub filters: FilterFile,
+    pub bmc_authorities: Option<Arc<Vec<Vec<u8>>>>,
     pub bmc_leases: Option<LeaseRange>,
     pub boot_cidrs: Vec<Ipv4Net>,
     /// The name of the pool for hosts, if it can be used.
@@ -50,6 +56,10 @@ impl Config {
         let filters = filters.and_then(|read| read.map_err(|problem| problems.push(problem)).ok());
         let bmc_leases = spec.oob.pool.as_ref().map(|pool| bmc_leases(world, rack, pool, &oob_cidrs));
         let bmc_leases = bmc_leases.and_then(|range| range.map_err(|problem| problems.push(problem)).ok());
+        // CAs that cannot be read trust nobody, instead of falling back to anybody.
+        let authorities = spec.oob.ca_secret.as_ref().map(|name| authorities(world, &spec.namespace, name));
+        let bmc_authorities =
+            authorities.map(|read| read.map_err(|problem| problems.push(problem)).unwrap_or_default().into());
         let boot_pool = boot_pool(world, rack, &boot_cidrs);
         problems.extend(boot_pool.clone().err().filter(|_| spec.boot.pool.is_some()));
 
@@ -61,6 +71,7 @@ impl Config {
             oob_cidrs,
             scan: spec.oob.scan && !too_wide,
             filters: filters.unwrap_or_default(),
+            bmc_authorities,
             bmc_leases,
             boot_cidrs,
             boot_pool,
@@ -101,6 +112,20 @@ fn filter_file(world: &World, namespace: &str, name: &str) -> Result<FilterFile,
             "FiltersInvalid",
             format!("nothing is discovered, because of {key} in Secret {name}: {why}"),
         )
+    })
+}
+
+fn authorities(world: &World, namespace: &str, name: &str) -> Result<Vec<Vec<u8>>, Problem> {
+    let pem = world
+        .secret_value(namespace, name, "ca.crt")
+        .and_then(|bytes| text::decode(bytes).ok())
+        .unwrap_or_default();
+    let read: Result<Vec<_>, _> =
+        CertificateDer::pem_slice_iter(pem.as_bytes()).map(|der| der.map(|der| der.to_vec())).collect();
+    read.ok().filter(|all| (1..=MAX_AUTHORITIES).contains(&all.len())).ok_or_else(|| {
+        let remedy =
+            format!("put 1 to {MAX_AUTHORITIES} certificates in PEM under the key ca.crt of Secret {name}");
+        Problem::new("AuthoritiesInvalid", format!("no BMC's certificate is trusted; {remedy}"))
     })
 }
 

@@ -1,11 +1,13 @@
 //! Racks: their configuration, their agents' standing, and their status.
 
 mod config;
+mod covering;
 mod filters;
 mod stamp;
 mod status;
 
 pub use config::Config;
+pub use covering::covering;
 use k8s_openapi::api::core::v1::Secret;
 use kube::ResourceExt;
 use rackwright_api::{Rack, keys};

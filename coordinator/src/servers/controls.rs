@@ -9,6 +9,7 @@ use rackwright_protocol::{
     bmc::{Led, Power},
     plan::{PowerWish, Reset},
     report::Problem,
+    text,
 };
 use serde_json::json;
 
@@ -78,8 +79,17 @@ fn update_reset(scene: &Scene, server: &Server) -> Option<Write> {
         (Some(kind), _) => kind,
     };
     let pending = pending.filter(|pending| pending.kind == kind);
-    if pending.is_some_and(|pending| server.facts.is_some_and(|facts| facts.reset == Some(pending.id))) {
-        return store(None, None);
+    if let Some(pending) = pending {
+        let done = server.facts.and_then(|facts| facts.reset.as_ref()).filter(|done| done.id == pending.id);
+        if let Some(done) = done {
+            return store(None, done.failure.as_ref().map(|why| text::clean(&why.message, 1000)));
+        }
+        // An agent that is cut off may have the request, and carries it out until it expires.
+        if scene.halt.is_some() {
+            let expired = scene.now > pending.at.saturating_add(VALID_SECONDS);
+            return expired
+                .then(|| store(None, Some("the agent fell silent, and may have done it".into())))?;
+        }
     }
     match (hindrance(scene, server, pending), scene.agent) {
         (Some(why), _) => store(None, Some(why)),

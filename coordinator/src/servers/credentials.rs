@@ -103,7 +103,7 @@ impl Vault {
 pub fn change(scene: &Scene, bmc: &BmcReport, room: &mut usize) -> Option<Write> {
     let name = Vault::name(scene, bmc.id);
     let stored = scene.world.secrets.get(scene.namespace, &name);
-    let login = bmc.login.as_ref().filter(|login| login.origin != Origin::Declared)?;
+    let login = bmc.login.as_ref()?;
     let servers: Vec<_> = scene.servers.values().filter(|server| server.record.id.bmc == bmc.id).collect();
     // Until its hosts are read and found to be the recorded ones, this may be some other BMC.
     if (stored.is_some()
@@ -120,14 +120,18 @@ pub fn change(scene: &Scene, bmc: &BmcReport, room: &mut usize) -> Option<Write>
     };
     let mut after =
         before.advance(login, || account(password::username(&scene.config.filters.username_prefix, bmc.id)));
-    if login.origin == Origin::Own && after.current.as_ref() == Some(&login.credentials) {
-        if after.current != before.current || after.changed.is_none() {
+    let is_own = login.origin == Origin::Own;
+    if login.origin != Origin::Factory && after.current.as_ref() == Some(&login.credentials) {
+        if is_own && (after.current != before.current || after.changed.is_none()) {
             after.changed = Some(scene.now);
         }
         let request = rotation::request(&servers).filter(|request| after.request.as_ref() != Some(request));
-        let is_due =
-            *room > 0 && after.changed.is_some_and(|changed| rotation::is_due(scene, bmc.id, changed));
-        if after.next.is_none()
+        let is_due = is_own
+            && *room > 0
+            && after.changed.is_some_and(|changed| rotation::is_due(scene, bmc.id, changed));
+        // A request also replaces a password that the BMC has turned down.
+        let is_free = after.next.is_none() || (request.is_some() && login.problem.is_some());
+        if is_free
             && (request.is_some() || is_due)
             && let Some(next) = account(login.credentials.username.clone())
         {
@@ -135,7 +139,8 @@ pub fn change(scene: &Scene, bmc: &BmcReport, room: &mut usize) -> Option<Write>
                 (Some(next), request.or(after.request), room.saturating_sub(1));
         }
     }
-    if after == before {
+    // A declared Secret may serve many BMCs, so one that is asked to rotate gets a Secret of its own.
+    if after == before || (login.origin == Origin::Declared && stored.is_none() && after.next.is_none()) {
         return None;
     }
     let mut secret = stored.cloned().unwrap_or_else(|| Secret {

@@ -2,6 +2,7 @@
 
 mod controls;
 mod credentials;
+mod declared;
 mod oob;
 mod password;
 mod power;
@@ -13,6 +14,7 @@ use std::collections::BTreeMap;
 
 pub use controls::{led, reset};
 pub use credentials::Vault;
+pub use declared::{declarations, declared_credentials, locate};
 use kube::ResourceExt;
 pub use power::{OVERRULED, power};
 use rackwright_api::{Oob, keys};
@@ -154,6 +156,14 @@ impl Server<'_> {
             (!inspected)
                 .then(|| Problem::new("SettingUp", "the agent is logging in and reading the inventory"))
         })
+    }
+
+    /// Why nothing may be done that can write this server's disks.
+    pub fn disapproval(&self) -> Option<Problem> {
+        let command =
+            format!(r#"kubectl patch oob {} --type merge -p '{{"spec":{{"approved":true}}}}'"#, self.name);
+        let message = format!("the server is not approved for use; approve it with `{command}`");
+        (self.oob.spec.approved != Some(true)).then(|| Problem::new("NotApproved", message))
     }
 
     /// Why this server must not be installed, cleaned or powered off. `boot_mac` is a declared one.

@@ -17,6 +17,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Record, Server};
 use crate::{
+    jobs,
     scene::Scene,
     write::{Verb, Write},
 };
@@ -78,7 +79,7 @@ pub fn is_named_by_uuid(oob: &Oob, record: &Record) -> bool {
 }
 
 fn approves(scene: &Scene, id: ServerId, facts: Option<&ServerReport>) -> bool {
-    let declared = scene.host_of(id).is_some_and(|host| !host.discovered);
+    let declared = scene.host_of(id).is_some_and(|host| !host.discovered) || jobs::declares(scene, id);
     // A server that is on, or that was installed, is somebody's.
     let idle = facts
         .is_some_and(|facts| facts.found_off && facts.power == Some(Power::Off) && facts.installed.is_none());

@@ -42,6 +42,11 @@ pub fn power(scene: &Scene, server: &Server) -> Decision {
         (!on).then(|| {
             Problem::new("OperationRunning", "the server is powered off once its operation has ended")
         })
+    } else if server.facts.is_some_and(|facts| facts.power_held) {
+        Some(Problem::new(
+            "TaskHoldsPower",
+            "a BMCTask has set the power, which holds until the wished state is changed",
+        ))
     } else {
         let message =
             format!("spec.power of OOB {} overrules the host's spec.online; set it to None", server.name);

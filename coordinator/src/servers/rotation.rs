@@ -1,5 +1,7 @@
 //! When a BMC's own password is replaced.
 
+use std::collections::BTreeSet;
+
 use kube::ResourceExt;
 use rackwright_api::keys;
 use rackwright_protocol::{BmcId, UnixTime, bmc::Fingerprint, report::Origin};
@@ -11,15 +13,13 @@ const DEFAULT_DAYS: u64 = 30;
 /// Scheduled rotations unfinished in one rack. If new passwords do not work, it stops at these.
 const AT_ONCE: usize = 2;
 
-/// How many more rotations the schedule may start. A BMC that is merely away holds up no other.
+/// How many more rotations the schedule may start. A BMC that is away or in maintenance holds up no other.
 pub fn room(scene: &Scene) -> usize {
-    let own = scene
-        .bmcs
-        .values()
-        .filter(|bmc| bmc.reachable && bmc.login.as_ref().is_some_and(|login| login.origin == Origin::Own));
-    AT_ONCE.saturating_sub(
-        own.filter(|bmc| Vault::of(scene, bmc.id).is_some_and(|vault| vault.next.is_some())).count(),
-    )
+    let tended =
+        scene.servers.values().filter(|server| server.obstacle().is_none()).filter_map(|server| server.bmc);
+    let own = tended.filter(|bmc| bmc.login.as_ref().is_some_and(|login| login.origin == Origin::Own));
+    let unfinished = own.filter(|bmc| Vault::of(scene, bmc.id).is_some_and(|vault| vault.next.is_some()));
+    AT_ONCE.saturating_sub(unfinished.map(|bmc| bmc.id).collect::<BTreeSet<_>>().len())
 }
 
 pub fn is_due(scene: &Scene, bmc: BmcId, changed: UnixTime) -> bool {

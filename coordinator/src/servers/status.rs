@@ -49,10 +49,7 @@ impl Server<'_> {
         if bmc.login.as_ref()?.origin != Origin::Declared {
             return scene.world.secrets.get(scene.namespace, &own).map(|_| own);
         }
-        let declares = |host: &&crate::hosts::Host| {
-            host.declared.as_ref().is_some_and(|at| bmc.targets.contains(&at.target))
-        };
-        scene.hosts.iter().find(declares).map(|host| host.object.spec.bmc.credentials_name.clone())
+        bmc.targets.iter().find_map(|target| Some(scene.declarations.get(target)?.1.to_owned()))
     }
 }
 
@@ -65,7 +62,7 @@ fn standing(scene: &Scene, server: &Server, login: &Login) -> Result<Problem, Pr
             "CredentialsRejected",
             "the BMC rejected the credentials now in the declared Secret, and the earlier ones still work; correct the Secret",
         ),
-        (Origin::Declared, _) => Problem::new("Declared", "the declared credentials are used as they are"),
+        (Origin::Declared, None) => Problem::new("Declared", "the declared credentials are used as they are"),
         (Origin::Own, Some(problem)) => problem.clone(),
         (Origin::Own, _)
             if stored && vault.next.is_some()

@@ -27,6 +27,8 @@ pub enum Tag {
     /// In no Rack.
     Stray,
     Pool(Key),
+    /// A BaseboardManagement.
+    Board(Key),
     Bmc(rackwright_protocol::BmcId),
     Uuid(rackwright_protocol::Uuid),
 }

@@ -4,11 +4,11 @@ use std::fmt::Debug;
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, Resource, ResourceExt};
-use rackwright_api::{AddressPool, BareMetalHost, Oob, Rack, keys};
+use rackwright_api::{AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Oob, Rack, keys};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Cache, Tag, World, key_of};
-use crate::{hosts, queue::Work, servers};
+use crate::{hosts, jobs, queue::Work, servers};
 
 pub trait Kind:
     Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static
@@ -108,6 +108,50 @@ impl Kind for AddressPool {
             .chain(users.map(|record| Work::Rack(record.rack)))
             .chain(neighbours.map(|pool| Work::Pool(key_of(pool))))
             .collect()
+    }
+}
+
+impl Kind for BaseboardManagement {
+    cached!(boards);
+
+    fn tags(&self, world: &World) -> Vec<Tag> {
+        vec![jobs::placement(world, self, &self.spec.connection).map_or(Tag::Stray, Tag::Rack)]
+    }
+
+    fn concerns(&self, _: &World) -> Vec<Work> {
+        vec![Work::Jobs(key_of(self))]
+    }
+}
+
+impl Kind for BmcJob {
+    cached!(jobs);
+
+    fn tags(&self, _: &World) -> Vec<Tag> {
+        vec![Tag::Board(jobs::board_of(self))]
+    }
+
+    /// An install may be waiting for it to end.
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        let (namespace, board) = jobs::board_of(self);
+        let rack = world
+            .boards
+            .get(&namespace, &board)
+            .and_then(|board| jobs::placement(world, board, &board.spec.connection).ok());
+        rack.into_iter().map(Work::Rack).collect()
+    }
+}
+
+impl Kind for BmcTask {
+    cached!(tasks);
+
+    fn tags(&self, world: &World) -> Vec<Tag> {
+        vec![jobs::placement(world, self, &self.spec.connection).map_or(Tag::Stray, Tag::Rack)]
+    }
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        let (namespace, name) = key_of(self);
+        let job = name.rsplit_once("-task-").and_then(|(job, _)| world.jobs.get(&namespace, job));
+        job.map(|job| Work::Jobs(jobs::board_of(job))).into_iter().collect()
     }
 }
 

@@ -11,10 +11,10 @@ pub use cache::{Availability, Cache, Key, Tag, key_of};
 use k8s_openapi::api::core::v1::Secret;
 pub use kinds::Kind;
 use kube::{Resource, ResourceExt};
-use rackwright_api::{AddressPool, BareMetalHost, Oob, Rack};
+use rackwright_api::{AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Oob, Rack};
 use rackwright_protocol::local::Machine;
 
-use crate::queue::Work;
+use crate::{jobs, queue::Work};
 
 #[derive(Default)]
 pub struct World {
@@ -22,6 +22,9 @@ pub struct World {
     pub oobs: Cache<Oob>,
     pub hosts: Cache<BareMetalHost>,
     pub pools: Cache<AddressPool>,
+    pub boards: Cache<BaseboardManagement>,
+    pub jobs: Cache<BmcJob>,
+    pub tasks: Cache<BmcTask>,
     pub secrets: Cache<Secret>,
     /// By rack.
     pub agents: BTreeMap<String, Agent>,
@@ -35,13 +38,16 @@ impl World {
         Self { machine, ..Self::default() }
     }
 
-    pub fn availabilities(&self) -> [&Availability; 5] {
-        let Self { racks, oobs, hosts, pools, secrets, .. } = self;
+    pub fn availabilities(&self) -> [&Availability; 8] {
+        let Self { racks, oobs, hosts, pools, boards, jobs, tasks, secrets, .. } = self;
         [
             &racks.availability,
             &oobs.availability,
             &hosts.availability,
             &pools.availability,
+            &boards.availability,
+            &jobs.availability,
+            &tasks.availability,
             &secrets.availability,
         ]
     }
@@ -116,6 +122,7 @@ impl World {
             self.work.extend(tags.into_iter().filter_map(|tag| match tag {
                 Tag::Rack(name) => Some(Work::Rack(name)),
                 Tag::Pool(key) => Some(Work::Pool(key)),
+                Tag::Board(key) => Some(Work::Jobs(key)),
                 Tag::Stray => Some(Work::Strays),
                 Tag::Bmc(_) | Tag::Uuid(_) => None,
             }));
@@ -129,10 +136,13 @@ impl World {
     pub fn reconsider(&mut self) {
         self.retag::<Oob>();
         self.retag::<BareMetalHost>();
+        self.retag::<BaseboardManagement>();
+        self.retag::<BmcTask>();
         let racks =
             self.racks.all().map(ResourceExt::name_any).chain(self.agents.keys().cloned()).map(Work::Rack);
         let pools = self.pools.all().map(|pool| Work::Pool(key_of(pool)));
-        let all: Vec<Work> = racks.chain(pools).chain([Work::Strays]).collect();
+        let jobs = self.jobs.all().map(|job| Work::Jobs(jobs::board_of(job)));
+        let all: Vec<Work> = racks.chain(pools).chain(jobs).chain([Work::Strays]).collect();
         self.work.extend(all);
     }
 

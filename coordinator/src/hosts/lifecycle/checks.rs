@@ -3,7 +3,7 @@
 use rackwright_protocol::report::{OperationState, Problem};
 
 use super::{Goal, Host, Wait, spec};
-use crate::{hosts::config_drive, scene::Scene, servers::Server};
+use crate::{hosts::config_drive, jobs, scene::Scene, servers::Server};
 
 /// Mistakes in the spec come first, since waiting will not cure them.
 pub fn before_start<'s, 'a>(
@@ -42,6 +42,9 @@ pub fn before_start<'s, 'a>(
             "an earlier operation on this server is still ending",
         )));
     }
+    if jobs::is_busy(scene, server.record.id) {
+        return Err(Wait::on(Problem::new("JobRunning", "a BMCJob or BMCTask is running on this server")));
+    }
     let is_recognisable =
         host.boot_mac().is_some() || !facts.macs().is_empty() || facts.identity.uuid.is_some();
     if *goal != Goal::Release && !is_recognisable {
@@ -59,15 +62,7 @@ pub fn permission(scene: &Scene, host: &Host, server: &Server) -> Result<(), Wai
 }
 
 pub fn approval(server: &Server) -> Result<(), Wait> {
-    if server.oob.spec.approved == Some(true) {
-        return Ok(());
-    }
-    let command =
-        format!(r#"kubectl patch oob {} --type merge -p '{{"spec":{{"approved":true}}}}'"#, server.name);
-    Err(Wait::on(Problem::new(
-        "NotApproved",
-        format!("the server is not approved for use; approve it with `{command}`"),
-    )))
+    server.disapproval().map_or(Ok(()), |why| Err(Wait::on(why)))
 }
 
 pub fn no_oob() -> Wait {

@@ -7,6 +7,8 @@ mod discovery;
 mod enrolment;
 mod health;
 mod install;
+mod jobs;
+mod odd_bmcs;
 mod outages;
 mod power;
 mod rotation;

@@ -56,7 +56,7 @@ fn a_takeover_survives_a_crash_or_a_lost_reply_at_each_step() {
     let mut rules = mishaps("POST");
     // The first login is the factory account's.
     rules.iter_mut().filter(|rule| rule["path"] == "Sessions").for_each(|rule| rule["skip"] = 1.into());
-    let rack = SimRack::new(&lab, 1, 6, json!({}));
+    let rack = SimRack::new(&lab, 1, 6, json!({"defaults": {"refuseAnySamePassword": true}}));
     (0..).zip(&rules).for_each(|(index, rule)| rack.set(index, json!({"faults": [rule]})));
     rack.declare(&lab, "Automatic");
     let mut agent = rack.agent(&lab, "agent");
@@ -75,6 +75,7 @@ fn a_takeover_survives_a_crash_or_a_lost_reply_at_each_step() {
     for (index, secret) in (0..).zip(&secrets) {
         let truth = wait_settled(&lab, &rack, index, secret, None);
         assert_eq!((truth.accounts.len(), truth.failed_logins), (2, 0), "{}", rules[index as usize]);
+        rack.wait(index, "no session but the agent's own", |truth| truth.sessions == 1);
     }
 }
 
@@ -106,6 +107,7 @@ fn a_rotation_survives_a_crash_or_a_lost_reply_at_each_step() {
     for (index, secret) in (0..).zip(&secrets) {
         let truth = wait_settled(&lab, &rack, index, secret, old[index as usize].as_deref());
         assert_reachable(&lab, secret, &truth);
+        rack.wait(index, "no session but the agent's own", |truth| truth.sessions == 1);
         assert!(
             truth.failed_logins <= 1 && truth.password_changes == 1,
             "{}: {truth:?}",
@@ -161,4 +163,36 @@ fn passwords_rotate_on_schedule_and_the_factory_account_ends_by_policy() {
     });
     lab.lcmctl(&["power", &names[1], "on", "--wait"]).unwrap();
     assert_eq!((lab.secret(&secrets[1], "password"), rack.truth(1).failed_logins), (old[1].clone(), 0));
+}
+
+#[test]
+fn declared_credentials_are_rotated_only_when_asked_and_their_secret_is_left_alone() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let rack = SimRack::new(&lab, 1, 2, json!({}));
+    rack.declare(&lab, "Manual");
+    lab.apply_secret("shared", json!({"username": FACTORY.0, "password": FACTORY.1}));
+    for (index, name) in [(0, "asked"), (1, "other")] {
+        let spec = json!({"bmc": {"address": rack.bmc_address(index), "credentialsName": "shared"}});
+        lab.apply(json!({"apiVersion": "metal3.io/v1alpha1", "kind": "BareMetalHost", "metadata": {"name": name}, "spec": spec}));
+    }
+    let mut agent = rack.agent(&lab, "agent");
+    for name in ["asked", "other"] {
+        lab.wait_reason("bmh", name, "Available");
+    }
+    lab.lcmctl(&["rotate", &rack.server(0), "--wait"]).unwrap();
+    let password = |index| rack.truth(index).accounts[0].password.clone();
+    assert_eq!(lab.secret(&secret_of(&lab, &rack.server(0)), "password"), Some(password(0)));
+    assert!(
+        password(0) != FACTORY.1
+            && password(1) == FACTORY.1
+            && lab.secret("shared", "password").unwrap() == FACTORY.1
+    );
+
+    agent.stop();
+    agent.start();
+    lab.lcmctl(&["power", &rack.server(0), "on", "--wait"]).unwrap();
+    assert_eq!(rack.truth(0).failed_logins, 0);
 }

@@ -1,0 +1,159 @@
+//! Decides each step of a one-shot task. As with an operation, the record is stored before the effect.
+
+use rackwright_protocol::{
+    UnixTime,
+    bmc::Power,
+    plan::PowerWish,
+    report::Problem,
+    task::{Action, Finished, Task},
+};
+
+use crate::record::{Cycle, ServerRecord};
+
+/// Finished tasks remembered for each server: a whole job's.
+const HISTORY: usize = 32;
+
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    Nothing,
+    /// Work towards this power state, whatever the Plan wishes.
+    Power(PowerWish),
+    /// Send the task's one request, and `finish` it with the answer.
+    Send,
+}
+
+/// `power` is `None` unless the BMC has just given it, for the machine that the Plan means.
+pub fn advance(
+    server: &mut ServerRecord,
+    task: Option<&Task>,
+    store: u64,
+    power: Option<Power>,
+    now: UnixTime,
+) -> Step {
+    let Some(task) = task.filter(|task| server.facts.tasks.iter().all(|done| done.id != task.id)) else {
+        server.task = None;
+        return Step::Nothing;
+    };
+    let begun = server.task == Some(task.id);
+    let failure = |reason, message| Some(Problem::new(reason, message));
+    let failure = match (&task.action, power) {
+        _ if task.store != store => {
+            failure("OutcomeUnknown", "it was given to an agent whose store is gone; check the server")
+        }
+        (Action::Reset, _) if begun && server.cycle.is_none() && !server.task_cycles => {
+            failure("OutcomeUnknown", "the agent was interrupted while it sent the reset; check the server")
+        }
+        _ if now > task.deadline => {
+            server.cycle = server.cycle.filter(|_| !begun);
+            failure(
+                "TimedOut",
+                "it was not done within ten minutes; check the OOB's conditions and the server's console",
+            )
+        }
+        (_, None) => return Step::Nothing,
+        _ if server.running.is_some() => return Step::Nothing,
+        (Action::Reset, Some(Power::Off)) if !begun => {
+            failure("PoweredOff", "a server that is off cannot be reset; power it on")
+        }
+        (Action::Status, _) => None,
+        (Action::On, Some(Power::On)) | (Action::Off | Action::Shutdown, Some(Power::Off)) => None,
+        (Action::Cycle | Action::Reset, _) if begun && server.cycle.is_none() => None,
+        (action, _) => return go_on(server, task, action, begun),
+    };
+    finish(server, task, failure);
+    Step::Nothing
+}
+
+fn go_on(server: &mut ServerRecord, task: &Task, action: &Action, begun: bool) -> Step {
+    if !begun {
+        (server.task, server.task_cycles) = (Some(task.id), false);
+    }
+    match action {
+        Action::On => Step::Power(PowerWish::On),
+        Action::Off => Step::Power(PowerWish::Off { grace_seconds: 0 }),
+        // Far beyond the task's deadline, so it is never forced.
+        Action::Shutdown => Step::Power(PowerWish::Off { grace_seconds: 86_400 }),
+        Action::Cycle | Action::Reset if begun => Step::Nothing,
+        Action::Cycle => {
+            cycle(server, task);
+            Step::Nothing
+        }
+        // Sending these again after a crash does no harm, but for the reset, which `advance` catches.
+        Action::Status | Action::Reset | Action::BootOnce(..) | Action::Media(_) => Step::Send,
+    }
+}
+
+/// Has the task done as off, wait, on.
+pub fn cycle(server: &mut ServerRecord, task: &Task) {
+    (server.cycle, server.task_cycles) =
+        (Some(Cycle::Stopping { grace_seconds: 0, until: task.deadline }), true);
+}
+
+pub fn finish(server: &mut ServerRecord, task: &Task, failure: Option<Problem>) {
+    server.task = None;
+    let history = &mut server.facts.tasks;
+    history.push(Finished { id: task.id, failure });
+    history.drain(..history.len().saturating_sub(HISTORY));
+}
+
+/// The Plan's wish, unless a task has set the power since that wish was made.
+pub fn standing_wish(
+    server: &mut ServerRecord,
+    task: Option<&Task>,
+    planned: Option<PowerWish>,
+) -> Option<PowerWish> {
+    let sets_power =
+        |task: &Task| matches!(task.action, Action::On | Action::Off | Action::Shutdown | Action::Cycle);
+    let wants_on = planned.map(|wish| wish == PowerWish::On);
+    let overrides = task.is_some_and(|task| sets_power(task) && server.task == Some(task.id));
+    server.overridden = wants_on.filter(|_| overrides || server.overridden == wants_on);
+    server.facts.power_held = server.overridden.is_some();
+    planned.filter(|_| server.overridden.is_none())
+}
+
+#[cfg(test)]
+mod tests {
+    use rackwright_protocol::OperationId;
+
+    use super::*;
+
+    fn task(action: Action) -> Task {
+        Task { id: OperationId(1), store: 7, deadline: 600, action }
+    }
+
+    fn failure(server: &ServerRecord) -> Option<&str> {
+        server.facts.tasks[0].failure.as_ref().map(|problem| problem.reason.as_str())
+    }
+
+    #[test]
+    fn a_finished_task_is_never_run_again() {
+        let (mut server, off) = (ServerRecord::default(), task(Action::Off));
+        let steps = [Power::On, Power::Off, Power::On]
+            .map(|power| advance(&mut server, Some(&off), 7, Some(power), 0));
+        assert_eq!(steps, [Step::Power(PowerWish::Off { grace_seconds: 0 }), Step::Nothing, Step::Nothing]);
+        assert_eq!(failure(&server), None);
+    }
+
+    #[test]
+    fn what_cannot_be_known_or_comes_too_late_fails_and_is_not_sent() {
+        let (mut interrupted, reset) = (ServerRecord::default(), task(Action::Reset));
+        assert_eq!(advance(&mut interrupted, Some(&reset), 7, Some(Power::On), 0), Step::Send);
+        for (mut server, store, now, reason) in [
+            (interrupted, 7, 1, "OutcomeUnknown"),
+            (ServerRecord::default(), 8, 1, "OutcomeUnknown"),
+            (ServerRecord::default(), 7, 601, "TimedOut"),
+        ] {
+            assert_eq!(advance(&mut server, Some(&reset), store, Some(Power::On), now), Step::Nothing);
+            assert_eq!(failure(&server), Some(reason));
+        }
+    }
+
+    #[test]
+    fn a_power_task_holds_until_the_wish_changes() {
+        let (mut server, off, on) = (ServerRecord::default(), task(Action::Off), Some(PowerWish::On));
+        advance(&mut server, Some(&off), 7, Some(Power::On), 0);
+        assert_eq!(standing_wish(&mut server, Some(&off), on), None);
+        advance(&mut server, Some(&off), 7, Some(Power::Off), 0);
+        assert_eq!([on, None, on].map(|wish| standing_wish(&mut server, None, wish)), [None, None, on]);
+    }
+}

@@ -123,7 +123,8 @@ pub fn change(scene: &Scene, bmc: &BmcReport, room: &mut usize) -> Option<Write>
     let is_own = login.origin == Origin::Own;
     if login.origin != Origin::Factory && after.current.as_ref() == Some(&login.credentials) {
         if is_own && (after.current != before.current || after.changed.is_none()) {
-            after.changed = Some(scene.now);
+            // Never the same second twice, since `lcmctl rotate --wait` watches for it to change.
+            after.changed = Some(scene.now + u64::from(before.changed == Some(scene.now)));
         }
         let request = rotation::request(&servers).filter(|request| after.request.as_ref() != Some(request));
         let is_due = is_own

@@ -71,7 +71,10 @@ fn a_fresh_rack_is_taken_over_without_harm_and_then_stays_quiet() {
     );
     assert_eq!(status["acceptedGeneration"], status["plan"]["generation"]);
 
-    // Two more polls of every BMC change nothing.
+    // Once their health is known too, two more polls of every BMC change nothing.
+    (0..5).for_each(|index| {
+        drop(lab.wait("oob", &rack.server(index), "its health", |oob| condition(oob, "Healthy").is_object()))
+    });
     let versions = || {
         lab.kubectl(&[
             "get",

@@ -155,7 +155,7 @@ fn a_rack_neither_reports_on_anothers_servers_nor_hears_of_them() {
     }
     let lab = Lab::start(&[]);
     let (rack, _agent) = SimRack::available(&lab, 1, json!({}));
-    let before = lab.get("oob", &rack.server(0));
+    let before = lab.wait("oob", &rack.server(0), "its health", |oob| condition(oob, "Healthy").is_object());
     let record: Value =
         serde_json::from_str(before["metadata"]["annotations"]["rackwright.dev/server"].as_str().unwrap())
             .unwrap();

@@ -46,9 +46,10 @@ pub struct BmcRecord {
     pub vendor: Option<String>,
     #[serde(default)]
     pub service: Option<Uuid>,
-    /// Where it was, until it has taken its password at an address to which only its looks have led.
+    /// `endpoint` and `displaced` as they were, until it has taken its password at an address to which only
+    /// its looks have led.
     #[serde(default)]
-    pub moved_from: Option<Endpoint>,
+    pub moved_from: Option<(Endpoint, bool)>,
     /// The Plan's next credentials, from just before the BMC hears them until they have logged in.
     #[serde(default)]
     pub rotating: Option<Credentials>,
@@ -89,9 +90,6 @@ pub struct ServerRecord {
     /// That task is being done as a `cycle`.
     #[serde(default)]
     pub task_cycles: bool,
-    /// Whether the Plan wished the server on when a task last set its power.
-    #[serde(default)]
-    pub overridden: Option<bool>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -150,9 +150,6 @@ pub struct ServerReport {
     /// The most recent, oldest first.
     #[serde(default)]
     pub tasks: Vec<Finished>,
-    /// A task has set the power, and the Plan's wish waits until it changes.
-    #[serde(default)]
-    pub power_held: bool,
 }
 
 impl ServerReport {

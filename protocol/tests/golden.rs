@@ -239,7 +239,7 @@ fn report() -> Report {
             led: Some(Led::Off),
             lacks_led: true,
             tasks: vec![Finished { id: OperationId(17), failure: Some(problem("Task")) }],
-            power_held: false,
+
             reset: Some(Finished { id: OperationId(13), failure: None }),
             health: Some((severity, vec!["fan".into()])),
             shutdown_deadline: Some(22),

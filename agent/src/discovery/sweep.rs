@@ -197,12 +197,13 @@ async fn register(
     }
     let describe = |record: &mut BmcRecord| {
         let before = record.clone();
-        record.moved_from = record.moved_from.or(moved.map(|_| record.endpoint));
+        record.moved_from = record.moved_from.or(moved.map(|_| (record.endpoint, record.displaced)));
         // A BMC that has never let us in may have been tried on the wrong protocol.
         if !record.endpoint.same_bmc(seen.endpoint) || (record.login.is_none() && record.targets.is_empty()) {
             record.endpoint = seen.endpoint;
         }
-        (record.mac, record.tags) = (seen.mac.or(record.mac), filter.tags.clone());
+        (record.mac, record.tags) =
+            (seen.mac.filter(|_| record.moved_from.is_none()).or(record.mac), filter.tags.clone());
         (record.leased, record.displaced) = (record.leased || answer.leased, false);
         record.vendor = answer.vendor().map(String::from).or(record.vendor.take());
         record.service = record.service.or(seen.service);

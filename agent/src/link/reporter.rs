@@ -62,7 +62,7 @@ fn is_converged(plan: &Plan, records: &BTreeMap<BmcId, Arc<BmcRecord>>) -> bool 
         let is_reset = server.reset.is_none_or(|reset| {
             facts.is_some_and(|facts| facts.reset.as_ref().is_some_and(|done| done.id == reset.id))
         });
-        (powered || facts.is_some_and(|facts| facts.power_held))
+        powered
             && server.task.is_none()
             && is_reset
             && server.operation.iter().all(|op| facts.is_some_and(|facts| facts.operation(op.id).is_some()))

@@ -101,7 +101,7 @@ impl Worker {
         }
         let concluded = self.agent.fleet.update_server(id, |server| match result {
             Err(Error::Unsupported(_)) if is_reset => task::cycle(server, task),
-            result => task::finish(server, task, result.err().as_ref().map(fault::problem)),
+            result => task::finish(server, task.id, result.err().as_ref().map(fault::problem)),
         });
         Ok(concluded.await?)
     }

@@ -100,9 +100,12 @@ impl Worker {
                     if !charged {
                         record.budget.charge(now());
                     }
-                    match record.moved_from.take() {
+                    match record.moved_from.take_if(|_| proven.is_some() || record.login.is_none()) {
                         // It was another BMC. These looks are of no use, and no BMC's UUID is nil.
-                        Some(endpoint) => (record.endpoint, record.service) = (endpoint, Some(Uuid::nil())),
+                        Some(before) => {
+                            ((record.endpoint, record.displaced), record.service) =
+                                (before, Some(Uuid::nil()))
+                        }
                         None => record.budget.refuse(credentials, now()),
                     }
                     record.reachable = true;

@@ -35,6 +35,8 @@ pub struct Pacing {
     sent: Option<(Effect, Instant)>,
     /// This host's turn in the rack's sequence of power-ons.
     turn: Option<Instant>,
+    /// The BMC turned down the last request to shut down, so the OS has yet to be asked.
+    unasked: bool,
 }
 
 impl Worker {
@@ -85,7 +87,14 @@ impl Worker {
                 _ => self.agent.fleet.update_server(id, |server| server.boot_from_disk = None).await?,
             }
         }
-        match effect {
+        let unasked = self.pacing.get(&id.slot).is_some_and(|pacing| pacing.unasked);
+        let is_stopping = self
+            .entry
+            .record()
+            .server(id.slot)
+            .is_some_and(|server| server.facts.shutdown_deadline.is_some());
+        let ask_again = unasked && is_stopping && is_meant && system.power == Some(Power::On);
+        match effect.or(ask_again.then_some(Effect::Power(PowerAction::Shutdown))) {
             Some(Effect::Task) => self.send_task(order.and_then(|order| order.task.as_ref()), id, path).await,
             Some(effect) => self.cause(orders, id, path, effect).await,
             None => {
@@ -146,7 +155,7 @@ impl Worker {
             let step = task::advance(server, task, situation.store_id, power, situation.now);
             let effect = effect.or((step == Step::Send).then_some(Effect::Task));
             let effect = effect.or_else(|| {
-                let planned = task::standing_wish(server, task, order.and_then(|order| order.power));
+                let planned = order.and_then(|order| order.power);
                 let wish = if let Step::Power(wish) = step {
                     Some(wish)
                 } else {
@@ -218,7 +227,8 @@ impl Worker {
                 return Ok(());
             }
         }
-        *pacing = Pacing { sent: Some((effect, Instant::now())), turn: None };
+        let is_stuck = repeats.is_some() && !pacing.unasked;
+        *pacing = Pacing { sent: Some((effect, Instant::now())), ..Pacing::default() };
 
         let bmc = self.bmc()?;
         let (result, reason, message) = match effect {
@@ -240,14 +250,16 @@ impl Worker {
             }
         };
         self.again_in(BUSY_POLL / 5);
-        if result.as_ref().is_err_and(|error| !matches!(error, Error::Unsupported(_)))
-            && effect == Effect::Power(PowerAction::Shutdown)
-        {
-            // The OS may not have been asked, so its time to shut down has not begun.
-            self.agent.fleet.update_server(id, |server| server.facts.shutdown_deadline = None).await?;
+        match result.as_ref().err().filter(|_| effect == Effect::Power(PowerAction::Shutdown)) {
+            None | Some(Error::Unsupported(_)) => {}
+            Some(error) if fault::is_local(error) => self.pacing.entry(id.slot).or_default().unasked = true,
+            // The BMC is away, for who knows how long, so the OS's time to shut down has not begun.
+            Some(_) => {
+                self.agent.fleet.update_server(id, |server| server.facts.shutdown_deadline = None).await?
+            }
         }
         let problem = match result {
-            Ok(()) if repeats.is_some() => Some(Problem::new(
+            Ok(()) if is_stuck => Some(Problem::new(
                 "PowerStuck",
                 "the BMC takes the power command and nothing changes; check the power supplies",
             )),

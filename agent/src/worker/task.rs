@@ -1,7 +1,7 @@
 //! Decides each step of a one-shot task. As with an operation, the record is stored before the effect.
 
 use rackwright_protocol::{
-    UnixTime,
+    OperationId, UnixTime,
     bmc::Power,
     plan::PowerWish,
     report::Problem,
@@ -30,8 +30,16 @@ pub fn advance(
     power: Option<Power>,
     now: UnixTime,
 ) -> Step {
+    if let Some(id) = server.task.filter(|id| task.is_none_or(|task| task.id != *id)) {
+        // A server that is already off for it is still powered on again.
+        server.cycle.take_if(|cycle| matches!(cycle, Cycle::Stopping { .. }));
+        finish(
+            server,
+            id,
+            Some(Problem::new("Withdrawn", "it was deleted or forbidden while it ran; check the server")),
+        );
+    }
     let Some(task) = task.filter(|task| server.facts.tasks.iter().all(|done| done.id != task.id)) else {
-        server.task = None;
         return Step::Nothing;
     };
     let begun = server.task == Some(task.id);
@@ -57,10 +65,17 @@ pub fn advance(
         }
         (Action::Status, _) => None,
         (Action::On, Some(Power::On)) | (Action::Off | Action::Shutdown, Some(Power::Off)) => None,
-        (Action::Cycle | Action::Reset, _) if begun && server.cycle.is_none() => None,
+        (Action::Cycle | Action::Reset, Some(Power::On))
+            if begun && server.cycle == Some(Cycle::Starting) =>
+        {
+            None
+        }
+        (Action::Cycle | Action::Reset, _) if begun && server.cycle.is_none() => {
+            failure("Interrupted", "the restart was called off, as the server is meant to be off")
+        }
         (action, _) => return go_on(server, task, action, begun),
     };
-    finish(server, task, failure);
+    finish(server, task.id, failure);
     Step::Nothing
 }
 
@@ -89,31 +104,15 @@ pub fn cycle(server: &mut ServerRecord, task: &Task) {
         (Some(Cycle::Stopping { grace_seconds: 0, until: task.deadline }), true);
 }
 
-pub fn finish(server: &mut ServerRecord, task: &Task, failure: Option<Problem>) {
+pub fn finish(server: &mut ServerRecord, id: OperationId, failure: Option<Problem>) {
     server.task = None;
     let history = &mut server.facts.tasks;
-    history.push(Finished { id: task.id, failure });
+    history.push(Finished { id, failure });
     history.drain(..history.len().saturating_sub(HISTORY));
-}
-
-/// The Plan's wish, unless a task has set the power since that wish was made.
-pub fn standing_wish(
-    server: &mut ServerRecord,
-    task: Option<&Task>,
-    planned: Option<PowerWish>,
-) -> Option<PowerWish> {
-    let sets_power =
-        |task: &Task| matches!(task.action, Action::On | Action::Off | Action::Shutdown | Action::Cycle);
-    let wants_on = planned.map(|wish| wish == PowerWish::On);
-    let overrides = task.is_some_and(|task| sets_power(task) && server.task == Some(task.id));
-    server.overridden = wants_on.filter(|_| overrides || server.overridden == wants_on);
-    server.facts.power_held = server.overridden.is_some();
-    planned.filter(|_| server.overridden.is_none())
 }
 
 #[cfg(test)]
 mod tests {
-    use rackwright_protocol::OperationId;
 
     use super::*;
 
@@ -149,11 +148,15 @@ mod tests {
     }
 
     #[test]
-    fn a_power_task_holds_until_the_wish_changes() {
-        let (mut server, off, on) = (ServerRecord::default(), task(Action::Off), Some(PowerWish::On));
-        advance(&mut server, Some(&off), 7, Some(Power::On), 0);
-        assert_eq!(standing_wish(&mut server, Some(&off), on), None);
-        advance(&mut server, Some(&off), 7, Some(Power::Off), 0);
-        assert_eq!([on, None, on].map(|wish| standing_wish(&mut server, None, wish)), [None, None, on]);
+    fn a_cycle_that_is_withdrawn_or_called_off_has_failed_and_stays_so() {
+        let cycle = task(Action::Cycle);
+        for (order, called_off, reason) in [(None, false, "Withdrawn"), (Some(&cycle), true, "Interrupted")] {
+            let mut server = ServerRecord::default();
+            advance(&mut server, Some(&cycle), 7, Some(Power::On), 0);
+            server.cycle.take_if(|_| called_off);
+            advance(&mut server, order, 7, Some(Power::On), 1);
+            advance(&mut server, Some(&cycle), 7, Some(Power::On), 2);
+            assert_eq!((server.cycle, failure(&server)), (None, Some(reason)));
+        }
     }
 }

@@ -77,15 +77,22 @@ fn step(world: &World, job: &BmcJob, run: &Run, first: &str, now: UnixTime) -> S
     let is_own = |task: &BmcTask| {
         task.owner_references().iter().any(|owner| Some(&owner.uid) == job.metadata.uid.as_ref())
     };
-    match (world.tasks.get(&namespace, &name).map(|task| (task, Run::of(task))), board) {
+    let task = world.tasks.get(&namespace, &name);
+    if !task.is_some_and(is_own) && run.has_stalled(now) {
+        return end(Some(Problem::new(
+            "TimedOut",
+            format!("BMCTask {name} could not be created within 30 minutes"),
+        )));
+    }
+    match (task.map(|task| (task, Run::of(task))), board) {
         (Some((task, _)), _) if !is_own(task) => {
             Step::Wait(Problem::new("NameTaken", format!("the BMCTask {name} is not this job's; delete it")))
         }
         (Some((_, Run { failure: Some(why), .. })), _) => {
             end(Some(Problem::new(&why.reason, format!("BMCTask {name}: {}", why.message))))
         }
-        (Some((_, Run { ended: Some(_), .. })), _) => {
-            Step::Store(Run { completed: run.completed + 1, ..run.clone() })
+        (Some((_, Run { ended: stepped @ Some(_), .. })), _) => {
+            Step::Store(Run { completed: run.completed + 1, stepped, ..run.clone() })
         }
         (Some(_), _) if run.created == run.completed => {
             Step::Store(Run { created: run.completed + 1, ..run.clone() })

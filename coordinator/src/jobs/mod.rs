@@ -9,7 +9,7 @@ mod task;
 
 pub use job::{board_of, reconcile};
 use kube::{Resource, ResourceExt};
-use rackwright_api::{BaseboardManagement, job::Connection};
+use rackwright_api::{BaseboardManagement, BmcJob, job::Connection};
 use rackwright_protocol::{
     ServerId, UnixTime,
     bmc::{Credentials, Protocol},
@@ -17,13 +17,13 @@ use rackwright_protocol::{
     report::Problem,
 };
 pub use run::Run;
-pub use task::order;
+pub use task::{order, sets_power};
 
 use crate::{
     racks,
     scene::Scene,
     servers,
-    world::{Tag, World},
+    world::{Tag, World, key_of},
     write::Write,
 };
 
@@ -84,11 +84,14 @@ fn boards_of<'a>(scene: &Scene<'a>, id: ServerId) -> impl Iterator<Item = &'a Ba
 
 /// Whether a job or a task has begun on this server and has not ended.
 pub fn is_busy(scene: &Scene, id: ServerId) -> bool {
-    let has_job = |board: &BaseboardManagement| {
-        let mut jobs = scene.world.jobs.tagged(&Tag::Board((scene.namespace.to_owned(), board.name_any())));
-        jobs.any(|job| Run::of(job).is_running())
-    };
-    task::running(scene, id).is_some() || boards_of(scene, id).any(has_job)
+    task::running(scene, id).is_some() || current_job(scene, id).is_some()
+}
+
+/// Of the jobs that have begun on this server, the one whose tasks may run.
+fn current_job<'a>(scene: &Scene<'a>, id: ServerId) -> Option<&'a BmcJob> {
+    let jobs = boards_of(scene, id).flat_map(|board| scene.world.jobs.tagged(&Tag::Board(key_of(board))));
+    let running = jobs.filter(|job| job.metadata.deletion_timestamp.is_none() && Run::of(*job).is_running());
+    running.min_by_key(|job| (Run::of(*job).started, job.creation_timestamp(), job.name_any()))
 }
 
 fn target(connection: &Connection) -> Target {

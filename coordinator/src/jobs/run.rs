@@ -28,6 +28,9 @@ pub struct Run {
     pub completed: usize,
     /// Of a job: its tasks that have been seen to exist.
     pub created: usize,
+    /// Of a job: when the last of them ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stepped: Option<UnixTime>,
     /// Of a task.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub given: Option<Given>,
@@ -64,6 +67,13 @@ impl Run {
         let cause = why.map(|why| format!(": {}", why.message)).unwrap_or_default();
         (age > START_WITHIN_SECONDS)
             .then(|| Problem::new("TimedOut", format!("it could not begin within 30 minutes{cause}")))
+    }
+
+    /// Whether a job's next task is too long in coming.
+    pub fn has_stalled(&self, now: UnixTime) -> bool {
+        self.stepped
+            .or(self.started)
+            .is_some_and(|since| now.saturating_sub(since) > START_WITHIN_SECONDS.unsigned_abs())
     }
 
     pub fn store(&self, object: impl Into<Object>) -> Write {

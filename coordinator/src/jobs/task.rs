@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use kube::ResourceExt;
 use rackwright_api::{
-    BmcTask,
+    BmcJob, BmcTask,
     job::{self, BootDevice, PowerAction},
 };
 use rackwright_protocol::{
@@ -15,10 +15,10 @@ use rackwright_protocol::{
     text,
 };
 
-use super::{Run, locate, placement, run::Given};
+use super::{Run, current_job, locate, placement, run::Given};
 use crate::{
     scene::Scene,
-    servers::Server,
+    servers::{self, Server},
     world::{Tag, World},
     write::{Verb, Write},
 };
@@ -85,7 +85,13 @@ fn ready<'s, 'a>(scene: &'s Scene<'a>, task: &BmcTask) -> Result<&'s Server<'a>,
     if scene.host_of(id).and_then(|host| host.record.as_ref()).is_some_and(|record| record.is_running()) {
         return Err(Problem::new("OperationRunning", "the server is being installed or cleaned"));
     }
-    Ok(server)
+    let owns = |job: &&BmcJob| {
+        task.owner_references().iter().any(|owner| Some(&owner.uid) == job.metadata.uid.as_ref())
+    };
+    match current_job(scene, id).filter(|job| !owns(job)) {
+        Some(job) => Err(Problem::new("Queued", format!("BMCJob {} comes first", job.name_any()))),
+        None => Ok(server),
+    }
 }
 
 fn forbidden(scene: &Scene, server: &Server, task: &BmcTask) -> Option<Problem> {
@@ -105,10 +111,21 @@ pub fn running<'a>(scene: &Scene<'a>, id: ServerId) -> Option<(&'a BmcTask, Run)
     tasks.find(|(_, run)| run.is_running() && run.given.as_ref().is_some_and(|given| given.server == id))
 }
 
+/// Whether the task that is running on this server decides its power.
+pub fn sets_power(scene: &Scene, server: &Server) -> bool {
+    let action = running(scene, server.record.id).map(|(task, _)| action(&task.spec.task));
+    matches!(action, Some(Action::On | Action::Off | Action::Shutdown | Action::Cycle))
+}
+
 /// For the Plan.
 pub fn order(scene: &Scene, server: &Server) -> Option<Task> {
     let (task, run) = running(scene, server.record.id)?;
-    let stands = task.metadata.deletion_timestamp.is_none() && forbidden(scene, server, task).is_none();
+    // Until the OOB records that its wish is overruled, the wish would undo the task.
+    let would_be_undone =
+        sets_power(scene, server) && server.record.overruled != servers::wants_on(scene, server);
+    let stands = !would_be_undone
+        && task.metadata.deletion_timestamp.is_none()
+        && forbidden(scene, server, task).is_none();
     let given = run.given.as_ref().filter(|given| stands && given.oob == server.name)?;
     Some(Task { id: given.id, store: given.store, deadline: deadline(&run), action: action(&task.spec.task) })
 }

@@ -15,6 +15,7 @@ use serde_json::json;
 
 use super::{Record, Server, power, record::PendingReset};
 use crate::{
+    jobs,
     scene::Scene,
     write::{Notice, Verb, Write},
 };
@@ -115,6 +116,8 @@ fn hindrance(scene: &Scene, server: &Server, pending: Option<&PendingReset>) -> 
     }
     let why = if host.and_then(|host| host.record.as_ref()).is_some_and(|record| record.is_running()) {
         "the server is being installed or cleaned"
+    } else if jobs::is_busy(scene, server.record.id) {
+        "a BMCJob or BMCTask is running on the server"
     } else if matches!(power(scene, server).wish, Some(PowerWish::Off { .. })) {
         "the server is meant to be off"
     } else if server.facts.and_then(|facts| facts.power) != Some(Power::On) {

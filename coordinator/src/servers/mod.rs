@@ -16,7 +16,7 @@ pub use controls::{led, reset};
 pub use credentials::Vault;
 pub use declared::{declarations, declared_credentials, locate};
 use kube::ResourceExt;
-pub use power::{OVERRULED, power};
+pub use power::{OVERRULED, power, wants_on};
 use rackwright_api::{Oob, keys};
 use rackwright_protocol::{
     Mac, ServerId,

@@ -15,7 +15,7 @@ use rackwright_protocol::{
 };
 use serde_json::{Map, Value, json};
 
-use super::{Record, Server};
+use super::{Record, Server, wants_on};
 use crate::{
     jobs,
     scene::Scene,
@@ -90,9 +90,14 @@ fn approves(scene: &Scene, id: ServerId, facts: Option<&ServerReport>) -> bool {
 
 pub fn update(scene: &Scene, server: &Server) -> Option<Write> {
     let (mut patch, mut spec) = (Map::new(), Map::new());
-    if let Some(record) = server.bmc.map(|bmc| Record::seen(server.record.id, bmc, Some(&server.record)))
-        && record != server.record
-    {
+    let known = &server.record;
+    let mut record = server.bmc.map_or_else(|| known.clone(), |bmc| Record::seen(known.id, bmc, Some(known)));
+    let wish = wants_on(scene, server);
+    // While the agent is finding its feet, a declared host's wish may only seem to be gone.
+    if wish.is_some() || server.obstacle().is_none() {
+        record.overruled = wish.filter(|_| known.overruled == wish || jobs::sets_power(scene, server));
+    }
+    if record != *known {
         patch.insert("metadata".into(), json!({"annotations": {keys::SERVER: record.to_annotation()}}));
     }
     if server.oob.spec.approved.is_none() && approves(scene, server.record.id, server.facts) {

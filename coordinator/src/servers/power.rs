@@ -14,25 +14,33 @@ pub struct Decision {
     pub overruled: Option<Problem>,
 }
 
+/// Whether the specs want the server on, if they say.
+pub fn wants_on(scene: &Scene, server: &Server) -> Option<bool> {
+    let by_oob = server.oob.spec.power.filter(|power| *power != PowerSpec::None);
+    by_oob.map(|power| power == PowerSpec::On).or_else(|| online(scene, server))
+}
+
+fn online(scene: &Scene, server: &Server) -> Option<bool> {
+    scene.host_of(server.record.id).filter(|host| !host.is_deleted())?.object.spec.online
+}
+
 pub fn power(scene: &Scene, server: &Server) -> Decision {
-    let host = scene.host_of(server.record.id);
-    let off = PowerWish::Off { grace_seconds: scene.config.shutdown_grace_seconds };
-    let by_oob = match server.oob.spec.power {
-        Some(PowerSpec::On) => Some(PowerWish::On),
-        Some(PowerSpec::Off) => Some(off),
-        Some(PowerSpec::OffImmediate) => Some(PowerWish::Off { grace_seconds: 0 }),
-        Some(PowerSpec::None) | None => None,
-    };
-    let online = host.filter(|host| !host.is_deleted()).and_then(|host| host.object.spec.online);
-    let Some(wish) = by_oob.or(online.map(|online| if online { PowerWish::On } else { off })) else {
-        return Decision { wish: None, overruled: None };
-    };
+    let (host, online) = (scene.host_of(server.record.id), online(scene, server));
+    let by_oob = server.oob.spec.power.filter(|power| *power != PowerSpec::None);
+    let Some(on) = wants_on(scene, server) else { return Decision { wish: None, overruled: None } };
+    if server.record.overruled == Some(on) {
+        let message = "a BMCTask has set the power, which holds until the wished state is changed";
+        return Decision { wish: None, overruled: Some(Problem::new("TaskHoldsPower", message)) };
+    }
+    let grace_seconds =
+        if by_oob == Some(PowerSpec::OffImmediate) { 0 } else { scene.config.shutdown_grace_seconds };
+    let wish = if on { PowerWish::On } else { PowerWish::Off { grace_seconds } };
     if by_oob.is_none() && server.oob.spec.approved == Some(false) {
         let message =
             format!("spec.online is not followed while spec.approved of OOB {} is false", server.name);
         return Decision { wish: None, overruled: Some(Problem::new("NotApproved", message)) };
     }
-    let on = wish == PowerWish::On;
+
     let protection = || server.protection(scene, host.and_then(|host| host.boot_mac()));
     if let Some(protection) = (!on).then(protection).flatten() {
         return Decision { wish: None, overruled: Some(protection) };
@@ -42,11 +50,6 @@ pub fn power(scene: &Scene, server: &Server) -> Decision {
         (!on).then(|| {
             Problem::new("OperationRunning", "the server is powered off once its operation has ended")
         })
-    } else if server.facts.is_some_and(|facts| facts.power_held) {
-        Some(Problem::new(
-            "TaskHoldsPower",
-            "a BMCTask has set the power, which holds until the wished state is changed",
-        ))
     } else {
         let message =
             format!("spec.power of OOB {} overrules the host's spec.online; set it to None", server.name);

@@ -35,6 +35,9 @@ pub struct Record {
     /// The request in `spec.reset`, once it is authorised.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reset: Option<PendingReset>,
+    /// Whether the specs wanted the server on when a task set its power. That wish is not followed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub overruled: Option<bool>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,6 +68,7 @@ impl Record {
             serial: None,
             nic: None,
             reset: None,
+            overruled: None,
         };
         let mut record = Self { endpoint: bmc.endpoint, ..known.cloned().unwrap_or(blank) };
         (record.mac, record.certificate) = (bmc.mac.or(record.mac), bmc.certificate.or(record.certificate));

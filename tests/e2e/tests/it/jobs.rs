@@ -53,7 +53,7 @@ fn a_job_runs_its_tasks_in_order_over_ipmi_and_its_power_holds() {
     });
     declare_board(&lab, 623);
     rack.declare(&lab, "Manual");
-    let _agent = rack.agent(&lab, "agent");
+    let mut agent = rack.agent(&lab, "agent");
     wait_end(&lab, "bmcjob", "reboot", "Completed");
     assert_eq!(
         lab.kubectl(&["get", "bmctasks", "-o", "jsonpath={.items[*].metadata.name}"]),
@@ -73,6 +73,12 @@ fn a_job_runs_its_tasks_in_order_over_ipmi_and_its_power_holds() {
     ));
     assert_eq!(wait_end(&lab, "bmcjob", "stop", "Failed")["reason"], "PoweredOff");
     lab.wait("oob", &oob, "the hold", |oob| condition(oob, "PowerOverruled")["reason"] == "TaskHoldsPower");
+    // Not even an agent with a new store undoes it.
+    agent.stop();
+    let successor = rack.agent(&lab, "successor");
+    successor.wait_for_log("linked to the coordinator");
+    lab.apply(job("look", json!([power("status")])));
+    wait_end(&lab, "bmcjob", "look", "Completed");
     lab.wait_converged("rack-1");
     let truth = rack.truth(0);
     assert_eq!((truth.power, truth.power_offs, truth.power_ons), (Power::Off, 3, 2));

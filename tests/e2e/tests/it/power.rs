@@ -38,8 +38,13 @@ fn power_has_one_decider() {
         oob["spec"]["power"] == "Off" && oob["status"]["shutdownDeadline"].is_null()
     });
 
+    // A request that the BMC turns down is made again, long before the power would be cut.
+    let refusal = json!([{"method": "POST", "path": "Reset", "times": 1, "effect": {"status": 503}}]);
+    rack.set(0, json!({"power": "On", "ignoreShutdown": false, "faults": refusal}));
+    rack.wait(0, "a second request", |truth| truth.power == Power::Off);
+
     lab.patch("rack", "rack-1", json!({"limits": {"shutdownGraceSeconds": 1}}));
-    rack.set(0, json!({"power": "On"}));
+    rack.set(0, json!({"power": "On", "ignoreShutdown": true}));
     wait_power(Power::Off);
 }
 

@@ -38,4 +38,10 @@ pub struct Options {
     /// Installed hosts wiped in the whole fleet in an hour, beyond which each waits for confirmation
     #[arg(long, value_name = "COUNT", default_value_t = 20)]
     pub wipes_per_hour: usize,
+    /// Firmware flashes under way at once in the whole fleet
+    #[arg(long, value_name = "COUNT", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..))]
+    pub concurrent_flashes: u32,
+    /// Requested firmware installs, and requested scans, that may be unfinished; more are refused
+    #[arg(long, value_name = "COUNT", default_value_t = 1024)]
+    pub queue_capacity: usize,
 }

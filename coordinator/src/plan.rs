@@ -45,6 +45,7 @@ pub fn compile(scene: &Scene) -> Plan {
             led: servers::led(server),
             task: jobs::order(scene, server),
             reservation: host.and_then(|host| hosts::reservation(scene, host)),
+            firmware: None,
             installed: host.and_then(hosts::installed),
             operation: host.and_then(|host| hosts::operation(scene, host, server)),
         }
@@ -60,6 +61,7 @@ pub fn compile(scene: &Scene) -> Plan {
         disable_factory_accounts: scene.rack.spec.credentials.disable_factory_accounts,
         declarations: scene.declarations.values().map(|(declaration, _)| declaration.clone()).collect(),
         bmc_authorities: config.bmc_authorities.clone(),
+        legacy_tls: config.legacy_tls.clone(),
         bmcs: bmcs.into_values().collect(),
         servers: servers.collect(),
     }

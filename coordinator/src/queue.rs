@@ -16,6 +16,10 @@ pub enum Work {
     Pool(Key),
     /// The jobs of a BaseboardManagement.
     Jobs(Key),
+    /// The MachineTypes that are missing, the rollouts, and whose turn it is to be flashed.
+    Firmware,
+    /// What is available for each MachineType.
+    Library,
     /// The objects that belong to no Rack.
     Strays,
 }

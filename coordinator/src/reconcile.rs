@@ -14,7 +14,7 @@ use tokio::{
 use crate::{
     cluster,
     context::Context,
-    hosts, ipam, jobs, plan,
+    hosts, ipam, jobs, library, plan,
     queue::Work,
     racks,
     scene::Scene,
@@ -37,7 +37,7 @@ const LOOK_AGAIN: Duration = Duration::from_secs(600);
 
 /// How a piece of work's writes went.
 #[derive(Default)]
-struct Tally {
+pub struct Tally {
     done: usize,
     overtaken: usize,
     error: Option<String>,
@@ -90,6 +90,8 @@ async fn carry_out(context: &Context, work: &Work) -> Tally {
         Work::Jobs(board) => {
             tally.apply(context, decide(&|world| jobs::reconcile(world, board, now()))).await
         }
+        Work::Firmware => {}
+        Work::Library => library::reconcile(context, &mut tally).await,
         Work::Strays => {
             let writes = decide(&|world| {
                 [servers::strays(world, now()), hosts::strays(world, now()), jobs::strays(world, now())]
@@ -182,7 +184,7 @@ fn evict_if_replaced(context: &Context, name: &str) {
 }
 
 impl Tally {
-    async fn apply(&mut self, context: &Context, writes: Vec<Write>) {
+    pub async fn apply(&mut self, context: &Context, writes: Vec<Write>) {
         let mut results =
             stream::iter(writes).map(|write| cluster::apply(context, write)).buffer_unordered(WRITES_AT_ONCE);
         while let Some(result) = results.next().await {

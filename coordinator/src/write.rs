@@ -2,7 +2,10 @@
 //! decision saw, so a decision from a stale cache loses.
 
 use k8s_openapi::api::core::v1::Secret;
-use rackwright_api::{AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Oob, Rack};
+use rackwright_api::{
+    AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, FirmwareCatalog, FirmwarePackage,
+    FirmwareRollout, Machine, MachineType, Oob, Rack,
+};
 use rackwright_protocol::report::Problem;
 use serde_json::Value;
 
@@ -23,6 +26,11 @@ pub enum Object {
     Board(Box<BaseboardManagement>),
     Job(Box<BmcJob>),
     Task(Box<BmcTask>),
+    Machine(Box<Machine>),
+    Type(Box<MachineType>),
+    Catalog(Box<FirmwareCatalog>),
+    Package(Box<FirmwarePackage>),
+    Rollout(Box<FirmwareRollout>),
     Secret(Box<Secret>),
 }
 
@@ -87,5 +95,10 @@ objects!(
     Board(BaseboardManagement),
     Job(BmcJob),
     Task(BmcTask),
+    Machine(Machine),
+    Type(MachineType),
+    Catalog(FirmwareCatalog),
+    Package(FirmwarePackage),
+    Rollout(FirmwareRollout),
     Secret(Secret)
 );

@@ -11,6 +11,7 @@ pub mod bmc;
 pub mod codec;
 pub mod console;
 pub mod filters;
+pub mod firmware;
 pub mod hardware;
 pub mod health;
 mod id;
@@ -24,6 +25,7 @@ pub mod report;
 mod secret;
 pub mod task;
 pub mod text;
+pub mod version;
 
 pub use id::{BmcId, OperationId, ServerId};
 pub use mac::{Mac, MacError};

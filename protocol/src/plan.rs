@@ -1,6 +1,10 @@
 //! What the coordinator wants of one rack. A Plan is always whole.
 
-use std::{fmt, net::Ipv4Addr, sync::Arc};
+use std::{
+    fmt,
+    net::{IpAddr, Ipv4Addr},
+    sync::Arc,
+};
 
 use ipnet::{IpNet, Ipv4Net};
 use serde::{Deserialize, Serialize};
@@ -9,6 +13,7 @@ use crate::{
     BmcId, Mac, OperationId, ServerId, UnixTime,
     bmc::{BootMode, Credentials, Endpoint, Fingerprint, Led, Protocol},
     filters::Filters,
+    firmware,
     hardware::Identity,
     image::{ConfigDrive, Image, RootDeviceHints},
     report::Installed,
@@ -45,6 +50,8 @@ pub struct Plan {
     pub filters: Filters,
     /// In DER. If set, BMCs' certificates are checked against these instead of being pinned.
     pub bmc_authorities: Option<Arc<Vec<Vec<u8>>>>,
+    /// The BMCs that may be spoken to with old TLS versions and ciphers.
+    pub legacy_tls: Vec<IpAddr>,
     /// The addresses that the agent leases to BMCs by itself.
     pub bmc_leases: Option<LeaseRange>,
     /// Where the agent answers hosts.
@@ -67,7 +74,7 @@ impl Plan {
         crate::codec::to_bytes(self).len() + 64 <= crate::codec::MAX_FRAME
     }
 
-    pub fn may_contact(&self, address: std::net::IpAddr) -> bool {
+    pub fn may_contact(&self, address: IpAddr) -> bool {
         self.oob_cidrs.iter().any(|cidr| cidr.contains(&address))
     }
 
@@ -86,11 +93,15 @@ pub struct Limits {
     pub operations: u16,
     /// The least time between two power-ons, against inrush current.
     pub power_on_interval_ms: u32,
+    /// Firmware scans under way at once.
+    pub scans: u16,
+    /// Flashes under way at once.
+    pub flashes: u16,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { operations: 8, power_on_interval_ms: 500 }
+        Self { operations: 8, power_on_interval_ms: 500, scans: 8, flashes: 4 }
     }
 }
 
@@ -165,6 +176,8 @@ pub struct ServerPlan {
     pub operation: Option<Operation>,
     /// What the coordinator knows the disk to hold, for an agent that has no history of this server.
     pub installed: Option<Installed>,
+    /// Without these it is neither scanned nor flashed.
+    pub firmware: Option<firmware::Orders>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     BmcId, Mac, OperationId, ServerId, UnixTime,
     bmc::{Credentials, Endpoint, Fingerprint, Led, PasswordRules, Power},
+    firmware,
     hardware::{Hardware, Identity},
     health::Severity,
     plan::{Stamp, Target},
@@ -150,6 +151,8 @@ pub struct ServerReport {
     /// The most recent, oldest first.
     #[serde(default)]
     pub tasks: Vec<Finished>,
+    #[serde(default)]
+    pub firmware: firmware::Facts,
 }
 
 impl ServerReport {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{OperationId, UnixTime, bmc::BootMode, report::Problem};
+use crate::{OperationId, UnixTime, bmc::BootMode, image::Image, report::Problem};
 
 /// The authority to do one thing, once.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +30,10 @@ pub enum Action {
     BootOnce(Device, BootMode),
     /// Insert this image, or eject.
     Media(Option<String>),
+    /// Fetch this image, and insert it as served by the agent.
+    ServedMedia(Image),
+    /// Have these BIOS settings take effect at the next boot.
+    Bios(Vec<(String, String)>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

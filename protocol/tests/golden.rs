@@ -10,6 +10,9 @@ use rackwright_protocol::{
     bmc::*,
     codec::{self, Channel},
     filters::*,
+    firmware::{
+        self, Component, Facts, Fetch, FetchAnswer, Flash, FlashReport, FlashState, Inventory, Package, Scan,
+    },
     hardware::*,
     health::*,
     image::*,
@@ -59,6 +62,44 @@ fn installed() -> Installed {
 
 fn issued() -> Issued {
     Issued { certificate: vec![1, 2], authority: vec![3] }
+}
+
+fn firmware_orders() -> firmware::Orders {
+    let flash = Flash {
+        id: OperationId(23),
+        store: 24,
+        expires: 25,
+        called_off: true,
+        component: "bios".into(),
+        version: "2.1".into(),
+        package: Package { sha256: Fingerprint([10; 32]), size: 26, filename: "bios.bin".into() },
+        power_off: false,
+        reboot_until: Some(27),
+        grace_seconds: 28,
+    };
+    firmware::Orders { scan_period_seconds: 29, scan_request: Some(30), flash: Some(flash) }
+}
+
+fn firmware_facts() -> Facts {
+    let problem = |reason| Problem::new(reason, "message");
+    let component = Component {
+        name: "name".into(),
+        label: "label".into(),
+        version: some("2.0"),
+        ids: vec!["dell:159".into()],
+    };
+    let states = [
+        FlashState::Running { step: problem("Step"), deadline: Some(31) },
+        FlashState::Staged,
+        FlashState::Succeeded,
+        FlashState::Failed { problem: problem("Flash"), sent: true },
+        FlashState::Cancelled,
+    ];
+    Facts {
+        inventory: Some(Inventory { components: vec![component], system_id: Some(2318), updatable: true }),
+        scan: Some(Scan { time: 32, request: Some(30), failure: Some(problem("Scan")) }),
+        flashes: states.map(|state| FlashReport { id: OperationId(23), state }).into(),
+    }
 }
 
 /// Every field has a value of its own and every variant occurs, so that no reordering goes unseen.
@@ -112,9 +153,15 @@ fn plan() -> Plan {
             work,
         }),
         installed: Some(installed()),
+        firmware: Some(firmware_orders()),
     };
     let servers = [
-        (Work::Install { image, hints: hints.clone(), config_drive }, BootMode::Uefi, PowerWish::On, Led::On),
+        (
+            Work::Install { image: image.clone(), hints: hints.clone(), config_drive },
+            BootMode::Uefi,
+            PowerWish::On,
+            Led::On,
+        ),
         (Work::Clean { hints }, BootMode::Legacy, PowerWish::Off { grace_seconds: 300 }, Led::Off),
         (Work::Release, BootMode::Uefi, PowerWish::On, Led::Blinking),
         (Work::Abort, BootMode::Uefi, PowerWish::On, Led::Blinking),
@@ -128,6 +175,8 @@ fn plan() -> Plan {
         Action::Cycle,
         Action::Reset,
         Action::Media(some("iso")),
+        Action::ServedMedia(image),
+        Action::Bios(vec![("key".into(), "value".into())]),
     ];
     let tasks = actions
         .into_iter()
@@ -162,7 +211,8 @@ fn plan() -> Plan {
             excluded: vec![[192, 0, 2, 150].into()],
         }),
         boot_cidrs: vec![subnet.network],
-        limits: Limits { operations: 8, power_on_interval_ms: 500 },
+        limits: Limits { operations: 8, power_on_interval_ms: 500, scans: 9, flashes: 4 },
+        legacy_tls: vec![[192, 0, 2, 9].into()],
         disable_factory_accounts: true,
         bmc_authorities: Some(vec![vec![4, 5]].into()),
         declarations: vec![Declaration {
@@ -239,7 +289,7 @@ fn report() -> Report {
             led: Some(Led::Off),
             lacks_led: true,
             tasks: vec![Finished { id: OperationId(17), failure: Some(problem("Task")) }],
-
+            firmware: firmware_facts(),
             reset: Some(Finished { id: OperationId(13), failure: None }),
             health: Some((severity, vec!["fan".into()])),
             shutdown_deadline: Some(22),
@@ -323,6 +373,8 @@ fn version_1_keeps_its_bytes() {
         ],
     );
 
+    check("fetch", &[Fetch { sha256: Fingerprint([10; 32]), offset: 33 }]);
+    check::<FetchAnswer>("fetch-answer", &[Ok(()), Err("refused".into())]);
     check("enrol", &[Enrol { rack: "row-a".into(), secret: "secret".into(), signing_request: vec![1] }]);
     check::<EnrolAnswer>("enrol-answer", &[Ok(issued()), Err("refused".into())]);
 }

@@ -94,7 +94,12 @@ fn go_on(server: &mut ServerRecord, task: &Task, action: &Action, begun: bool) -
             Step::Nothing
         }
         // Sending these again after a crash does no harm, but for the reset, which `advance` catches.
-        Action::Status | Action::Reset | Action::BootOnce(..) | Action::Media(_) => Step::Send,
+        Action::Status
+        | Action::Reset
+        | Action::BootOnce(..)
+        | Action::Media(_)
+        | Action::ServedMedia(_)
+        | Action::Bios(_) => Step::Send,
     }
 }
 

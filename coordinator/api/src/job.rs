@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,6 +35,10 @@ pub struct Connection {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub port: Option<u16>,
+    /// Which host, where the BMC has several: a Redfish path such as /redfish/v1/Systems/Node1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 256), regex(pattern = r"^/\S+$"))]
+    pub system: Option<String>,
     /// Accept any certificate.
     #[serde(default, rename = "insecureTLS")]
     pub insecure_tls: bool,
@@ -105,7 +111,7 @@ pub struct BmcTaskSpec {
     pub connection: Connection,
 }
 
-/// Exactly one of the three.
+/// Exactly one of these.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(extend("minProperties" = 1, "maxProperties" = 1))]
@@ -117,6 +123,16 @@ pub struct Action {
     pub one_time_boot_device_action: Option<OneTimeBoot>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub virtual_media_action: Option<VirtualMedia>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bios_settings_action: Option<BiosSettings>,
+}
+
+/// They stay pending until the host next boots.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct BiosSettings {
+    /// By their Redfish names. Write numbers and booleans in quotes; the BMC gets them in its own types.
+    #[schemars(extend("minProperties" = 1, "maxProperties" = 256, "additionalProperties" = {"type": "string", "maxLength": 256}))]
+    pub attributes: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -156,6 +172,10 @@ pub struct VirtualMedia {
     #[serde(default, rename = "mediaURL", skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 2048), regex(pattern = r"^([a-z]+://\S+)?$"))]
     pub media_url: Option<String>,
+    /// The image's MD5, SHA-256 or SHA-512. With it the agent fetches the image and serves it to the BMC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(regex(pattern = "^([0-9A-Fa-f]{32}|[0-9A-Fa-f]{64}|[0-9A-Fa-f]{128})$"))]
+    pub checksum: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("enum" = ["CD"]))]
     pub kind: Option<String>,

@@ -47,12 +47,28 @@ pub const RESET_DROPPED: &str = "rackwright.dev/reset-dropped";
 /// The prefix of the labels that describe a BareMetalHost's hardware.
 pub const HARDWARE: &str = "hardware.rackwright.dev/";
 
-/// Annotation on a BareMetalHost: try its failed operation again. The coordinator removes it.
+/// Annotation on a BareMetalHost or a FirmwareRollout: try again what has failed. The coordinator removes it.
 pub const RETRY: &str = "rackwright.dev/retry";
 /// Annotation on a BareMetalHost: its own name lets a held wipe go ahead. The coordinator removes it.
 pub const CONFIRM_WIPE: &str = "rackwright.dev/confirm-wipe";
 /// Annotation on a BareMetalHost that is being deleted: `"true"` lets it go with its server untouched.
+/// On a Machine it ends the install, whatever the agent may still be doing, and the coordinator removes it.
 pub const ABANDON: &str = "rackwright.dev/abandon";
+
+/// Label on a Machine: with any value, it is neither scanned nor flashed.
+pub const EXCLUDE: &str = "lifecycle.ironcore.dev/exclude";
+/// Label on a Machine: its MachineType's name.
+pub const MACHINE_TYPE: &str = "rackwright.dev/machine-type";
+/// Annotation on a Machine, a MachineType or a FirmwareCatalog: each new value asks for a scan.
+pub const SCAN: &str = "rackwright.dev/scan";
+/// Annotation on a Machine: asks for its drift to be installed. The coordinator removes it.
+pub const INSTALL: &str = "rackwright.dev/install";
+/// The value of [`INSTALL`] that also consents to rebooting a claimed host.
+pub const WITH_REBOOT: &str = "allow-reboot";
+/// The value of [`INSTALL`] that calls an install off, as far as its packages have not been sent.
+pub const CANCEL: &str = "cancel";
+/// Annotation on a Machine or a FirmwareRollout, written by the coordinator: how far it has got.
+pub const PROGRESS: &str = "rackwright.dev/progress";
 
 /// Annotation on an AddressPool: quarantined addresses to free, with commas between them. The
 /// coordinator removes it.

@@ -2,25 +2,36 @@
 //!
 //! The comments on fields become the CRDs' descriptions, which `kubectl explain` shows.
 
+pub mod catalog;
 pub mod host;
 pub mod http;
 pub mod job;
 pub mod keys;
+pub mod machine;
 pub mod oob;
 pub mod pool;
 pub mod rack;
+pub mod rollout;
 
+pub use catalog::{FirmwareCatalog, FirmwarePackage};
 pub use host::BareMetalHost;
 pub use job::{BaseboardManagement, BmcJob, BmcTask};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::{CustomResourceExt, ResourceExt};
+pub use machine::{Machine, MachineType};
 pub use oob::Oob;
 pub use pool::AddressPool;
 pub use rack::Rack;
+pub use rollout::FirmwareRollout;
 
 /// The usual spellings of a MAC address, or nothing.
 const MAC_PATTERN: &str = r"^ *([0-9A-Fa-f]{1,2}([:. -][0-9A-Fa-f]{1,2}){5}|[0-9A-Fa-f]{4}([:. -][0-9A-Fa-f]{4}){2}|[0-9A-Fa-f]{6}[:. -]?[0-9A-Fa-f]{6})? *$";
+
+/// The name of a firmware component.
+const COMPONENT_PATTERN: &str = "^[a-z0-9][-a-z0-9]{0,62}$";
+/// As Go writes one, or in days.
+const DURATION_PATTERN: &str = r"^([0-9]+(\.[0-9]+)?(d|h|m|s|ms))+$";
 
 /// Every CRD, marked as Rackwright's.
 pub fn crds() -> Vec<CustomResourceDefinition> {
@@ -32,6 +43,11 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         BaseboardManagement::crd(),
         BmcJob::crd(),
         BmcTask::crd(),
+        Machine::crd(),
+        MachineType::crd(),
+        FirmwareCatalog::crd(),
+        FirmwarePackage::crd(),
+        FirmwareRollout::crd(),
     ];
     for crd in &mut crds {
         crd.labels_mut().insert(keys::CRD_OWNER.into(), keys::PRODUCT.into());

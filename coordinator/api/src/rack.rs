@@ -89,6 +89,10 @@ pub struct OobNetwork {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub ca_secret: Option<String>,
+    /// The addresses of BMCs that may be spoken to with TLS below 1.2, RSA key exchange or CBC.
+    #[serde(rename = "legacyTLS", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 4096), inner(length(max = 45)))]
+    pub legacy_tls: Vec<String>,
     /// An AddressPool, for this rack alone, that BMCs lease their addresses from.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
@@ -123,6 +127,14 @@ pub struct RackLimits {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1, max = 86400))]
     pub shutdown_grace_seconds: Option<i32>,
+    /// Firmware scans under way at once. The default is 8.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 256))]
+    pub concurrent_scans: Option<i32>,
+    /// Firmware flashes under way at once. The default is 4.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1, max = 256))]
+    pub concurrent_flashes: Option<i32>,
 }
 
 /// A network such as 192.0.2.0/24 or 2001:db8::/120.

@@ -35,6 +35,11 @@ pub async fn apply(context: &Context, write: Write) -> Result<bool, String> {
         Object::Board(object) => apply_to(context, *object, verb, notice).await,
         Object::Job(object) => apply_to(context, *object, verb, notice).await,
         Object::Task(object) => apply_to(context, *object, verb, notice).await,
+        Object::Machine(object) => apply_to(context, *object, verb, notice).await,
+        Object::Type(object) => apply_to(context, *object, verb, notice).await,
+        Object::Catalog(object) => apply_to(context, *object, verb, notice).await,
+        Object::Package(object) => apply_to(context, *object, verb, notice).await,
+        Object::Rollout(object) => apply_to(context, *object, verb, notice).await,
         Object::Secret(object) => apply_to(context, *object, verb, notice).await,
     }
 }

@@ -16,7 +16,10 @@ use kube::{
         watcher::{self, Event, watcher},
     },
 };
-use rackwright_api::{AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Oob, Rack};
+use rackwright_api::{
+    AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, FirmwareCatalog, FirmwarePackage,
+    FirmwareRollout, Machine, MachineType, Oob, Rack,
+};
 use rackwright_protocol::text;
 use tokio::{sync::watch, time::timeout};
 
@@ -40,6 +43,11 @@ pub async fn watch(context: &Context) -> Result<()> {
         result = while_ours::<BaseboardManagement>(context) => result,
         result = while_ours::<BmcJob>(context) => result,
         result = while_ours::<BmcTask>(context) => result,
+        result = while_ours::<Machine>(context) => result,
+        result = while_ours::<MachineType>(context) => result,
+        result = while_ours::<FirmwareCatalog>(context) => result,
+        result = while_ours::<FirmwarePackage>(context) => result,
+        result = while_ours::<FirmwareRollout>(context) => result,
         result = follow::<Secret>(context, watcher::Config::default().fields(OTHER_SECRETS)) => result,
     }
 }

@@ -112,5 +112,9 @@ fn credentials(scene: &Scene, connection: &Connection) -> Result<Credentials, Pr
 
 fn locate(scene: &Scene, connection: &Connection) -> Result<ServerId, Problem> {
     credentials(scene, connection)?;
-    servers::locate(scene, &target(connection), None)
+    servers::locate(
+        scene,
+        &target(connection),
+        connection.system.as_deref().map(|path| path.trim_end_matches('/')),
+    )
 }

@@ -10,6 +10,7 @@ use rackwright_api::{
 use rackwright_protocol::{
     OperationId, ServerId, UnixTime,
     bmc::BootMode,
+    image::{Checksum, Image},
     report::Problem,
     task::{Action, Device, Task},
     text,
@@ -100,7 +101,9 @@ fn forbidden(scene: &Scene, server: &Server, task: &BmcTask) -> Option<Problem> 
     match action(&task.spec.task) {
         Action::Status | Action::On => None,
         // What the server boots can write its disks.
-        Action::BootOnce(..) | Action::Media(_) => server.disapproval().or_else(protection),
+        Action::BootOnce(..) | Action::Media(_) | Action::ServedMedia(_) | Action::Bios(_) => {
+            server.disapproval().or_else(protection)
+        }
         Action::Off | Action::Shutdown | Action::Cycle | Action::Reset => protection(),
     }
 }
@@ -132,7 +135,14 @@ pub fn order(scene: &Scene, server: &Server) -> Option<Task> {
 
 fn action(written: &job::Action) -> Action {
     if let Some(media) = &written.virtual_media_action {
-        return Action::Media(media.media_url.clone().filter(|url| !url.is_empty()));
+        let checksum = media.checksum.as_ref().and_then(|checksum| Checksum::parse(checksum).ok());
+        return match (media.media_url.clone().filter(|url| !url.is_empty()), checksum) {
+            (Some(url), Some(checksum)) => Action::ServedMedia(Image { url, checksum }),
+            (url, _) => Action::Media(url),
+        };
+    }
+    if let Some(bios) = &written.bios_settings_action {
+        return Action::Bios(bios.attributes.clone().into_iter().collect());
     }
     if let Some((boot, device)) =
         written.one_time_boot_device_action.as_ref().and_then(|boot| Some((boot, boot.device.first()?)))

@@ -1,7 +1,7 @@
 //! A Rack's spec with the Secret and pools that it names. A part that is wrong is left out and
 //! reported, and the rest goes on working.
 
-use std::sync::Arc;
+use std::{net::IpAddr, sync::Arc};
 
 use ipnet::{IpNet, Ipv4Net};
 use kube::ResourceExt;
@@ -27,6 +27,7 @@ pub struct Config {
     pub scan: bool,
     pub filters: FilterFile,
     pub bmc_authorities: Option<Arc<Vec<Vec<u8>>>>,
+    pub legacy_tls: Vec<IpAddr>,
     pub bmc_leases: Option<LeaseRange>,
     pub boot_cidrs: Vec<Ipv4Net>,
     /// The name of the pool for hosts, if it can be used.
@@ -60,6 +61,11 @@ impl Config {
         let authorities = spec.oob.ca_secret.as_ref().map(|name| authorities(world, &spec.namespace, name));
         let bmc_authorities =
             authorities.map(|read| read.map_err(|problem| problems.push(problem)).unwrap_or_default().into());
+        let legacy_tls = spec.oob.legacy_tls.iter().filter_map(|address| {
+            let message = format!("spec.oob.legacyTLS: write {address} as one BMC's address, like 192.0.2.7");
+            address.trim().parse().map_err(|_| problems.push(Problem::new("InvalidSpec", message))).ok()
+        });
+        let legacy_tls = legacy_tls.collect();
         let boot_pool = boot_pool(world, rack, &boot_cidrs);
         problems.extend(boot_pool.clone().err().filter(|_| spec.boot.pool.is_some()));
 
@@ -72,10 +78,13 @@ impl Config {
             scan: spec.oob.scan && !too_wide,
             filters: filters.unwrap_or_default(),
             bmc_authorities,
+            legacy_tls,
             bmc_leases,
             boot_cidrs,
             boot_pool,
             limits: Limits {
+                scans: or(limits.concurrent_scans, defaults.scans),
+                flashes: or(limits.concurrent_flashes, defaults.flashes),
                 operations: or(limits.concurrent_operations, defaults.operations),
                 power_on_interval_ms: or(
                     limits.power_on_interval_milliseconds,
@@ -148,9 +157,8 @@ fn pool_within(
         pool.ok_or_else(|| unusable(&format!("create the AddressPool {name} in namespace {namespace}")))?;
     let layout = ipam::usable_layout(world, pool)
         .map_err(|problem| unusable(&format!("AddressPool {name}: {}", problem.message)))?;
-    let covers = |cidr: &IpNet| {
-        [layout.first, layout.last].iter().all(|end| cidr.contains(&std::net::IpAddr::V4(*end)))
-    };
+    let covers =
+        |cidr: &IpNet| [layout.first, layout.last].iter().all(|end| cidr.contains(&IpAddr::V4(*end)));
     if !cidrs.iter().any(covers) {
         return Err(unusable(&format!(
             "the AddressPool {name} is not within {field}.cidrs; add its network there"

@@ -58,7 +58,7 @@ pub fn locate(scene: &Scene, target: &Target, system: Option<&str>) -> Result<Se
     server.map(|server| ServerId { bmc: bmc.id, slot: server.slot }).ok_or_else(|| {
         let paths: Vec<&str> = bmc.servers.iter().map(|server| server.path.as_str()).collect();
         let message = format!(
-            "a BareMetalHost's spec.bmc.address must end with one of this BMC's systems: {}",
+            "name one of this BMC's systems, at the end of a BareMetalHost's spec.bmc.address or in spec.connection.system: {}",
             paths.join(", ")
         );
         Problem::new("UnknownSystem", message)

@@ -29,6 +29,8 @@ pub enum Tag {
     Pool(Key),
     /// A BaseboardManagement.
     Board(Key),
+    /// A MachineType.
+    Type(Key),
     Bmc(rackwright_protocol::BmcId),
     Uuid(rackwright_protocol::Uuid),
 }

@@ -4,7 +4,10 @@ use std::fmt::Debug;
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, Resource, ResourceExt};
-use rackwright_api::{AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Oob, Rack, keys};
+use rackwright_api::{
+    AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, FirmwareCatalog, FirmwarePackage,
+    FirmwareRollout, Machine, MachineType, Oob, Rack, keys,
+};
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Cache, Tag, World, key_of};
@@ -152,6 +155,54 @@ impl Kind for BmcTask {
         let (namespace, name) = key_of(self);
         let job = name.rsplit_once("-task-").and_then(|(job, _)| world.jobs.get(&namespace, job));
         job.map(|job| Work::Jobs(jobs::board_of(job))).into_iter().collect()
+    }
+}
+
+impl Kind for Machine {
+    cached!(machines);
+
+    fn tags(&self, world: &World) -> Vec<Tag> {
+        let rack = self.labels().get(keys::RACK).filter(|rack| world.rack_of(rack, self).is_some());
+        let kind = (self.namespace().unwrap_or_default(), self.spec.machine_type_ref.name.clone());
+        vec![rack.cloned().map_or(Tag::Stray, Tag::Rack), Tag::Type(kind)]
+    }
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        let (namespace, name) = key_of(self);
+        let rack = world.oobs.get(&namespace, &name).and_then(|oob| oob.labels().get(keys::RACK));
+        rack.cloned().map(Work::Rack).into_iter().chain([Work::Firmware, Work::Library]).collect()
+    }
+}
+
+impl Kind for MachineType {
+    cached!(types);
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        world.firmware_users(self)
+    }
+}
+
+impl Kind for FirmwareCatalog {
+    cached!(catalogs);
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        world.firmware_users(self)
+    }
+}
+
+impl Kind for FirmwarePackage {
+    cached!(packages);
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        world.firmware_users(self)
+    }
+}
+
+impl Kind for FirmwareRollout {
+    cached!(rollouts);
+
+    fn concerns(&self, _: &World) -> Vec<Work> {
+        vec![Work::Firmware]
     }
 }
 

@@ -11,10 +11,13 @@ pub use cache::{Availability, Cache, Key, Tag, key_of};
 use k8s_openapi::api::core::v1::Secret;
 pub use kinds::Kind;
 use kube::{Resource, ResourceExt};
-use rackwright_api::{AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Oob, Rack};
-use rackwright_protocol::local::Machine;
+use rackwright_api::{
+    AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, FirmwareCatalog, FirmwarePackage,
+    FirmwareRollout, Machine, MachineType, Oob, Rack,
+};
+use rackwright_protocol::local;
 
-use crate::{jobs, queue::Work};
+use crate::{jobs, library, queue::Work};
 
 #[derive(Default)]
 pub struct World {
@@ -25,30 +28,41 @@ pub struct World {
     pub boards: Cache<BaseboardManagement>,
     pub jobs: Cache<BmcJob>,
     pub tasks: Cache<BmcTask>,
+    pub machines: Cache<Machine>,
+    pub types: Cache<MachineType>,
+    pub catalogs: Cache<FirmwareCatalog>,
+    pub packages: Cache<FirmwarePackage>,
+    pub rollouts: Cache<FirmwareRollout>,
     pub secrets: Cache<Secret>,
+    /// The catalogues as last read.
+    pub shelf: library::Shelf,
     /// By rack.
     pub agents: BTreeMap<String, Agent>,
     /// The one that this coordinator runs on.
-    pub machine: Machine,
+    pub machine: local::Machine,
     work: BTreeSet<Work>,
 }
 
 impl World {
-    pub fn new(machine: Machine) -> Self {
+    pub fn new(machine: local::Machine) -> Self {
         Self { machine, ..Self::default() }
     }
 
-    pub fn availabilities(&self) -> [&Availability; 8] {
-        let Self { racks, oobs, hosts, pools, boards, jobs, tasks, secrets, .. } = self;
+    pub fn availabilities(&self) -> [&Availability; 13] {
         [
-            &racks.availability,
-            &oobs.availability,
-            &hosts.availability,
-            &pools.availability,
-            &boards.availability,
-            &jobs.availability,
-            &tasks.availability,
-            &secrets.availability,
+            &self.racks.availability,
+            &self.oobs.availability,
+            &self.hosts.availability,
+            &self.pools.availability,
+            &self.boards.availability,
+            &self.jobs.availability,
+            &self.tasks.availability,
+            &self.machines.availability,
+            &self.types.availability,
+            &self.catalogs.availability,
+            &self.packages.availability,
+            &self.rollouts.availability,
+            &self.secrets.availability,
         ]
     }
 
@@ -124,7 +138,7 @@ impl World {
                 Tag::Pool(key) => Some(Work::Pool(key)),
                 Tag::Board(key) => Some(Work::Jobs(key)),
                 Tag::Stray => Some(Work::Strays),
-                Tag::Bmc(_) | Tag::Uuid(_) => None,
+                Tag::Bmc(_) | Tag::Uuid(_) | Tag::Type(_) => None,
             }));
         }
         if reshapes {
@@ -138,11 +152,13 @@ impl World {
         self.retag::<BareMetalHost>();
         self.retag::<BaseboardManagement>();
         self.retag::<BmcTask>();
+        self.retag::<Machine>();
         let racks =
             self.racks.all().map(ResourceExt::name_any).chain(self.agents.keys().cloned()).map(Work::Rack);
         let pools = self.pools.all().map(|pool| Work::Pool(key_of(pool)));
         let jobs = self.jobs.all().map(|job| Work::Jobs(jobs::board_of(job)));
-        let all: Vec<Work> = racks.chain(pools).chain(jobs).chain([Work::Strays]).collect();
+        let all: Vec<Work> =
+            racks.chain(pools).chain(jobs).chain([Work::Strays, Work::Firmware, Work::Library]).collect();
         self.work.extend(all);
     }
 
@@ -153,6 +169,11 @@ impl World {
                 K::cache(self).insert(object, tags);
             }
         }
+    }
+
+    /// The work that depends on which firmware exists and is wanted in `object`'s namespace.
+    pub fn firmware_users(&self, object: &impl Resource) -> Vec<Work> {
+        [self.racks_in(object, |_| true), vec![Work::Firmware, Work::Library]].concat()
     }
 
     /// The Racks whose namespace `object` is in, and that pass the test.

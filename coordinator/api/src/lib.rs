@@ -1,4 +1,4 @@
-//! Rackwright's Kubernetes resources, from which its CRDs are generated, and the types of its HTTP API.
+//! Rackwright's Kubernetes resources, from which its CRDs are generated, and the types of its APIs.
 //!
 //! The comments on fields become the CRDs' descriptions, which `kubectl explain` shows.
 
@@ -12,6 +12,8 @@ pub mod oob;
 pub mod pool;
 pub mod rack;
 pub mod rollout;
+pub mod rpc;
+pub mod selector;
 
 pub use catalog::{FirmwareCatalog, FirmwarePackage};
 pub use host::BareMetalHost;

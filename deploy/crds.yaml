@@ -106,8 +106,22 @@ spec:
               limits:
                 default: {}
                 properties:
+                  concurrentFlashes:
+                    description: Firmware flashes under way at once. The default is 4.
+                    format: int32
+                    maximum: 256.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
                   concurrentOperations:
                     description: Installs and wipes under way at once. The default is 8.
+                    format: int32
+                    maximum: 256.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  concurrentScans:
+                    description: Firmware scans under way at once. The default is 8.
                     format: int32
                     maximum: 256.0
                     minimum: 1.0
@@ -168,6 +182,15 @@ spec:
                     minLength: 1
                     nullable: true
                     type: string
+                  legacyTLS:
+                    description: >-
+                      The addresses of BMCs that may be spoken to with TLS below 1.2, RSA key
+                      exchange or CBC.
+                    items:
+                      maxLength: 45
+                      type: string
+                    maxItems: 4096
+                    type: array
                   pool:
                     description: An AddressPool, for this rack alone, that BMCs lease their addresses from.
                     maxLength: 253
@@ -1308,6 +1331,12 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  system:
+                    description: "Which host, where the BMC has several: a Redfish path such as /redfish/v1/Systems/Node1."
+                    maxLength: 256
+                    nullable: true
+                    pattern: ^/\S+$
+                    type: string
                 required:
                 - authSecretRef
                 - host
@@ -1429,10 +1458,27 @@ spec:
               tasks:
                 description: Each becomes the BMCTask `<job>-task-<n>` when the one before has completed.
                 items:
-                  description: Exactly one of the three.
+                  description: Exactly one of these.
                   maxProperties: 1
                   minProperties: 1
                   properties:
+                    biosSettingsAction:
+                      description: They stay pending until the host next boots.
+                      nullable: true
+                      properties:
+                        attributes:
+                          additionalProperties:
+                            maxLength: 256
+                            type: string
+                          description: >-
+                            By their Redfish names. Write numbers and booleans in quotes; the BMC gets them
+                            in its own types.
+                          maxProperties: 256
+                          minProperties: 1
+                          type: object
+                      required:
+                      - attributes
+                      type: object
                     oneTimeBootDeviceAction:
                       nullable: true
                       properties:
@@ -1470,6 +1516,13 @@ spec:
                     virtualMediaAction:
                       nullable: true
                       properties:
+                        checksum:
+                          description: >-
+                            The image's MD5, SHA-256 or SHA-512. With it the agent fetches the image and
+                            serves it to the BMC.
+                          nullable: true
+                          pattern: ^([0-9A-Fa-f]{32}|[0-9A-Fa-f]{64}|[0-9A-Fa-f]{128})$
+                          type: string
                         kind:
                           enum:
                           - CD
@@ -1638,15 +1691,38 @@ spec:
                     minimum: 1.0
                     nullable: true
                     type: integer
+                  system:
+                    description: "Which host, where the BMC has several: a Redfish path such as /redfish/v1/Systems/Node1."
+                    maxLength: 256
+                    nullable: true
+                    pattern: ^/\S+$
+                    type: string
                 required:
                 - authSecretRef
                 - host
                 type: object
               task:
-                description: Exactly one of the three.
+                description: Exactly one of these.
                 maxProperties: 1
                 minProperties: 1
                 properties:
+                  biosSettingsAction:
+                    description: They stay pending until the host next boots.
+                    nullable: true
+                    properties:
+                      attributes:
+                        additionalProperties:
+                          maxLength: 256
+                          type: string
+                        description: >-
+                          By their Redfish names. Write numbers and booleans in quotes; the BMC gets them
+                          in its own types.
+                        maxProperties: 256
+                        minProperties: 1
+                        type: object
+                    required:
+                    - attributes
+                    type: object
                   oneTimeBootDeviceAction:
                     nullable: true
                     properties:
@@ -1684,6 +1760,13 @@ spec:
                   virtualMediaAction:
                     nullable: true
                     properties:
+                      checksum:
+                        description: >-
+                          The image's MD5, SHA-256 or SHA-512. With it the agent fetches the image and
+                          serves it to the BMC.
+                        nullable: true
+                        pattern: ^([0-9A-Fa-f]{32}|[0-9A-Fa-f]{64}|[0-9A-Fa-f]{128})$
+                        type: string
                       kind:
                         enum:
                         - CD
@@ -1775,6 +1858,1340 @@ spec:
         required:
         - spec
         title: BmcTask
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: machines.lifecycle.ironcore.dev
+spec:
+  group: lifecycle.ironcore.dev
+  names:
+    categories:
+    - rackwright
+    kind: Machine
+    plural: machines
+    singular: machine
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.machineTypeRef.name
+      name: Type
+      type: string
+    - jsonPath: .status.installedPackages[?(@.name=="bios")].version
+      name: BIOS
+      type: string
+    - jsonPath: .status.installedPackages[?(@.name=="bmc")].version
+      name: BMC
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="UpToDate")].reason
+      name: Firmware
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Installing")].reason
+      name: Install
+      type: string
+    - jsonPath: .status.lastScanTime
+      name: Scanned
+      type: date
+    - jsonPath: .status.machineGroup
+      name: Group
+      priority: 1
+      type: string
+    - jsonPath: .metadata.labels.rackwright\.dev/rack
+      name: Rack
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A server's installed and desired firmware. Rackwright creates one for each
+          ready OOB.
+        properties:
+          spec:
+            properties:
+              installPolicy:
+                description: Overrides that of the machine group and the MachineType.
+                enum:
+                - OnRequest
+                - Automatic
+                - null
+                nullable: true
+                type: string
+              machineTypeRef:
+                description: An object in the same namespace.
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              maintenanceWindows:
+                description: Override those of the machine group and the MachineType.
+                items:
+                  description: A time that comes again each day or week.
+                  properties:
+                    days:
+                      description: The days on which it starts. By default all.
+                      items:
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        type: string
+                      maxItems: 7
+                      type: array
+                    duration:
+                      description: Such as 4h, and at most a week.
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(d|h|m|s|ms))+$
+                      type: string
+                    start:
+                      description: Such as "22:00".
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      type: string
+                    timeZone:
+                      description: Such as Europe/Berlin. By default UTC.
+                      maxLength: 64
+                      nullable: true
+                      type: string
+                  required:
+                  - duration
+                  - start
+                  type: object
+                maxItems: 16
+                type: array
+              oobMachineRef:
+                description: The OOB, whose name must be the Machine's own.
+                properties:
+                  name:
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              packages:
+                description: Desired versions, which override those of the machine group by name.
+                items:
+                  properties:
+                    name:
+                      description: A component's name as `status.installedPackages` shows it, such as bios or bmc.
+                      pattern: ^[a-z0-9][-a-z0-9]{0,62}$
+                      type: string
+                    version:
+                      description: In quotes, where it looks like a number.
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - version
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              scanPeriod:
+                description: >-
+                  How often the installed firmware is read, such as 24h. Less than a minute
+                  counts as a minute.
+                maxLength: 32
+                pattern: ^([0-9]+(\.[0-9]+)?(d|h|m|s|ms))+$
+                type: string
+            required:
+            - machineTypeRef
+            - oobMachineRef
+            - scanPeriod
+            type: object
+          status:
+            nullable: true
+            properties:
+              claimed:
+                description: >-
+                  Whether somebody uses the host, so that a reboot needs a maintenance window or
+                  consent.
+                type: boolean
+              conditions:
+                description: >-
+                  Ready (for an install), UpToDate, and Installing, whose reason tells how the
+                  last install ended.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              desiredPackages:
+                description: Those of its group and its own, combined.
+                items:
+                  properties:
+                    name:
+                      description: A component's name as `status.installedPackages` shows it, such as bios or bmc.
+                      pattern: ^[a-z0-9][-a-z0-9]{0,62}$
+                      type: string
+                    version:
+                      description: In quotes, where it looks like a number.
+                      maxLength: 128
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  - version
+                  type: object
+                type: array
+              drift:
+                description: The desired packages that do not run.
+                items:
+                  properties:
+                    desired:
+                      type: string
+                    installed:
+                      description: Absent where the server has no such component.
+                      nullable: true
+                      type: string
+                    name:
+                      type: string
+                  required:
+                  - desired
+                  - name
+                  type: object
+                type: array
+              install:
+                description: The id of the install that the condition Installing tells of.
+                nullable: true
+                type: string
+              installedPackages:
+                description: A name occurs once for each version that its devices run.
+                items:
+                  properties:
+                    description:
+                      description: What the BMC calls it.
+                      type: string
+                    ids:
+                      description: What catalogues know it by.
+                      items:
+                        type: string
+                      type: array
+                    name:
+                      default: ""
+                      type: string
+                    version:
+                      default: ""
+                      description: Empty where the BMC shows none.
+                      type: string
+                  type: object
+                type: array
+              lastScanRequest:
+                description: The value of the annotation `rackwright.dev/scan` that has been answered.
+                nullable: true
+                type: string
+              lastScanResult:
+                enum:
+                - Success
+                - Failure
+                - null
+                nullable: true
+                type: string
+              lastScanTime:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+              machineGroup:
+                description: The first of the MachineType's groups that selects it.
+                nullable: true
+                type: string
+              message:
+                description: Why the last scan failed.
+                nullable: true
+                type: string
+              systemID:
+                description: Dell's number for the model.
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: Machine
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: machinetypes.lifecycle.ironcore.dev
+spec:
+  group: lifecycle.ironcore.dev
+  names:
+    categories:
+    - rackwright
+    kind: MachineType
+    plural: machinetypes
+    singular: machinetype
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.manufacturer
+      name: Manufacturer
+      type: string
+    - jsonPath: .spec.type
+      name: Type
+      type: string
+    - jsonPath: .spec.installPolicy
+      name: Policy
+      type: string
+    - jsonPath: .status.lastScanResult
+      name: Scan
+      type: string
+    - jsonPath: .status.lastScanTime
+      name: Scanned
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "A model of server: the firmware that exists for it, and what its groups should run."
+        properties:
+          spec:
+            properties:
+              installPolicy:
+                description: The default is OnRequest.
+                enum:
+                - OnRequest
+                - Automatic
+                - null
+                nullable: true
+                type: string
+              machineGroups:
+                description: Only the first that selects a Machine applies to it.
+                items:
+                  properties:
+                    installPolicy:
+                      description: Overrides the MachineType's.
+                      enum:
+                      - OnRequest
+                      - Automatic
+                      - null
+                      nullable: true
+                      type: string
+                    machineSelector:
+                      description: By the Machines' labels. An empty one selects all.
+                      properties:
+                        matchExpressions:
+                          description: >-
+                            matchExpressions is a list of label selector requirements. The requirements are
+                            ANDed.
+                          items:
+                            description: >-
+                              A label selector requirement is a selector that contains values, a key, and an
+                              operator that relates the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector applies to.
+                                type: string
+                              operator:
+                                description: >-
+                                  operator represents a key's relationship to a set of values. Valid operators
+                                  are In, NotIn, Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: >-
+                                  values is an array of string values. If the operator is In or NotIn, the values
+                                  array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                  array must be empty. This array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: >-
+                            matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                            matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                            "key", the operator is "In", and the values array contains only "value". The
+                            requirements are ANDed.
+                          type: object
+                      type: object
+                    maintenanceWindows:
+                      description: Override the MachineType's.
+                      items:
+                        description: A time that comes again each day or week.
+                        properties:
+                          days:
+                            description: The days on which it starts. By default all.
+                            items:
+                              enum:
+                              - Mon
+                              - Tue
+                              - Wed
+                              - Thu
+                              - Fri
+                              - Sat
+                              - Sun
+                              type: string
+                            maxItems: 7
+                            type: array
+                          duration:
+                            description: Such as 4h, and at most a week.
+                            maxLength: 32
+                            pattern: ^([0-9]+(\.[0-9]+)?(d|h|m|s|ms))+$
+                            type: string
+                          start:
+                            description: Such as "22:00".
+                            pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                            type: string
+                          timeZone:
+                            description: Such as Europe/Berlin. By default UTC.
+                            maxLength: 64
+                            nullable: true
+                            type: string
+                        required:
+                        - duration
+                        - start
+                        type: object
+                      maxItems: 16
+                      type: array
+                    name:
+                      maxLength: 63
+                      nullable: true
+                      type: string
+                    packages:
+                      items:
+                        properties:
+                          name:
+                            description: A component's name as `status.installedPackages` shows it, such as bios or bmc.
+                            pattern: ^[a-z0-9][-a-z0-9]{0,62}$
+                            type: string
+                          version:
+                            description: In quotes, where it looks like a number.
+                            maxLength: 128
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        - version
+                        type: object
+                      maxItems: 128
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - machineSelector
+                  - packages
+                  type: object
+                maxItems: 64
+                type: array
+              maintenanceWindows:
+                description: When a claimed host may be rebooted for its firmware.
+                items:
+                  description: A time that comes again each day or week.
+                  properties:
+                    days:
+                      description: The days on which it starts. By default all.
+                      items:
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        type: string
+                      maxItems: 7
+                      type: array
+                    duration:
+                      description: Such as 4h, and at most a week.
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(d|h|m|s|ms))+$
+                      type: string
+                    start:
+                      description: Such as "22:00".
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      type: string
+                    timeZone:
+                      description: Such as Europe/Berlin. By default UTC.
+                      maxLength: 64
+                      nullable: true
+                      type: string
+                  required:
+                  - duration
+                  - start
+                  type: object
+                maxItems: 16
+                type: array
+              manufacturer:
+                maxLength: 128
+                minLength: 1
+                type: string
+              scanPeriod:
+                description: >-
+                  How often the catalogues are read again, such as 24h. Less than a minute counts
+                  as a minute.
+                maxLength: 32
+                pattern: ^([0-9]+(\.[0-9]+)?(d|h|m|s|ms))+$
+                type: string
+              type:
+                description: Lenovo's machine type, and the model elsewhere.
+                maxLength: 128
+                minLength: 1
+                type: string
+            required:
+            - manufacturer
+            - scanPeriod
+            - type
+            type: object
+          status:
+            nullable: true
+            properties:
+              availablePackages:
+                description: From the namespace's FirmwareCatalogs and FirmwarePackages.
+                items:
+                  properties:
+                    name:
+                      type: string
+                    versions:
+                      default: []
+                      description: Newest first.
+                      items:
+                        type: string
+                      type: array
+                  required:
+                  - name
+                  type: object
+                type: array
+              lastScanRequest:
+                description: The value of the annotation `rackwright.dev/scan` that has been answered.
+                nullable: true
+                type: string
+              lastScanResult:
+                enum:
+                - Success
+                - Failure
+                - null
+                nullable: true
+                type: string
+              lastScanTime:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+              message:
+                description: Why the last scan failed.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: MachineType
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: firmwarecatalogs.rackwright.dev
+spec:
+  group: rackwright.dev
+  names:
+    categories:
+    - rackwright
+    kind: FirmwareCatalog
+    plural: firmwarecatalogs
+    shortNames:
+    - fwcatalog
+    singular: firmwarecatalog
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.format
+      name: Format
+      type: string
+    - jsonPath: .status.packages
+      name: Packages
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Ready
+      type: string
+    - jsonPath: .status.lastReadTime
+      name: Read
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "A list of firmware packages: Dell's Catalog.xml, HPE's fwrepo.json or Rackwright's own index."
+        properties:
+          spec:
+            properties:
+              baseURL:
+                description: Where its packages lie, if not where the catalogue says.
+                maxLength: 2048
+                nullable: true
+                pattern: ^https?://\S+$
+                type: string
+              credentialsName:
+                description: |-
+                  A Secret of the type `rackwright.dev/firmware-repository` with the key `token`, or `username` and
+                  `password`. They go only to the hosts of `url` and `baseURL`.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              sha256:
+                description: An uploaded catalogue, as `lcmctl catalog upload` sets it.
+                nullable: true
+                pattern: ^[0-9a-f]{64}$
+                type: string
+              url:
+                description: Where the coordinator fetches it.
+                maxLength: 2048
+                nullable: true
+                pattern: ^https?://\S+$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: give either url, or the sha256 of an upload
+              rule: has(self.url) != has(self.sha256)
+          status:
+            nullable: true
+            properties:
+              conditions:
+                description: Ready.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              format:
+                nullable: true
+                type: string
+              lastReadTime:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+              packages:
+                default: 0
+                format: uint32
+                minimum: 0.0
+                type: integer
+              sha256:
+                description: Of the last good catalogue, as are `format`, `packages` and `lastReadTime`.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: FirmwareCatalog
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: firmwarepackages.rackwright.dev
+spec:
+  group: rackwright.dev
+  names:
+    categories:
+    - rackwright
+    kind: FirmwarePackage
+    plural: firmwarepackages
+    shortNames:
+    - fwpackage
+    singular: firmwarepackage
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.manufacturer
+      name: Manufacturer
+      type: string
+    - jsonPath: .spec.type
+      name: Type
+      type: string
+    - jsonPath: .spec.package
+      name: Package
+      type: string
+    - jsonPath: .spec.version
+      name: Version
+      type: string
+    - jsonPath: .status.size
+      name: Size
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Stored")].reason
+      name: Stored
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "A firmware file in the coordinator's store: uploaded, or fetched from a catalogue for an install."
+        properties:
+          spec:
+            properties:
+              catalog:
+                description: The FirmwareCatalog that lists it, whose credentials are used.
+                maxLength: 253
+                minLength: 1
+                nullable: true
+                type: string
+              checksum:
+                description: MD5, SHA-256 or SHA-512 in hex. That of an upload is SHA-256.
+                nullable: true
+                pattern: ^([0-9A-Fa-f]{32}|[0-9A-Fa-f]{64}|[0-9A-Fa-f]{128})$
+                type: string
+              filename:
+                description: The name that the BMC is told.
+                pattern: ^[0-9A-Za-z][-0-9A-Za-z._+]{0,199}$
+                type: string
+              manufacturer:
+                description: With `type`, the MachineType that it is for. No other gets it.
+                maxLength: 128
+                minLength: 1
+                type: string
+              package:
+                description: The component, such as bios or bmc.
+                pattern: ^[a-z0-9][-a-z0-9]{0,62}$
+                type: string
+              powerOff:
+                description: The host must be off while it is flashed.
+                type: boolean
+              requires:
+                description: >-
+                  The oldest version that it can be installed over. From an older one, that is
+                  installed first.
+                maxLength: 128
+                minLength: 1
+                nullable: true
+                type: string
+              size:
+                format: int64
+                minimum: 1.0
+                nullable: true
+                type: integer
+              type:
+                maxLength: 128
+                minLength: 1
+                type: string
+              url:
+                description: Where the coordinator fetches it.
+                maxLength: 2048
+                nullable: true
+                pattern: ^https?://\S+$
+                type: string
+              version:
+                description: What the component shows once it runs this.
+                maxLength: 128
+                minLength: 1
+                type: string
+            required:
+            - filename
+            - manufacturer
+            - package
+            - type
+            - version
+            type: object
+            x-kubernetes-validations:
+            - message: cannot be changed; delete it and create another
+              rule: self == oldSelf
+            - message: give url, or the checksum of an upload
+              rule: has(self.url) || has(self.checksum)
+          status:
+            nullable: true
+            properties:
+              conditions:
+                description: Stored.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              sha256:
+                description: Set once it is verified and stored.
+                nullable: true
+                type: string
+              size:
+                format: int64
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: FirmwarePackage
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: firmwarerollouts.rackwright.dev
+spec:
+  group: rackwright.dev
+  names:
+    categories:
+    - rackwright
+    kind: FirmwareRollout
+    plural: firmwarerollouts
+    shortNames:
+    - fwrollout
+    singular: firmwarerollout
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Progressing")].reason
+      name: State
+      type: string
+    - jsonPath: .status.selected
+      name: Selected
+      type: integer
+    - jsonPath: .status.updated
+      name: Updated
+      type: integer
+    - jsonPath: .status.active
+      name: Active
+      type: integer
+    - jsonPath: .status.pending
+      name: Pending
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: "Brings many Machines to their desired firmware: canaries first, then waves, within a failure budget."
+        properties:
+          spec:
+            properties:
+              aborted:
+                default: false
+                description: Like paused, but for good.
+                type: boolean
+                x-kubernetes-validations:
+                - message: an abort is final; create another FirmwareRollout
+                  rule: self || !oldSelf
+              allowReboot:
+                default: false
+                description: Consent to reboot claimed hosts outside their maintenance windows.
+                type: boolean
+              canaries:
+                default: 1
+                description: |-
+                  Servers of each model on which a version must work before any other gets it. One that fails halts
+                  the rollout.
+                format: uint16
+                maximum: 1000.0
+                minimum: 0.0
+                type: integer
+              dryRun:
+                default: false
+                description: Only list in `status.plan` what would be done.
+                type: boolean
+              maxConcurrent:
+                default: 10
+                description: Servers under way at once.
+                format: uint16
+                maximum: 1000.0
+                minimum: 1.0
+                type: integer
+              maxFailures:
+                default: 3
+                description: |-
+                  The most servers that it may cost; it halts when that many have failed or are silent. Any server
+                  under way may yet fail, and so counts against this too.
+                format: uint16
+                maximum: 1000.0
+                minimum: 1.0
+                type: integer
+              maxPerRack:
+                default: 2
+                description: Servers under way at once in one rack.
+                format: uint16
+                maximum: 1000.0
+                minimum: 1.0
+                type: integer
+              packages:
+                description: What to install. By default all that has drifted.
+                items:
+                  properties:
+                    name:
+                      pattern: ^[a-z0-9][-a-z0-9]{0,62}$
+                      type: string
+                    version:
+                      description: >-
+                        By default each Machine's desired version. A Machine that desires another is
+                        left alone.
+                      maxLength: 128
+                      minLength: 1
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 128
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              paused:
+                default: false
+                description: >-
+                  Send no further package, and reboot no claimed host. A flash is never
+                  interrupted.
+                type: boolean
+              selector:
+                description: By the Machines' labels. An empty one selects all in the namespace.
+                properties:
+                  matchExpressions:
+                    description: >-
+                      matchExpressions is a list of label selector requirements. The requirements are
+                      ANDed.
+                    items:
+                      description: >-
+                        A label selector requirement is a selector that contains values, a key, and an
+                        operator that relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies to.
+                          type: string
+                        operator:
+                          description: >-
+                            operator represents a key's relationship to a set of values. Valid operators
+                            are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: >-
+                            values is an array of string values. If the operator is In or NotIn, the values
+                            array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: >-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                      matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                      "key", the operator is "In", and the values array contains only "value". The
+                      requirements are ANDed.
+                    type: object
+                type: object
+              waveInterval:
+                description: The time between two waves, such as 30m. By default none.
+                maxLength: 32
+                nullable: true
+                pattern: ^([0-9]+(\.[0-9]+)?(d|h|m|s|ms))+$
+                type: string
+              waveSize:
+                default: 20
+                description: Servers in a wave. The next starts when all of them have ended.
+                format: uint16
+                maximum: 10000.0
+                minimum: 1.0
+                type: integer
+              windows:
+                description: Installs start only in these, and in them claimed hosts may be rebooted.
+                items:
+                  description: A time that comes again each day or week.
+                  properties:
+                    days:
+                      description: The days on which it starts. By default all.
+                      items:
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        type: string
+                      maxItems: 7
+                      type: array
+                    duration:
+                      description: Such as 4h, and at most a week.
+                      maxLength: 32
+                      pattern: ^([0-9]+(\.[0-9]+)?(d|h|m|s|ms))+$
+                      type: string
+                    start:
+                      description: Such as "22:00".
+                      pattern: ^([01]?[0-9]|2[0-3]):[0-5][0-9]$
+                      type: string
+                    timeZone:
+                      description: Such as Europe/Berlin. By default UTC.
+                      maxLength: 64
+                      nullable: true
+                      type: string
+                  required:
+                  - duration
+                  - start
+                  type: object
+                maxItems: 16
+                type: array
+            required:
+            - selector
+            type: object
+          status:
+            nullable: true
+            properties:
+              active:
+                default: 0
+                format: uint32
+                minimum: 0.0
+                type: integer
+              completionTime:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+              conditions:
+                description: Progressing.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              failed:
+                default: 0
+                description: With those that are silent.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              failures:
+                items:
+                  properties:
+                    machine:
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - machine
+                  - message
+                  - reason
+                  type: object
+                type: array
+              held:
+                description: Up to 20 of the Machines that wait or are left alone.
+                items:
+                  properties:
+                    machine:
+                      type: string
+                    message:
+                      type: string
+                    reason:
+                      type: string
+                  required:
+                  - machine
+                  - message
+                  - reason
+                  type: object
+                type: array
+              pending:
+                default: 0
+                description: Not started yet, be they ready or not.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              phase:
+                default: Progressing
+                enum:
+                - DryRun
+                - Progressing
+                - Paused
+                - Aborted
+                - Halted
+                - Complete
+                type: string
+              plan:
+                description: "In a dry run: up to 1,000 of the pending Machines."
+                items:
+                  properties:
+                    claimed:
+                      default: false
+                      type: boolean
+                    flashes:
+                      default: []
+                      description: In order, with the intermediate versions.
+                      items:
+                        properties:
+                          name:
+                            description: A component's name as `status.installedPackages` shows it, such as bios or bmc.
+                            pattern: ^[a-z0-9][-a-z0-9]{0,62}$
+                            type: string
+                          version:
+                            description: In quotes, where it looks like a number.
+                            maxLength: 128
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        - version
+                        type: object
+                      type: array
+                    held:
+                      description: Why it could not start now, in one word.
+                      nullable: true
+                      type: string
+                    machine:
+                      default: ""
+                      type: string
+                    rack:
+                      default: ""
+                      type: string
+                    reboot:
+                      default: false
+                      type: boolean
+                  type: object
+                type: array
+              selected:
+                default: 0
+                format: uint32
+                minimum: 0.0
+                type: integer
+              updated:
+                default: 0
+                description: By this rollout.
+                format: uint32
+                minimum: 0.0
+                type: integer
+              wave:
+                default: 0
+                description: The canaries are wave 0.
+                format: uint32
+                minimum: 0.0
+                type: integer
+            type: object
+        required:
+        - spec
+        title: FirmwareRollout
         type: object
     served: true
     storage: true

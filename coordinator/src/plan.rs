@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rackwright_protocol::plan::{BmcPlan, Plan, ServerPlan};
 
 use crate::{
-    hosts, jobs,
+    firmware, hosts, jobs,
     scene::Scene,
     servers::{self, Vault},
 };
@@ -45,7 +45,7 @@ pub fn compile(scene: &Scene) -> Plan {
             led: servers::led(server),
             task: jobs::order(scene, server),
             reservation: host.and_then(|host| hosts::reservation(scene, host)),
-            firmware: None,
+            firmware: firmware::orders(scene, server),
             installed: host.and_then(hosts::installed),
             operation: host.and_then(|host| hosts::operation(scene, host, server)),
         }

@@ -14,7 +14,7 @@ use tokio::{
 use crate::{
     cluster,
     context::Context,
-    hosts, ipam, jobs, library, plan,
+    firmware, hosts, ipam, jobs, library, plan,
     queue::Work,
     racks,
     scene::Scene,
@@ -34,6 +34,8 @@ const RECONNECT_GRACE: Duration = Duration::from_secs(30);
 
 /// For what falls due by the clock alone, such as a rotation. The first look ends the grace.
 const LOOK_AGAIN: Duration = Duration::from_secs(600);
+/// For firmware installs and rollouts, while there are any.
+const TICK: Duration = Duration::from_secs(3);
 
 /// How a piece of work's writes went.
 #[derive(Default)]
@@ -47,6 +49,7 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
     let (mut running, mut timers) = (JoinSet::new(), JoinSet::new());
     let mut pauses: HashMap<Work, Duration> = HashMap::new();
     let mut rounds = interval_at(Instant::now() + RECONNECT_GRACE, LOOK_AGAIN);
+    let mut ticks = interval_at(Instant::now() + TICK, TICK);
     loop {
         tokio::select! {
             work = context.queue.next(), if running.len() < WORKERS => {
@@ -70,6 +73,7 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
                 });
             }
             Some(due) = timers.join_next() => context.queue.add(due?),
+            _ = ticks.tick() => context.world().fleet.restless().for_each(|work| context.queue.add(work)),
             _ = rounds.tick() => context.change(World::reconsider),
         }
     }
@@ -90,12 +94,26 @@ async fn carry_out(context: &Context, work: &Work) -> Tally {
         Work::Jobs(board) => {
             tally.apply(context, decide(&|world| jobs::reconcile(world, board, now()))).await
         }
-        Work::Firmware => {}
+        Work::Firmware => {
+            let limit = context.options.concurrent_flashes as usize;
+            let decided = Some(context.world())
+                .filter(|world| world.is_synced())
+                .map(|world| firmware::decide(&world, limit, now()));
+            if let Some((fleet, writes)) = decided {
+                context.change(|world| fleet.adopt(world));
+                tally.apply(context, writes).await;
+            }
+        }
         Work::Library => library::reconcile(context, &mut tally).await,
         Work::Strays => {
             let writes = decide(&|world| {
-                [servers::strays(world, now()), hosts::strays(world, now()), jobs::strays(world, now())]
-                    .concat()
+                [
+                    servers::strays(world, now()),
+                    hosts::strays(world, now()),
+                    jobs::strays(world, now()),
+                    firmware::strays(world, now()),
+                ]
+                .concat()
             });
             tally.apply(context, writes).await;
         }
@@ -115,10 +133,12 @@ async fn rack(context: &Context, name: &str, tally: &mut Tally) {
     }
     for _ in 0..ROUNDS {
         let changes = look(context, name, &deletions, |scene| {
-            // A task and an install that were both let go in one round would not have seen each other.
+            // A task, an install and a flash that were let go in one round would not have seen each other.
             let tasks = jobs::changes(scene);
             let hosts = if tasks.is_empty() { hosts::changes(scene, &context.wipes) } else { Vec::new() };
-            [servers::changes(scene), tasks, hosts].concat()
+            let flashes =
+                if tasks.is_empty() && hosts.is_empty() { firmware::changes(scene) } else { Vec::new() };
+            [servers::changes(scene), firmware::onboard(scene), tasks, hosts, flashes].concat()
         });
         let before = tally.done;
         tally.apply(context, changes.unwrap_or_default()).await;
@@ -139,7 +159,8 @@ async fn rack(context: &Context, name: &str, tally: &mut Tally) {
     }
 
     let statuses = look(context, name, &deletions, |scene| {
-        [servers::statuses(scene), hosts::statuses(scene), jobs::statuses(scene)].concat()
+        [servers::statuses(scene), hosts::statuses(scene), jobs::statuses(scene), firmware::statuses(scene)]
+            .concat()
     });
     tally.apply(context, statuses.unwrap_or_default()).await;
 }

@@ -14,7 +14,7 @@ use crate::{
     hosts::{self, Deletions, Host},
     racks::{self, Config},
     servers::{self, Server},
-    world::{Agent, Availability, Tag, World},
+    world::{Agent, Tag, World},
 };
 
 pub const FOREIGN_CRD: &str = "ForeignCRD";
@@ -106,10 +106,7 @@ impl<'a> Scene<'a> {
             (&hosts.availability, has_hosts),
             (&pools.availability, has_hosts || leases_bmcs),
         ];
-        needs.into_iter().find_map(|need| match need {
-            (Availability::Off(why), true) => Some(Problem::new(FOREIGN_CRD, why)),
-            _ => None,
-        })
+        needs.into_iter().find_map(|(availability, needed)| availability.problem().filter(|_| needed))
     }
 
     /// A rack reports only on its own servers.

@@ -138,6 +138,9 @@ pub struct MachineStatus {
     /// Whether somebody uses the host, so that a reboot needs a maintenance window or consent.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub claimed: bool,
+    /// The id of the install that the condition Installing tells of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub install: Option<String>,
     /// Ready (for an install), UpToDate, and Installing, whose reason tells how the last install ended.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,

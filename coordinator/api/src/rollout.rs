@@ -72,7 +72,7 @@ pub struct FirmwareRolloutSpec {
     /// Only list in `status.plan` what would be done.
     #[serde(default)]
     pub dry_run: bool,
-    /// Send no further package. A flash under way is always finished.
+    /// Send no further package, and reboot no claimed host. A flash is never interrupted.
     #[serde(default)]
     pub paused: bool,
     /// Like paused, but for good.

@@ -80,6 +80,11 @@ impl Host<'_> {
             || (self.discovered && spec.image.is_some())
     }
 
+    /// Whether a reboot would disturb somebody.
+    pub fn is_in_use(&self) -> bool {
+        self.is_claimed() || self.is_live() || self.object.spec.image.is_some()
+    }
+
     fn annotation(&self, key: &str) -> Option<&str> {
         self.object.annotations().get(key).map(String::as_str)
     }

@@ -18,6 +18,7 @@ use rackwright_protocol::{
 
 use super::{Run, current_job, locate, placement, run::Given};
 use crate::{
+    firmware,
     scene::Scene,
     servers::{self, Server},
     world::{Tag, World},
@@ -82,6 +83,7 @@ fn ready<'s, 'a>(scene: &'s Scene<'a>, task: &BmcTask) -> Result<&'s Server<'a>,
         .clone()
         .or_else(|| server.unready(scene))
         .or_else(|| forbidden(scene, server, task))
+        .or_else(|| firmware::obstacle(scene, id))
         .map_or(Ok(()), Err)?;
     if scene.host_of(id).and_then(|host| host.record.as_ref()).is_some_and(|record| record.is_running()) {
         return Err(Problem::new("OperationRunning", "the server is being installed or cleaned"));

@@ -13,6 +13,7 @@ use super::stamp;
 use crate::{
     conditions::{self, Conditions, READY},
     scene::{FOREIGN_CRD, Scene},
+    servers,
     world::{Agent, Availability},
     write::{Notice, Verb, Write},
 };
@@ -33,10 +34,7 @@ pub fn decide(scene: &Scene, plan: Plan, trouble: Option<Problem>) -> Decision {
     let agent = scene.agent.filter(|_| scene.halt.is_none() && oversized.is_none());
     let delivery = agent.map(|agent| (agent.session, stamp::next(scene.stamp, hash), plan));
 
-    let off = scene.world.availabilities().into_iter().filter_map(|availability| match availability {
-        Availability::Off(why) => Some(Problem::new(FOREIGN_CRD, why)),
-        _ => None,
-    });
+    let off = scene.world.availabilities().into_iter().filter_map(Availability::problem);
     let suspended = scene.halt.clone().filter(|halt| halt.reason == stamp::SUSPENDED);
     let reported = scene.agent.iter().flat_map(|agent| agent.rack.problems.iter().take(8).cloned());
     let problems =
@@ -51,7 +49,8 @@ pub fn decide(scene: &Scene, plan: Plan, trouble: Option<Problem>) -> Decision {
                             .clone()
                             .filter(|halt| ![stamp::SUSPENDED, FOREIGN_CRD].contains(&halt.reason.as_str())),
                     )
-                    .chain(reported),
+                    .chain(reported)
+                    .chain(servers::hold_up(scene)),
             );
     let problem = problems.reduce(|first, next| {
         Problem::new(&first.reason, format!("{}. Also: {}", first.message, next.message))

@@ -15,7 +15,7 @@ use serde_json::json;
 
 use super::{Record, Server, power, record::PendingReset};
 use crate::{
-    jobs,
+    firmware, jobs,
     scene::Scene,
     write::{Notice, Verb, Write},
 };
@@ -109,7 +109,8 @@ fn update_reset(scene: &Scene, server: &Server) -> Option<Write> {
 
 fn hindrance(scene: &Scene, server: &Server, pending: Option<&PendingReset>) -> Option<String> {
     let host = scene.host_of(server.record.id);
-    let blocked = scene.halt.clone().or_else(|| server.obstacle());
+    let flashing = || firmware::obstacle(scene, server.record.id);
+    let blocked = scene.halt.clone().or_else(|| server.obstacle()).or_else(flashing);
     if let Some(problem) = blocked.or_else(|| server.protection(scene, host.and_then(|host| host.boot_mac())))
     {
         return Some(problem.message);

@@ -25,6 +25,7 @@ use rackwright_protocol::{
     report::{BmcReport, Problem, ServerReport},
 };
 pub use record::Record;
+pub use rotation::hold_up;
 pub use status::{statuses, strays};
 
 use crate::{scene::Scene, world::Tag, write::Write};

@@ -1,10 +1,10 @@
 //! The one decider of a server's power, but for a running operation, which the agent puts first.
 
 use rackwright_api::oob::PowerSpec;
-use rackwright_protocol::{plan::PowerWish, report::Problem};
+use rackwright_protocol::{bmc::Power, plan::PowerWish, report::Problem};
 
 use super::Server;
-use crate::scene::Scene;
+use crate::{firmware, scene::Scene};
 
 pub const OVERRULED: &str = "PowerOverruled";
 
@@ -46,15 +46,19 @@ pub fn power(scene: &Scene, server: &Server) -> Decision {
         return Decision { wish: None, overruled: Some(protection) };
     }
     let record = host.and_then(|host| host.record.as_ref());
-    let overruled = if record.is_some_and(|record| record.is_running()) {
-        (!on).then(|| {
-            Problem::new("OperationRunning", "the server is powered off once its operation has ended")
-        })
-    } else {
-        let message =
-            format!("spec.power of OOB {} overrules the host's spec.online; set it to None", server.name);
-        online.filter(|online| *online != on).map(|_| Problem::new("OOBPowerSet", message))
-    };
+    let differs = server.facts.and_then(|facts| facts.power).is_some_and(|power| (power == Power::On) != on);
+    let overruled =
+        if let Some(flashing) = differs.then(|| firmware::obstacle(scene, server.record.id)).flatten() {
+            Some(flashing)
+        } else if record.is_some_and(|record| record.is_running()) {
+            (!on).then(|| {
+                Problem::new("OperationRunning", "the server is powered off once its operation has ended")
+            })
+        } else {
+            let message =
+                format!("spec.power of OOB {} overrules the host's spec.online; set it to None", server.name);
+            online.filter(|online| *online != on).map(|_| Problem::new("OOBPowerSet", message))
+        };
     let held_back = on && record.is_some_and(|record| record.must_stay_off());
     Decision { wish: Some(wish).filter(|_| !held_back), overruled }
 }

@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 
 use kube::ResourceExt;
 use rackwright_api::keys;
-use rackwright_protocol::{BmcId, UnixTime, bmc::Fingerprint, report::Origin};
+use rackwright_protocol::{
+    BmcId, UnixTime,
+    bmc::Fingerprint,
+    report::{Origin, Problem},
+};
 
 use super::{Server, Vault};
 use crate::scene::Scene;
@@ -15,11 +19,38 @@ const AT_ONCE: usize = 2;
 
 /// How many more rotations the schedule may start. A BMC that is away or in maintenance holds up no other.
 pub fn room(scene: &Scene) -> usize {
-    let tended =
-        scene.servers.values().filter(|server| server.obstacle().is_none()).filter_map(|server| server.bmc);
-    let own = tended.filter(|bmc| bmc.login.as_ref().is_some_and(|login| login.origin == Origin::Own));
-    let unfinished = own.filter(|bmc| Vault::of(scene, bmc.id).is_some_and(|vault| vault.next.is_some()));
-    AT_ONCE.saturating_sub(unfinished.map(|bmc| bmc.id).collect::<BTreeSet<_>>().len())
+    AT_ONCE.saturating_sub(unfinished(scene).count())
+}
+
+/// For the Rack, once failed rotations leave the schedule no room.
+pub fn hold_up(scene: &Scene) -> Option<Problem> {
+    let failed = unfinished(scene).filter(|server| {
+        server.bmc.and_then(|bmc| bmc.login.as_ref()).is_some_and(|login| login.problem.is_some())
+    });
+    let names: Vec<&str> = failed.map(|server| server.name.as_str()).take(AT_ONCE).collect();
+    (names.len() == AT_ONCE).then(|| {
+        let remedy = "see their OwnCredentials conditions, or put them in maintenance";
+        Problem::new(
+            "RotationsHeld",
+            format!(
+                "no password is rotated on schedule while that fails on OOBs {}; {remedy}",
+                names.join(" and ")
+            ),
+        )
+    })
+}
+
+/// One server of each BMC whose new password has not logged in yet.
+fn unfinished<'a>(scene: &'a Scene) -> impl Iterator<Item = &'a Server<'a>> {
+    let mut seen = BTreeSet::new();
+    scene.servers.values().filter(move |server| {
+        let login = server.bmc.and_then(|bmc| bmc.login.as_ref());
+        let bmc = server.record.id.bmc;
+        login.is_some_and(|login| login.origin == Origin::Own)
+            && server.obstacle().is_none()
+            && Vault::of(scene, bmc).is_some_and(|vault| vault.next.is_some())
+            && seen.insert(bmc)
+    })
 }
 
 pub fn is_due(scene: &Scene, bmc: BmcId, changed: UnixTime) -> bool {

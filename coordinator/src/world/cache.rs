@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use kube::{Resource, ResourceExt};
+use rackwright_protocol::report::Problem;
+
+use crate::scene::FOREIGN_CRD;
 
 /// Namespace and name. The namespace of a Rack is empty.
 pub type Key = (String, String);
@@ -18,6 +21,12 @@ pub enum Availability {
     Ready,
     /// Its CRD cannot be used, for this reason.
     Off(String),
+}
+
+impl Availability {
+    pub fn problem(&self) -> Option<Problem> {
+        if let Self::Off(why) = self { Some(Problem::new(FOREIGN_CRD, why)) } else { None }
+    }
 }
 
 /// A way to look objects up.

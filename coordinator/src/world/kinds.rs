@@ -201,8 +201,8 @@ impl Kind for FirmwarePackage {
 impl Kind for FirmwareRollout {
     cached!(rollouts);
 
-    fn concerns(&self, _: &World) -> Vec<Work> {
-        vec![Work::Firmware]
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        world.fleet.restless().chain([Work::Firmware]).collect()
     }
 }
 

@@ -17,7 +17,7 @@ use rackwright_api::{
 };
 use rackwright_protocol::local;
 
-use crate::{jobs, library, queue::Work};
+use crate::{firmware, jobs, library, queue::Work};
 
 #[derive(Default)]
 pub struct World {
@@ -36,6 +36,7 @@ pub struct World {
     pub secrets: Cache<Secret>,
     /// The catalogues as last read.
     pub shelf: library::Shelf,
+    pub fleet: firmware::Fleet,
     /// By rack.
     pub agents: BTreeMap<String, Agent>,
     /// The one that this coordinator runs on.

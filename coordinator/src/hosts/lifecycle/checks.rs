@@ -3,7 +3,7 @@
 use rackwright_protocol::report::{OperationState, Problem};
 
 use super::{Goal, Host, Wait, spec};
-use crate::{hosts::config_drive, jobs, scene::Scene, servers::Server};
+use crate::{firmware, hosts::config_drive, jobs, scene::Scene, servers::Server};
 
 /// Mistakes in the spec come first, since waiting will not cure them.
 pub fn before_start<'s, 'a>(
@@ -45,6 +45,7 @@ pub fn before_start<'s, 'a>(
     if jobs::is_busy(scene, server.record.id) {
         return Err(Wait::on(Problem::new("JobRunning", "a BMCJob or BMCTask is running on this server")));
     }
+    firmware::obstacle(scene, server.record.id).map_or(Ok(()), |why| Err(Wait::on(why)))?;
     let is_recognisable =
         host.boot_mac().is_some() || !facts.macs().is_empty() || facts.identity.uuid.is_some();
     if *goal != Goal::Release && !is_recognisable {

@@ -1,0 +1,171 @@
+//! A Machine's last install, kept in an annotation so that it outlives a status.
+
+use kube::ResourceExt;
+use rackwright_api::{Machine, keys, machine::Package};
+use rackwright_protocol::{OperationId, ServerId, UnixTime, bmc::Fingerprint, report::Problem};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    as_text,
+    write::{Notice, Verb, Write},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Install {
+    /// The Machine's name, so that a copy of its manifest authorises nothing.
+    pub machine: String,
+    #[serde(with = "as_text")]
+    pub id: OperationId,
+    /// When it was last asked for.
+    pub asked: UnixTime,
+    pub origin: Origin,
+    #[serde(default)]
+    pub wave: u32,
+    #[serde(default)]
+    pub canary: bool,
+    pub targets: Vec<Package>,
+    /// What it has flashed, with the intermediate versions. None of it is flashed again.
+    #[serde(default)]
+    pub done: Vec<Package>,
+    /// Until then the host may be rebooted even if it is claimed.
+    #[serde(default)]
+    pub consent_until: Option<UnixTime>,
+    #[serde(default)]
+    pub cancelled: bool,
+    pub state: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Origin {
+    Request,
+    Automatic,
+    Rollout { name: String, uid: String, attempt: u32 },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum State {
+    Waiting,
+    /// Nothing but its turn is missing.
+    Queued,
+    Flashing(Flash),
+    Ended {
+        at: UnixTime,
+        how: End,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Flash {
+    #[serde(with = "as_text")]
+    pub id: OperationId,
+    pub store: u64,
+    #[serde(with = "as_text")]
+    pub server: ServerId,
+    /// When it was authorised, or left `staged`.
+    pub since: UnixTime,
+    pub expires: UnixTime,
+    pub package: Package,
+    #[serde(with = "as_text")]
+    pub sha256: Fingerprint,
+    pub size: u64,
+    pub filename: String,
+    pub power_off: bool,
+    /// It waits for a reboot, and takes nobody's turn.
+    pub staged: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum End {
+    Succeeded,
+    NothingToDo,
+    /// By a person, so no rollout or policy starts it again.
+    Cancelled,
+    /// Between two flashes or before the first. It may be started again.
+    Dropped(Problem),
+    Failed(Problem),
+}
+
+impl Install {
+    pub fn of(machine: &Machine) -> Option<Self> {
+        let install: Self = serde_json::from_str(machine.annotations().get(keys::PROGRESS)?).ok()?;
+        (Some(&install.machine) == machine.metadata.name.as_ref()).then_some(install)
+    }
+
+    pub fn new(machine: &Machine, origin: Origin, targets: Vec<Package>, now: UnixTime) -> Self {
+        Self {
+            machine: machine.name_any(),
+            id: OperationId(rand::random()),
+            asked: now,
+            origin,
+            wave: 0,
+            canary: false,
+            targets,
+            done: Vec::new(),
+            consent_until: None,
+            cancelled: false,
+            state: State::Waiting,
+        }
+    }
+
+    pub fn end(&self) -> Option<(UnixTime, &End)> {
+        if let State::Ended { at, how } = &self.state { Some((*at, how)) } else { None }
+    }
+
+    pub fn is_flashing(&self) -> bool {
+        matches!(&self.state, State::Flashing(flash) if !flash.staged)
+    }
+
+    /// Stores it, and removes the annotations that have been heeded.
+    pub fn store(&self, machine: &Machine, heeded: &[&str], notice: Option<Notice>) -> Write {
+        let mut patch = removal(heeded);
+        patch["metadata"]["annotations"][keys::PROGRESS] = json!(self).to_string().into();
+        Write::new(Verb::Patch(patch), machine.clone()).telling(notice)
+    }
+}
+
+/// The patch that removes these annotations.
+pub fn removal(annotations: &[&str]) -> Value {
+    let gone: serde_json::Map<_, _> =
+        annotations.iter().map(|key| ((*key).to_owned(), Value::Null)).collect();
+    json!({"metadata": {"annotations": gone}})
+}
+
+pub fn in_words(packages: &[Package]) -> String {
+    packages
+        .iter()
+        .map(|package| format!("{} {}", package.name, package.version))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// As Machines hold it. It must keep opening, with nothing lost.
+    #[test]
+    fn a_stored_install_opens_whole_but_only_on_its_own_machine() {
+        let bios = json!({"name": "bios", "version": "2"});
+        let flash = json!({"id": "0000000000000002", "store": 3, "server": "0000000000000004-0", "since": 5,
+            "expires": 6, "package": bios, "sha256": Fingerprint([7; 32]).to_string(), "size": 8,
+            "filename": "a.bin", "powerOff": false, "staged": true});
+        let failed = json!({"ended": {"at": 9, "how": {"failed": {"reason": "A", "message": "b"}}}});
+        for state in [json!("queued"), json!({"flashing": flash}), failed] {
+            let stored = json!({"machine": "a", "id": "0000000000000001", "asked": 1, "wave": 2, "canary": true,
+                "origin": {"rollout": {"name": "r", "uid": "u", "attempt": 1}}, "targets": [bios], "done": [],
+                "consentUntil": 2, "cancelled": false, "state": state});
+            let [own, copy] = ["a", "b"].map(|name| {
+                let mut machine = Machine::new(name, Default::default());
+                machine.annotations_mut().insert(keys::PROGRESS.into(), stored.to_string());
+                Install::of(&machine)
+            });
+            assert_eq!((json!(own), copy), (stored, None));
+        }
+    }
+}

@@ -8,7 +8,7 @@ use std::{
 use rackwright_certs::Authority;
 use rackwright_protocol::local::Machine;
 
-use crate::{hosts::Wipes, link::Links, options::Options, queue::Queue, world::World};
+use crate::{hosts::Wipes, link::Links, options::Options, queue::Queue, store::Store, world::World};
 
 pub struct Context {
     pub client: kube::Client,
@@ -18,14 +18,17 @@ pub struct Context {
     pub queue: Queue,
     pub links: Links,
     pub wipes: Wipes,
+    #[allow(dead_code)]
+    pub store: Store,
     world: RwLock<World>,
 }
 
 impl Context {
-    pub fn new(client: kube::Client, authority: Authority, options: Options) -> Self {
+    pub fn new(client: kube::Client, authority: Authority, store: Store, options: Options) -> Self {
         Self {
             client,
             authority,
+            store,
             started: Instant::now(),
             queue: Queue::default(),
             links: Links::default(),

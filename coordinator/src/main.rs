@@ -27,6 +27,8 @@ mod racks;
 mod reconcile;
 mod scene;
 mod servers;
+#[allow(dead_code, unused_imports)]
+mod store;
 #[cfg(test)]
 mod testing;
 mod world;
@@ -42,7 +44,7 @@ use rackwright_standalone::ControlPlane;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
-use crate::{context::Context, options::Options};
+use crate::{context::Context, options::Options, store::Store};
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -81,9 +83,10 @@ async fn run(options: Options) -> Result<()> {
 }
 
 async fn serve(kubeconfig: Option<&Path>, options: &Options) -> Result<()> {
+    let store = Store::configured(options)?;
     let client = connect(kubeconfig).await?;
     let authority = cluster::authority(&client, options).await?;
-    let context = Arc::new(Context::new(client, authority, options.clone()));
+    let context = Arc::new(Context::new(client, authority, store, options.clone()));
     let (agents, api) = (link::bind(&context)?, http::bind(&context).await?);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), agents = %options.agent_listen, api = %options.api_listen, "started");
 

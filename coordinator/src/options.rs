@@ -44,4 +44,14 @@ pub struct Options {
     /// Requested firmware installs, and requested scans, that may be unfinished; more are refused
     #[arg(long, value_name = "COUNT", default_value_t = 1024)]
     pub queue_capacity: usize,
+    /// The folder for firmware packages and catalogues. By default `firmware` in the --standalone folder, or
+    /// else /var/lib/rackwright/firmware
+    #[arg(long, value_name = "DIR")]
+    pub firmware_dir: Option<PathBuf>,
+    /// Keep them in S3 instead, as the AWS_* variables say. The folder then holds only files in transit
+    #[arg(long, value_name = "s3://BUCKET/PREFIX")]
+    pub firmware_store: Option<crate::store::Address>,
+    /// How long a file stays in the firmware store once nothing refers to it
+    #[arg(long, value_name = "DURATION", default_value = "14d", value_parser = rackwright_protocol::text::duration)]
+    pub firmware_retention: std::time::Duration,
 }

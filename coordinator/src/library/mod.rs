@@ -1,5 +1,10 @@
 //! Which firmware exists: catalogues, packages and their bytes.
 
+#[allow(dead_code)]
+mod names;
+
+#[allow(unused_imports)]
+pub use names::upload_name;
 use rackwright_api::{FirmwarePackage, MachineType, machine::MachineStatus};
 use rackwright_protocol::{firmware::Package, report::Problem};
 
@@ -40,3 +45,30 @@ pub fn supply(_: &World, _: &MachineType, _: &Offer) -> Supply {
 }
 
 pub async fn reconcile(_: &Context, _: &mut Tally) {}
+
+/// The stored package that is called so, and its bytes. An upload comes before one from a catalogue.
+#[allow(dead_code)]
+pub fn find_stored<'a>(
+    world: &'a World,
+    namespace: &str,
+    manufacturer: &str,
+    kind: &str,
+    package: &str,
+    version: &str,
+) -> Option<(&'a FirmwarePackage, Package)> {
+    let model = rackwright_catalog::Model::new(manufacturer, kind);
+    let called_so = world.packages.all().filter(|one| {
+        one.metadata.namespace.as_deref() == Some(namespace)
+            && one.spec.package == package
+            && rackwright_protocol::version::same(&one.spec.version, version)
+            && rackwright_catalog::Model::new(&one.spec.manufacturer, &one.spec.kind) == model
+    });
+    let stored = called_so.filter_map(|one| Some((one, stored(one)?)));
+    stored.min_by_key(|(one, _)| (one.spec.url.is_some(), one.spec.version != version))
+}
+
+fn stored(package: &FirmwarePackage) -> Option<Package> {
+    let status = package.status.as_ref()?;
+    let (sha256, size) = (status.sha256.as_ref()?.parse().ok()?, status.size?.try_into().ok()?);
+    Some(Package { sha256, size, filename: package.spec.filename.clone() })
+}

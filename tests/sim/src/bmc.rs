@@ -66,8 +66,9 @@ impl Listener {
 /// all connections.
 pub async fn sync_port(node: &Arc<Node>, new_certificate: bool) -> Result<()> {
     let port = &mut *node.port.0.lock().await;
-    let (address, redfish) =
-        node.read(|server| (server.bmc_address.filter(|_| !server.unreachable), server.profile.redfish));
+    let (address, redfish, speaks_ipmi) = node.read(|server| {
+        (server.bmc_address.filter(|_| !server.unreachable), server.profile.redfish, server.profile.ipmi)
+    });
     let at = |port: Option<u16>| address.zip(port).map(SocketAddr::from);
     let refused = |address| format!("the BMC of {} cannot listen on {address}", node.name());
     if new_certificate {
@@ -76,7 +77,7 @@ pub async fn sync_port(node: &Arc<Node>, new_certificate: bool) -> Result<()> {
     }
     let https = port.https.keep_only(at(redfish.then_some(node.rack.bmc_port))).await;
     let served_ipmi = port.ipmi.0.is_some();
-    let ipmi = port.ipmi.keep_only(at(node.rack.ipmi_port)).await;
+    let ipmi = port.ipmi.keep_only(at(node.rack.ipmi_port.filter(|_| speaks_ipmi))).await;
     if served_ipmi && port.ipmi.0.is_none() {
         // They ended with the task that held them.
         node.update(|server| server.ipmi_sessions = 0);

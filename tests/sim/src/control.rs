@@ -21,6 +21,7 @@ use crate::{
     model::{
         faults::{Effect, Fault},
         health::{Event, Health},
+        ipmi::IpmiFault,
     },
     node::Node,
     truth::{Power, Truth},
@@ -41,6 +42,7 @@ struct Actions {
     new_certificate: bool,
     replace_board: bool,
     faults: Option<Vec<Fault>>,
+    ipmi_faults: Option<Vec<IpmiFault>>,
     health: Option<Health>,
     log: Option<Event>,
     bmc_address: Option<Ipv4Addr>,
@@ -94,6 +96,7 @@ fn parse(node: &Node, body: &[u8]) -> Result<(Actions, Overrides)> {
             ensure!((200..600).contains(&status), "a fault's status is {status}; use 200 to 599");
         }
     }
+    actions.ipmi_faults.iter().flatten().try_for_each(IpmiFault::validate)?;
     Ok((actions, overrides))
 }
 
@@ -104,7 +107,7 @@ async fn change(
     body: Bytes,
 ) -> Result<Json<Truth>, Refusal> {
     let node = find(&nodes, &place)?;
-    let refusal = |status, error: anyhow::Error| (status, clean(&format!("{error:#}"), 600) + "\n");
+    let refusal = |status, error: anyhow::Error| (status, clean(&format!("{error:#}"), 2000) + "\n");
     let (actions, overrides) =
         parse(&node, &body).map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
     if let Some(address) = actions.bmc_address {
@@ -119,6 +122,10 @@ async fn change(
         if let Some(faults) = actions.faults {
             server.faults = faults;
             server.fault_sets += 1;
+        }
+        if let Some(faults) = actions.ipmi_faults {
+            server.ipmi_faults = faults;
+            server.ipmi_fault_sets += 1;
         }
         server.health = actions.health.unwrap_or(server.health);
         if let Some(event) = actions.log {

@@ -34,6 +34,8 @@ pub use config::{AccountStyle, Config, Credentials, Firmware, Overrides, RackCon
 pub use model::{
     BootTarget,
     faults::{Effect, Fault, Moment},
+    ipmi::{BootFlags, IpmiEffect, IpmiFault, IpmiTruth},
+    users::Role,
 };
 pub use net::Reach;
 use node::{Node, Site};

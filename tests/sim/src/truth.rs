@@ -1,11 +1,17 @@
 //! What really is and was, whatever Redfish says. Tests assert on this.
 
-use std::{net::Ipv4Addr, path::PathBuf};
+use std::{
+    net::{IpAddr, Ipv4Addr},
+    path::PathBuf,
+};
 
 use rackwright_protocol::{Mac, Uuid};
 use serde::{Deserialize, Serialize};
 
-use crate::model::BootTarget;
+use crate::{
+    config::Firmware,
+    model::{BootTarget, ipmi::IpmiTruth},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Power {
@@ -62,6 +68,9 @@ pub struct Truth {
     pub sessions: usize,
     /// Open now, and not among `sessions`.
     pub ipmi_sessions: usize,
+    pub ipmi: IpmiTruth,
+    /// The addresses that `blockThreshold` has shut out.
+    pub blocked: Vec<IpAddr>,
     pub failed_logins: u64,
     /// Redfish requests, refused ones included.
     pub requests: u64,
@@ -74,6 +83,8 @@ pub struct Truth {
     pub boot_override: BootTarget,
     /// The override that the latest boot began with.
     pub booted_with: BootTarget,
+    /// The mode of the boot that runs now.
+    pub booted_as: Option<Firmware>,
     /// The URL in the virtual CD drive.
     pub media: Option<String>,
     /// Restarts that the BMC carried out.

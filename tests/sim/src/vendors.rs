@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{AccountStyle, Overrides, Profile, ResetType};
+use crate::config::{AccountStyle, GuidOrder, Overrides, Profile, ResetType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -40,6 +40,10 @@ pub enum MediaStyle {
 /// The traits of a Redfish service that no configuration key changes.
 pub struct Shape {
     pub manufacturer: &'static str,
+    /// IANA's number for the maker, which IPMI shows.
+    pub enterprise: u32,
+    /// The device of IPMI's boot flags that, with the EFI bit, means the disk.
+    pub uefi_disk_selector: u8,
     pub root_vendor: Option<&'static str>,
     pub oem_key: Option<&'static str>,
     /// Of the system, the chassis and the manager.
@@ -69,6 +73,9 @@ pub struct Shape {
 
 const GENERIC: Shape = Shape {
     manufacturer: "Figment Systems",
+    // The number for documentation (RFC 5612).
+    enterprise: 32473,
+    uefi_disk_selector: 0x08,
     root_vendor: Some("Figment Systems"),
     oem_key: None,
     ids: ["1", "1", "1"],
@@ -89,6 +96,7 @@ const GENERIC: Shape = Shape {
 
 const DELL: Shape = Shape {
     manufacturer: "Dell Inc.",
+    enterprise: 674,
     root_vendor: Some("Dell"),
     oem_key: Some("Dell"),
     ids: ["System.Embedded.1", "System.Embedded.1", "iDRAC.Embedded.1"],
@@ -102,6 +110,7 @@ const DELL: Shape = Shape {
 
 const HPE: Shape = Shape {
     manufacturer: "HPE",
+    enterprise: 47196,
     root_vendor: Some("HPE"),
     oem_key: Some("Hpe"),
     log: ("Systems", "IML"),
@@ -114,6 +123,7 @@ const HPE: Shape = Shape {
 
 const LENOVO: Shape = Shape {
     manufacturer: "Lenovo",
+    enterprise: 19046,
     root_vendor: Some("Lenovo"),
     nics: ["NIC1", "NIC2"],
     usb_nic: true,
@@ -126,6 +136,8 @@ const LENOVO: Shape = Shape {
 
 const SUPERMICRO: Shape = Shape {
     manufacturer: "Supermicro",
+    enterprise: 10876,
+    uefi_disk_selector: 0x24,
     root_vendor: None,
     oem_key: Some("Supermicro"),
     log: ("Systems", "Log1"),
@@ -180,6 +192,7 @@ impl Profile {
             },
             Vendor::Openbmc => Self {
                 cipher_suites: vec![17],
+                guid_order: GuidOrder::Ipmi,
                 lockout_threshold: 0,
                 password_length: [8, 20],
                 require_if_match: false,

@@ -254,3 +254,31 @@ async fn a_suite_that_is_not_offered_is_refused() {
     assert!(list.ends_with("Alg 3 N/A hmac_sha1 hmac_sha1_96 aes_cbc_128"), "{list}");
     assert_eq!(bmc.truth().await.failed_logins, 0);
 }
+
+#[tokio::test]
+async fn ipmitool_reads_the_guid_in_each_byte_order() {
+    for order in ["smbios", "ipmi"] {
+        let bmc = Bmc::start(json!({"guidOrder": order})).await;
+        bmc.shows(&format!("-C 3 {ADMIN} mc guid {order}"), &[&bmc.truth().await.uuid.to_string()]).await;
+        assert!(bmc.truth().await.ipmi.suites_tried.iter().all(|suite| *suite == 3));
+    }
+    let bmc = Bmc::start(json!({"guidOrder": "rfc4122"})).await;
+    let truth = bmc.truth().await;
+    let bytes = truth.uuid.into_bytes().map(|byte| format!("{byte:02x}")).join(" ");
+    bmc.shows(&format!("-C 17 {ADMIN} raw 6 0x37"), &[&bytes]).await;
+    assert_eq!(bmc.truth().await.ipmi.suites_tried, [17]);
+}
+
+#[tokio::test]
+async fn a_client_is_held_at_one_command_until_the_rules_change() {
+    let bmc = Bmc::start(json!({})).await;
+    let rule = json!({"command": "chassisControl", "times": 1, "effect": {"hang": "after"}});
+    bmc.change(json!({"ipmiFaults": [rule]})).await;
+    let release = async {
+        assert_eq!(bmc.until(|truth| truth.hanging == 1).await.power, Power::On);
+        bmc.change(json!({"ipmiFaults": []})).await;
+    };
+    let command = format!("-C 17 -N 60 {ADMIN} chassis power on");
+    tokio::join!(bmc.shows(&command, &["Up/On"]), release);
+    assert_eq!(bmc.until(|truth| truth.hanging == 0).await.ipmi.commands["chassisControl"], 1);
+}

@@ -11,6 +11,22 @@ use crate::model::Server;
 const LAN: u8 = 1;
 const CURRENT: u8 = 0x0e;
 
+/// Those of table 22-20 without RC4: the algorithms of authentication, integrity and confidentiality.
+pub const STANDARD_SUITES: [(u8, [u8; 3]); 12] = [
+    (0, [0, 0, 0]),
+    (1, [1, 0, 0]),
+    (2, [1, 1, 0]),
+    (3, [1, 1, 1]),
+    (6, [2, 0, 0]),
+    (7, [2, 2, 0]),
+    (8, [2, 2, 1]),
+    (11, [2, 3, 0]),
+    (12, [2, 3, 1]),
+    (15, [3, 0, 0]),
+    (16, [3, 4, 0]),
+    (17, [3, 4, 1]),
+];
+
 /// Refuses a field whose low half names another channel.
 pub fn check(field: u8) -> Outcome<()> {
     if matches!(field & 0x0f, LAN | CURRENT) { Ok(()) } else { Err(Code::BAD_FIELD) }
@@ -49,10 +65,14 @@ fn cipher_suites(server: &Server, data: &[u8]) -> Outcome {
     let [channel, _payload_type, index] = exactly(data)?;
     check(channel)?;
     let mut list = Vec::new();
-    for suite in suites(server) {
-        let [authentication, integrity, confidentiality] = suite.algorithms();
+    let listed = |number: u8| match server.profile.advertised_suites.as_slice() {
+        [] => suites(server).any(|suite| suite as u8 == number),
+        advertised => advertised.contains(&number),
+    };
+    for (number, algorithms) in STANDARD_SUITES.into_iter().rev().filter(|(number, _)| listed(*number)) {
+        let [authentication, integrity, confidentiality] = algorithms;
         if index & BY_SUITE != 0 {
-            list.extend([RECORD, suite as u8]);
+            list.extend([RECORD, number]);
         }
         list.extend([authentication, 0x40 | integrity, 0x80 | confidentiality]);
     }

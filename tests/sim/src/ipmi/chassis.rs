@@ -4,11 +4,10 @@ use std::time::{Duration, Instant};
 
 use super::message::{Code, Outcome, exactly};
 use crate::{
-    model::{BootOverride, BootTarget, Persistence, Server},
+    model::{BootOverride, BootTarget, Persistence, Server, ipmi::BootFlags},
     truth::{Led, Power},
 };
 
-const BOOT_FLAGS_LIFETIME: Duration = Duration::from_secs(60);
 const DEFAULT_IDENTIFY_SECONDS: u8 = 15;
 
 // Boot options (table 28-14).
@@ -21,6 +20,8 @@ const KEEP_ON_TIMEOUT: u8 = 0x08;
 const VALID: u8 = 0x80;
 const PERSISTENT: u8 = 0x40;
 const EFI: u8 = 0x20;
+const SELECTOR: u8 = 0x3c;
+const DISK: u8 = 0x08;
 
 #[derive(Default)]
 pub struct Chassis {
@@ -29,6 +30,8 @@ pub struct Chassis {
     acknowledged: u8,
     /// When the boot flags lapse, and the count of boot changes, which shows whether Redfish has replaced them.
     countdown: Option<(Instant, u64)>,
+    /// The selector that was written, which is read back even if it means nothing, and that count again.
+    written: Option<(u8, u64)>,
     /// Likewise for the LED.
     led_off: Option<(Instant, u64)>,
 }
@@ -42,7 +45,9 @@ impl Chassis {
         if let Some((_, changes)) = self.countdown.take_if(|(end, _)| *end <= now)
             && changes == server.counters.boot_changes
             && self.clearing & KEEP_ON_TIMEOUT == 0
+            && server.boot_override.persistence != Persistence::Disabled
         {
+            server.ipmi.boot_flags_expired += 1;
             server.boot_override.persistence = Persistence::Disabled;
         }
         if self
@@ -72,7 +77,10 @@ impl Chassis {
             1 => server.set_power(Power::On),
             // A power cycle and a hard reset.
             2 | 3 if was_on => server.restart(),
-            2 | 3 => return Err(Code::WRONG_STATE),
+            2 | 3 => {
+                server.ipmi.cycles_while_off += 1;
+                return Err(Code::WRONG_STATE);
+            }
             // A soft shutdown.
             5 if server.profile.ignore_shutdown => {}
             5 => server.set_power(Power::Off),
@@ -80,7 +88,7 @@ impl Chassis {
         }
         let boots = matches!((action, was_on), (1, false) | (2 | 3, true));
         let countdown = self.countdown.filter(|_| !boots);
-        self.countdown = countdown.map(|(_, changes)| (now + BOOT_FLAGS_LIFETIME, changes));
+        self.countdown = countdown.map(|(_, changes)| (now + lifetime(server), changes));
         Ok(Vec::new())
     }
 
@@ -106,17 +114,28 @@ impl Chassis {
                 2 => {}
                 _ => return Err(Code::BAD_FIELD),
             },
-            VALID_BIT_CLEARING => self.clearing = exactly::<1>(value)?[0] & 0x1f,
+            VALID_BIT_CLEARING if !server.profile.refuse_boot_timer => {
+                self.clearing = exactly::<1>(value)?[0] & 0x1f;
+                server.ipmi.boot_timer_disabled = self.clearing & KEEP_ON_TIMEOUT != 0;
+            }
             ACKNOWLEDGE => {
                 let [mask, bits] = exactly(value)?;
                 self.acknowledged = (self.acknowledged & !mask) | (bits & mask);
             }
             BOOT_FLAGS => {
                 let [flags, device, _, _, _] = exactly(value)?;
-                server.boot_override = boot_override(flags, device)?;
+                let written = BootFlags {
+                    valid: flags & VALID != 0,
+                    persistent: flags & PERSISTENT != 0,
+                    efi: flags & EFI != 0,
+                    selector: device & SELECTOR,
+                };
+                server.boot_override = boot_override(server, written)?;
                 server.counters.boot_changes += 1;
+                server.ipmi.boot_flags = Some(written);
+                self.written = Some((written.selector, server.counters.boot_changes));
                 self.countdown =
-                    (flags & VALID != 0).then_some((now + BOOT_FLAGS_LIFETIME, server.counters.boot_changes));
+                    (flags & VALID != 0).then_some((now + lifetime(server), server.counters.boot_changes));
             }
             _ => return Err(Code::UNKNOWN_PARAMETER),
         }
@@ -128,17 +147,30 @@ impl Chassis {
         let parameter = exactly::<3>(data)?[0] & 0x7f;
         let value: &[u8] = match parameter {
             SET_IN_PROGRESS => &[self.set_in_progress],
-            VALID_BIT_CLEARING => &[self.clearing],
+            VALID_BIT_CLEARING if !server.profile.refuse_boot_timer => &[self.clearing],
             ACKNOWLEDGE => &[0, self.acknowledged],
-            BOOT_FLAGS => &boot_flags(server.boot_override),
+            BOOT_FLAGS => {
+                let mut flags = boot_flags(server.boot_override);
+                let current =
+                    |(_, changes): &(u8, u64)| *changes == server.counters.boot_changes && flags[0] != 0;
+                flags[1] = self.written.filter(current).map_or(flags[1], |(selector, _)| selector);
+                &{ flags }
+            }
             _ => return Err(Code::UNKNOWN_PARAMETER),
         };
         Ok([&[VERSION, parameter], value].concat())
     }
 }
 
-fn boot_override(flags: u8, device: u8) -> Outcome<BootOverride> {
-    let target = match (device >> 2) & 0x0f {
+fn lifetime(server: &Server) -> Duration {
+    Duration::from_secs(server.profile.boot_flags_seconds.into())
+}
+
+fn boot_override(server: &Server, flags: BootFlags) -> Outcome<BootOverride> {
+    let target = match flags.selector >> 2 {
+        _ if flags.efi && flags.selector == server.profile.shape().uefi_disk_selector => BootTarget::Hdd,
+        // Where UEFI has another selector, this one is taken and names a legacy disk that is not there.
+        _ if flags.efi && flags.selector == DISK => BootTarget::None,
         0 => BootTarget::None,
         1 => BootTarget::Pxe,
         2 => BootTarget::Hdd,
@@ -147,12 +179,12 @@ fn boot_override(flags: u8, device: u8) -> Outcome<BootOverride> {
         6 => BootTarget::BiosSetup,
         _ => return Err(Code::BAD_FIELD),
     };
-    let persistence = match (flags & VALID, flags & PERSISTENT) {
-        (0, _) => Persistence::Disabled,
-        (_, 0) => Persistence::Once,
+    let persistence = match (flags.valid, flags.persistent) {
+        (false, _) => Persistence::Disabled,
+        (_, false) => Persistence::Once,
         _ => Persistence::Continuous,
     };
-    Ok(BootOverride { target, persistence, legacy: flags & VALID != 0 && flags & EFI == 0 })
+    Ok(BootOverride { target, persistence, legacy: flags.valid && !flags.efi })
 }
 
 fn boot_flags(boot: BootOverride) -> [u8; 5] {

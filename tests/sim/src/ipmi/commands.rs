@@ -35,9 +35,9 @@ impl Controller {
         // For the commands that take no data.
         let plain = || needs(USER).and(exactly::<0>(data));
         match (request.function, request.command) {
-            (APP, 0x01) => plain().map(|_| device::id()),
-            (APP, 0x08) => plain().map(|_| device::guid(server.identity.bmc_uuid).to_vec()),
-            (APP, 0x37) => plain().map(|_| device::system_guid(server)),
+            (APP, 0x01) => plain().map(|_| device::id(server)),
+            (APP, 0x08) => plain().map(|_| device::guid(server, server.identity.bmc_uuid).to_vec()),
+            (APP, 0x37) => plain().map(|_| device::system_guid(server).to_vec()),
             (APP, 0x41) => needs(USER).and(channel::access(data)),
             (APP, 0x42) => needs(USER).and(channel::info(server, data)),
             (APP, 0x43) => needs(ADMINISTRATOR).and_then(|()| self.access.set(server, data)),

@@ -3,33 +3,34 @@
 use rackwright_protocol::Uuid;
 
 use super::message::{Code, Outcome, checksum, exactly};
-use crate::model::Server;
+use crate::{config::GuidOrder, model::Server};
 
 // As Redfish gives them.
 const MODEL: &str = "FS-1100";
 const FIRMWARE: [u8; 2] = [1, 0x12];
 
-/// The enterprise number for documentation (RFC 5612).
-const ENTERPRISE: u32 = 32473;
 const PRODUCT: u16 = 1100;
 /// The most bytes of a FRU or a sensor record in one response.
 pub const MAX_PIECE: usize = 32;
 
-pub fn id() -> Vec<u8> {
+pub fn id(server: &Server) -> Vec<u8> {
     const IPMI_2_0: u8 = 0x02;
     /// Chassis, FRU, event log, sensor records and sensors.
     const FUNCTIONS: u8 = 0x8f;
     let head = [0x20, 1, FIRMWARE[0], FIRMWARE[1], IPMI_2_0, FUNCTIONS];
-    [&head[..], &ENTERPRISE.to_le_bytes()[..3], &PRODUCT.to_le_bytes()].concat()
+    [&head[..], &server.profile.shape().enterprise.to_le_bytes()[..3], &PRODUCT.to_le_bytes()].concat()
 }
 
-/// In SMBIOS's byte order, which is common in BMCs, although the specification reverses all 16 bytes.
-pub fn guid(uuid: Uuid) -> [u8; 16] {
-    uuid.to_bytes_le()
+pub fn guid(server: &Server, uuid: Uuid) -> [u8; 16] {
+    match server.profile.guid_order {
+        GuidOrder::Smbios => uuid.to_bytes_le(),
+        GuidOrder::Ipmi => uuid.as_u128().to_le_bytes(),
+        GuidOrder::Rfc4122 => uuid.into_bytes(),
+    }
 }
 
-pub fn system_guid(server: &Server) -> Vec<u8> {
-    guid(if server.profile.hide_uuid { Uuid::nil() } else { server.identity.uuid }).to_vec()
+pub fn system_guid(server: &Server) -> [u8; 16] {
+    guid(server, if server.profile.hide_uuid { Uuid::nil() } else { server.identity.uuid })
 }
 
 pub fn fru_info(server: &Server, data: &[u8]) -> Outcome {

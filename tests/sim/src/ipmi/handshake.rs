@@ -4,7 +4,7 @@
 //! not answered correctly is a failed login, whether it is aborted or runs out.
 
 use std::{
-    net::SocketAddr,
+    net::{IpAddr, SocketAddr},
     time::{Duration, Instant},
 };
 
@@ -87,6 +87,7 @@ enum Stage {
 }
 
 struct Challenge {
+    source: IpAddr,
     slot: u8,
     name: String,
     password: String,
@@ -104,13 +105,13 @@ impl Challenge {
     }
 
     fn fail(&self, server: &mut Server) {
-        fail_login(server, if self.forgiven { "" } else { &self.name });
+        fail_login(server, self.source, if self.forgiven { "" } else { &self.name });
     }
 }
 
-fn fail_login(server: &mut Server, name: &str) {
+fn fail_login(server: &mut Server, source: IpAddr, name: &str) {
     // No account has an empty password.
-    server.users.log_in(name, "", server.profile.lockout_threshold);
+    server.log_in(source, name, "");
 }
 
 impl Handshake {
@@ -195,12 +196,21 @@ impl Handshake {
             self.abandon(server);
         }
         let rest = admitted.map(|(slot, name, password)| {
-            let guid = device::guid(server.identity.bmc_uuid);
-            let challenge =
-                Challenge { slot, name, password, role, console_random, bmc_random, guid, forgiven: false };
+            let (source, guid) = (self.proposal.peer.ip(), device::system_guid(server));
+            let challenge = Challenge {
+                source,
+                slot,
+                name,
+                password,
+                role,
+                console_random,
+                bmc_random,
+                guid,
+                forgiven: false,
+            };
             let ids = [self.proposal.console.to_le_bytes(), self.id.to_le_bytes()].concat();
             let signed = [&ids[..], &console_random, &bmc_random, &guid, &challenge.user()];
-            let code = self.proposal.suite.hmac(key(&challenge.password), &signed);
+            let code = self.proposal.suite.hmac(key(server, &challenge.password), &signed);
             self.stage = Stage::Challenged(challenge);
             [&bmc_random[..], &guid, &code].concat()
         });
@@ -224,10 +234,10 @@ impl Handshake {
         let Some((&slot, account)) =
             found.filter(|(_, account)| account.enabled && !account.locked && !account.password.is_empty())
         else {
-            fail_login(server, name);
+            fail_login(server, self.proposal.peer.ip(), name);
             return Err(Refusal::UnauthorizedName);
         };
-        if level > privilege(account.role).min(self.proposal.ceiling) || !access.allows(slot) {
+        if level > privilege(account.role_in_ipmi()).min(self.proposal.ceiling) || !access.allows(slot) {
             return Err(Refusal::UnauthorizedRole);
         }
         // Guessing faster than challenges run out must not win more tries than the threshold.
@@ -251,14 +261,13 @@ impl Handshake {
             return None;
         };
         let Proposal { console, suite, .. } = self.proposal;
-        let (key, user) = (key(&challenge.password), challenge.user());
+        let (key, user) = (key(server, &challenge.password), challenge.user());
         if status != 0 || suite.hmac(key, &[&challenge.bmc_random, &console.to_le_bytes(), &user]) != code {
             challenge.fail(server);
             return (status == 0).then(|| (self.answer(payload, Err(Refusal::InvalidCheckValue)), None));
         }
         // The account may have changed since RAKP 1.
-        let threshold = server.profile.lockout_threshold;
-        let Some(slot) = server.users.log_in(&challenge.name, &challenge.password, threshold) else {
+        let Some(slot) = server.log_in(challenge.source, &challenge.name, &challenge.password) else {
             return Some((self.answer(payload, Err(Refusal::UnauthorizedName)), None));
         };
         let secret = suite.hmac(key, &[&challenge.console_random, &challenge.bmc_random, &user]);
@@ -268,6 +277,13 @@ impl Handshake {
         let session = Session::new(self.id, console, keys, slot, challenge.role & 0x0f, now);
         Some((self.answer(payload, Ok(proof)), Some(session)))
     }
+}
+
+/// The suite that an Open Session request proposes, or 255.
+pub fn suite_number(payload: &[u8]) -> u8 {
+    let algorithms = [12, 20, 28].map(|at| payload.get(at).map_or(u8::MAX, |algorithm| algorithm & 0x3f));
+    let known = channel::STANDARD_SUITES.iter().find(|(_, standard)| *standard == algorithms);
+    known.map_or(u8::MAX, |(number, _)| *number)
 }
 
 /// The console's session id in Open Session, and the BMC's in RAKP 1 and 3.

@@ -9,6 +9,7 @@ mod crypto;
 mod device;
 mod handshake;
 mod message;
+mod mishaps;
 mod packet;
 mod records;
 mod sel;
@@ -23,7 +24,7 @@ mod users;
 use std::{sync::Arc, time::Instant};
 
 use service::Service;
-use tokio::{net::UdpSocket, time::timeout_at};
+use tokio::{net::UdpSocket, time::sleep_until};
 
 use crate::node::Node;
 
@@ -45,26 +46,38 @@ impl Drop for Running {
 pub async fn serve(socket: UdpSocket, node: Arc<Node>) {
     let Running { service, node } = &mut Running { service: Service::new(rand::random()), node };
     let mut buffer = [0; MAX_DATAGRAM];
+    // Made before the first look, and again before each later one, so that no change slips between.
+    let mut changed = std::pin::pin!(node.changed.notified());
     loop {
-        // Cancelling `recv_from` loses no datagram.
-        let receive = socket.recv_from(&mut buffer);
-        let received = match service.deadline() {
-            Some(deadline) => timeout_at(deadline.into(), receive).await,
-            None => Ok(receive.await),
-        };
-        match received {
-            Ok(Ok((length, peer))) => {
-                // The port closes a moment after the BMC becomes unreachable, and must not answer meanwhile.
-                let reply = node.update(|server| {
-                    (!server.unreachable)
-                        .then(|| service.handle(server, peer, &buffer[..length], Instant::now()))?
-                });
-                if let Some(reply) = reply {
-                    let _client_retries = socket.send_to(&reply, peer).await;
-                }
+        let deadline = service.deadline();
+        // Every arm is cancel safe.
+        let received = tokio::select! {
+            received = socket.recv_from(&mut buffer) => Some(received),
+            () = sleep_until(deadline.unwrap_or_else(Instant::now).into()), if deadline.is_some() => None,
+            () = &mut changed => {
+                changed.set(node.changed.notified());
+                None
             }
-            Ok(Err(error)) => tracing::warn!(server = node.name(), %error, "cannot receive IPMI"),
-            Err(_elapsed) => node.update(|server| service.handle_timeout(server, Instant::now())),
+        };
+        let now = Instant::now();
+        let reply = match received {
+            // The port closes a moment after the BMC becomes unreachable, and must not answer meanwhile.
+            Some(Ok((length, peer))) => node.update(|server| {
+                let reply =
+                    (!server.unreachable).then(|| service.handle(server, peer, &buffer[..length], now));
+                Some((peer, reply??))
+            }),
+            Some(Err(error)) => {
+                tracing::warn!(server = node.name(), %error, "cannot receive IPMI");
+                None
+            }
+            None => {
+                node.update(|server| service.handle_timeout(server, now));
+                None
+            }
+        };
+        for (peer, reply) in reply.into_iter().chain(std::iter::from_fn(|| service.poll_transmit(now))) {
+            let _client_retries = socket.send_to(&reply, peer).await;
         }
     }
 }

@@ -9,11 +9,15 @@ use super::{
     commands::Controller,
     handshake::{self, Handshake, Proposal, Refusal},
     message::{ADMINISTRATOR, APP, Code, Outcome, Request, USER, privilege},
+    mishaps::Mishaps,
     packet::{self, MESSAGE, OPEN_SESSION, Packet, RAKP_1, RAKP_3, SEALED_SERIAL, Sealed},
     session::{Arrival, Session},
     sol::{self, Port},
 };
-use crate::model::Server;
+use crate::model::{
+    Server,
+    ipmi::{HANDSHAKE, command_name},
+};
 
 /// Whatever the profile says: Get Channel Info counts sessions in six bits.
 const MAX_SESSIONS: usize = 63;
@@ -27,6 +31,7 @@ pub struct Service {
     handshakes: Vec<Handshake>,
     sessions: Vec<Session>,
     serial: Option<Port>,
+    mishaps: Mishaps,
     random: StdRng,
 }
 
@@ -38,6 +43,7 @@ impl Service {
             handshakes: Vec::new(),
             sessions: Vec::new(),
             serial: None,
+            mishaps: Mishaps::default(),
             random,
         }
     }
@@ -46,7 +52,16 @@ impl Service {
     pub fn deadline(&self) -> Option<Instant> {
         let handshakes = self.handshakes.iter().map(|handshake| handshake.deadline);
         let sessions = self.sessions.iter().map(|session| session.deadline);
-        handshakes.chain(sessions).chain(self.controller.chassis.deadline()).min()
+        handshakes
+            .chain(sessions)
+            .chain(self.controller.chassis.deadline())
+            .chain(self.mishaps.deadline())
+            .min()
+    }
+
+    /// A reply that was held back, and is due.
+    pub fn poll_transmit(&mut self, now: Instant) -> Option<(SocketAddr, Vec<u8>)> {
+        self.mishaps.poll_transmit(now)
     }
 
     pub fn handle_timeout(&mut self, server: &mut Server, now: Instant) {
@@ -59,6 +74,7 @@ impl Service {
         });
         self.serial.take_if(|port| self.sessions.iter().all(|session| session.id != port.session));
         self.controller.chassis.handle_timeout(server, now);
+        self.mishaps.handle_timeout(server, now);
         self.count_sessions(server);
     }
 
@@ -71,29 +87,32 @@ impl Service {
         now: Instant,
     ) -> Option<Vec<u8>> {
         self.handle_timeout(server, now);
+        if self.mishaps.holds(peer) || server.is_blocked(peer.ip()) {
+            return None;
+        }
         let reply = match packet::parse(datagram)? {
-            Packet::Legacy(message) => outside_session(server, message).map(|reply| packet::legacy(&reply)),
+            Packet::Legacy(message) => {
+                self.outside_session(server, message).map(|reply| packet::legacy(&reply))
+            }
             Packet::Sessionless { kind: MESSAGE, payload } => {
-                outside_session(server, payload).map(|reply| packet::sessionless(MESSAGE, &reply))
+                self.outside_session(server, payload).map(|reply| packet::sessionless(MESSAGE, &reply))
             }
             Packet::Sessionless { kind: kind @ (OPEN_SESSION | RAKP_1 | RAKP_3), payload } => {
-                let reply = match kind {
-                    OPEN_SESSION => self.open(server, peer, payload, now),
-                    _ => self.rakp(server, kind, payload, now),
-                };
-                reply.map(|reply| packet::sessionless(kind + 1, &reply))
+                self.step(server, peer, kind, payload, now).map(|reply| packet::sessionless(kind + 1, &reply))
             }
             Packet::Sessionless { .. } => None,
             Packet::Sealed(sealed) => self.in_session(server, &sealed, now),
         };
         self.count_sessions(server);
-        reply
+        self.mishaps.depart(server, peer, reply, now)
     }
 
     /// The port closes, and everything that was open ends with it.
     pub fn stop(&mut self, server: &mut Server) {
         self.handshakes.drain(..).for_each(|mut handshake| handshake.abandon(server));
         self.sessions.clear();
+        self.mishaps.stop(server);
+        server.ipmi.boot_timer_disabled = false;
         self.count_sessions(server);
     }
 
@@ -101,9 +120,51 @@ impl Service {
         server.ipmi_sessions = self.sessions.len();
     }
 
-    fn open(&mut self, server: &Server, peer: SocketAddr, payload: &[u8], now: Instant) -> Option<Vec<u8>> {
+    fn outside_session(&mut self, server: &mut Server, message: &[u8]) -> Option<Vec<u8>> {
+        let request = Request::parse(message)?;
+        let admitted =
+            self.mishaps.arrive(server, command_name(request.function, request.command), request.data)?;
+        let outcome = channel::before_login(server, &request).unwrap_or(Err(Code::NO_PRIVILEGE));
+        Some(request.respond(admitted.map_err(Code).and(outcome)))
+    }
+
+    fn step(
+        &mut self,
+        server: &mut Server,
+        peer: SocketAddr,
+        kind: u8,
+        payload: &[u8],
+        now: Instant,
+    ) -> Option<Vec<u8>> {
+        let (tag, id) = (*payload.first()?, handshake::session_id(payload)?);
+        let name = HANDSHAKE[usize::from(kind - OPEN_SESSION) / 2];
+        if let Err(status) = self.mishaps.arrive(server, name, payload)? {
+            let known = self.handshakes.iter().find(|handshake| kind != OPEN_SESSION && handshake.id == id);
+            let console = known.map_or(id, |handshake| handshake.proposal.console);
+            return Some([[tag, status, 0, 0], console.to_le_bytes()].concat());
+        }
+        let reply = match kind {
+            OPEN_SESSION => self.open(server, peer, payload, now),
+            _ => self.rakp(server, kind, payload, now),
+        };
+        if self.mishaps.loses_retries() {
+            // Without its handshake, a retry gets no answer. A session that it made stays.
+            let made = |handshake: &mut Handshake| handshake.proposal.peer == peer;
+            self.handshakes.extract_if(.., made).for_each(|mut handshake| handshake.abandon(server));
+        }
+        reply
+    }
+
+    fn open(
+        &mut self,
+        server: &mut Server,
+        peer: SocketAddr,
+        payload: &[u8],
+        now: Instant,
+    ) -> Option<Vec<u8>> {
         let (tag, console) = (*payload.first()?, handshake::session_id(payload)?);
         let refuse = |refusal| Some(handshake::reply(tag, console, Err(refusal)));
+        server.ipmi.tried(handshake::suite_number(payload));
         let proposal = match Proposal::parse(server, peer, console, payload) {
             Ok(proposal) => proposal,
             Err(refusal) => return refuse(refusal),
@@ -166,15 +227,20 @@ impl Service {
             return Some(session.seal_serial(self.random.random(), &reply));
         }
         let request = Request::parse(&message)?;
+        self.mishaps.pace(server, now)?;
         match session.arrive(sealed.sequence, &message, now) {
             Arrival::New => {}
+            Arrival::Repeat(response) if response.is_empty() => return None,
             Arrival::Repeat(response) => return Some(session.seal(self.random.random(), &response)),
             Arrival::OutOfSequence => return None,
         }
-        let allowed = privilege(server.users.accounts.get(&session.slot)?.role);
+        let allowed = privilege(server.users.accounts.get(&session.slot)?.role_in_ipmi());
         let level = session.level.min(allowed);
         let mut closed = None;
+        let admitted =
+            self.mishaps.arrive(server, command_name(request.function, request.command), request.data)?;
         let outcome = match (request.function, request.command) {
+            _ if let Err(code) = admitted => Err(Code(code)),
             (APP, 0x3b) => session.set_level(allowed, request.data),
             (APP, 0x3c) => self.to_close(sealed.session, level, request.data).map(|id| {
                 closed = Some(id);
@@ -188,7 +254,8 @@ impl Service {
         let response = request.respond(outcome);
         let session = &mut self.sessions[index];
         let reply = session.seal(self.random.random(), &response);
-        session.remember(sealed.sequence, message, response, now);
+        let repeated = if self.mishaps.loses_retries() { Vec::new() } else { response };
+        session.remember(sealed.sequence, message, repeated, now);
         self.sessions.retain(|session| Some(session.id) != closed);
         Some(reply)
     }
@@ -202,9 +269,4 @@ impl Service {
         }
         self.sessions.iter().any(|session| session.id == id).then_some(id).ok_or(NO_SUCH_SESSION)
     }
-}
-
-fn outside_session(server: &Server, message: &[u8]) -> Option<Vec<u8>> {
-    let request = Request::parse(message)?;
-    Some(request.respond(channel::before_login(server, &request).unwrap_or(Err(Code::NO_PRIVILEGE))))
 }

@@ -1,5 +1,7 @@
 //! What `ipmitool` cannot be made to do, on virtual time. `tests/ipmi.rs` checks the wire format against it.
 
+mod quirks;
+
 use std::time::{Duration, Instant};
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};

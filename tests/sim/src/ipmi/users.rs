@@ -16,8 +16,8 @@ const MESSAGING: u8 = 0x10;
 const FLAGS: u8 = 0x70;
 
 /// As much of a password as IPMI has room for.
-pub fn key(password: &str) -> &[u8] {
-    &password.as_bytes()[..password.len().min(MAX_PASSWORD)]
+pub fn key<'a>(server: &Server, password: &'a str) -> &'a [u8] {
+    &password.as_bytes()[..password.len().min(server.profile.ipmi_password_bytes)]
 }
 
 /// Each slot's flags on the LAN channel. An account that IPMI did not make has none, and may use it.
@@ -38,7 +38,7 @@ impl Access {
         let enabled = server.users.accounts.values().filter(|account| account.enabled).count() as u8;
         let state = if account.is_some_and(|account| account.enabled) { 0x40 } else { 0x80 };
         let flags = account.map_or(0, |_| self.0[usize::from(slot)].unwrap_or(MESSAGING));
-        let level = account.map(|account| privilege(account.role)).filter(|level| *level > 0);
+        let level = account.map(|account| privilege(account.role_in_ipmi())).filter(|level| *level > 0);
         Ok(vec![SLOTS, state | enabled, FIXED_NAMES, flags | level.unwrap_or(NO_ACCESS)])
     }
 
@@ -54,7 +54,13 @@ impl Access {
             NO_ACCESS => Role::None,
             _ => return Err(Code::BAD_FIELD),
         };
-        self.edit(server, slot).role = role;
+        let separate = server.profile.separate_privileges;
+        let account = self.edit(server, slot);
+        if separate || account.ipmi_role.is_some() {
+            account.ipmi_role = Some(role);
+        } else {
+            account.role = role;
+        }
         if flags & CHANGE_FLAGS != 0 {
             self.0[usize::from(slot)] = Some(flags & FLAGS);
         }
@@ -93,7 +99,7 @@ impl Access {
             }
             _ if field.len() != size => return Err(Code::BAD_LENGTH),
             2 => {
-                let password = text(field)?;
+                let password = text(&field[..size.min(server.profile.ipmi_password_bytes)])?;
                 let [least, most] = server.profile.password_length;
                 if !(least..=most).contains(&password.chars().count()) {
                     return Err(Code::BAD_FIELD);
@@ -105,7 +111,7 @@ impl Access {
                 }
             }
             _ => {
-                let stored = server.users.accounts.get(&slot).map(|account| key(&account.password));
+                let stored = server.users.accounts.get(&slot).map(|account| key(server, &account.password));
                 let stored = stored.ok_or(MISMATCH)?;
                 if stored.len() > size {
                     return Err(WRONG_SIZE);

@@ -4,6 +4,7 @@
 pub mod faults;
 pub mod health;
 mod identity;
+pub mod ipmi;
 pub mod users;
 
 use std::{
@@ -92,6 +93,9 @@ pub struct Server {
     pub identity: Identity,
     pub users: users::Users,
     pub ipmi_sessions: usize,
+    pub ipmi: ipmi::IpmiTruth,
+    pub ipmi_faults: Vec<ipmi::IpmiFault>,
+    pub ipmi_fault_sets: u64,
     pub faults: Vec<faults::Fault>,
     /// Counts replacements of `faults`, each of which releases the requests that hang.
     pub fault_sets: u64,
@@ -128,6 +132,9 @@ impl Server {
             identity: Identity::new(&rack.name, index, 0),
             users: users::Users::new(&rack.factory, token_seed),
             ipmi_sessions: 0,
+            ipmi: ipmi::IpmiTruth::default(),
+            ipmi_faults: Vec::new(),
+            ipmi_fault_sets: 0,
             faults: Vec::new(),
             bmc_address: rack.static_bmc(index),
             unreachable: false,
@@ -170,10 +177,13 @@ impl Server {
             if let Some(password) = &overrides.password {
                 factory.password.clone_from(password);
                 (factory.locked, factory.failures) = (false, 0);
+                self.users.failures_from.clear();
             }
+            factory.ipmi_role = overrides.ipmi_role.or(factory.ipmi_role);
             factory.must_change_password =
                 overrides.force_password_change.unwrap_or(factory.must_change_password);
         }
+        self.users.reject_good = overrides.reject_good_logins.unwrap_or(self.users.reject_good);
         if let Some(on) = overrides.powered_on {
             self.set_power(if on { Power::On } else { Power::Off });
         }
@@ -284,6 +294,14 @@ impl Server {
             accounts: accounts.collect(),
             sessions: self.users.sessions.len(),
             ipmi_sessions: self.ipmi_sessions,
+            ipmi: self.ipmi.clone(),
+            blocked: self
+                .users
+                .failures_from
+                .keys()
+                .copied()
+                .filter(|source| self.is_blocked(*source))
+                .collect(),
             failed_logins: self.users.failed_logins,
             requests,
             power_ons,
@@ -291,6 +309,7 @@ impl Server {
             boot_changes,
             boot_override: self.boot_override.in_force(),
             booted_with: self.booted_with,
+            booted_as: self.boot.as_ref().map(|boot| boot.firmware),
             media: self.media.clone(),
             restarts: self.counters.restarts,
             led: self.led,

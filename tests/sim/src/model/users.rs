@@ -2,12 +2,14 @@
 
 use std::{
     collections::BTreeMap,
+    net::IpAddr,
     time::{Duration, Instant},
 };
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::Server;
 use crate::config::Credentials;
 
 pub const SLOTS: u8 = 16;
@@ -28,6 +30,8 @@ pub struct Account {
     pub username: String,
     pub password: String,
     pub role: Role,
+    /// If it is not `role`.
+    pub ipmi_role: Option<Role>,
     pub enabled: bool,
     /// Until an administrator clears it, so that no test can miss a lock-out.
     pub locked: bool,
@@ -35,6 +39,12 @@ pub struct Account {
     pub failures: u32,
     /// Counts writes, so that the ETag also changes with the password.
     pub revision: u64,
+}
+
+impl Account {
+    pub fn role_in_ipmi(&self) -> Role {
+        self.ipmi_role.unwrap_or(self.role)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -50,6 +60,10 @@ pub struct Users {
     pub accounts: BTreeMap<u8, Account>,
     pub sessions: Vec<Session>,
     pub failed_logins: u64,
+    /// Failed logins in a row, by where they came from.
+    pub failures_from: BTreeMap<IpAddr, u32>,
+    /// So many of the next right passwords are taken for wrong.
+    pub reject_good: u32,
     pub session_timeout: Duration,
     sessions_opened: u64,
     token_seed: u64,
@@ -69,6 +83,8 @@ impl Users {
             accounts,
             sessions: Vec::new(),
             failed_logins: 0,
+            failures_from: BTreeMap::new(),
+            reject_good: 0,
             session_timeout: Duration::MAX,
             sessions_opened: 0,
             token_seed,
@@ -86,8 +102,11 @@ impl Users {
         if let Some(account) = slot.and_then(|slot| self.accounts.get_mut(&slot)) {
             let right = !password.is_empty() && account.password == password;
             if right && account.enabled && !account.locked {
-                account.failures = 0;
-                return slot;
+                if self.reject_good == 0 {
+                    account.failures = 0;
+                    return slot;
+                }
+                self.reject_good -= 1;
             }
             account.failures = account.failures.saturating_add(1);
             account.locked |= lockout_threshold > 0 && account.failures >= lockout_threshold;
@@ -119,5 +138,23 @@ impl Users {
             now.saturating_duration_since(session.last_used) < self.session_timeout
                 && self.accounts.get(&session.slot).is_some_and(|account| account.enabled)
         });
+    }
+}
+
+impl Server {
+    /// Every protocol's login ends here, so all count towards the same limits.
+    pub fn log_in(&mut self, source: IpAddr, username: &str, password: &str) -> Option<u8> {
+        let slot = self.users.log_in(username, password, self.profile.lockout_threshold);
+        if slot.is_some() {
+            self.users.failures_from.remove(&source);
+        } else if self.profile.block_threshold > 0 {
+            *self.users.failures_from.entry(source).or_default() += 1;
+        }
+        slot
+    }
+
+    pub fn is_blocked(&self, source: IpAddr) -> bool {
+        let threshold = self.profile.block_threshold;
+        threshold > 0 && self.users.failures_from.get(&source).is_some_and(|failures| *failures >= threshold)
     }
 }

@@ -63,6 +63,8 @@ pub const MACHINE_TYPE: &str = "rackwright.dev/machine-type";
 pub const SCAN: &str = "rackwright.dev/scan";
 /// Annotation on a Machine: asks for its drift to be installed. The coordinator removes it.
 pub const INSTALL: &str = "rackwright.dev/install";
+/// The plain value of [`INSTALL`]. Any other than these three does nothing.
+pub const NOW: &str = "now";
 /// The value of [`INSTALL`] that also consents to rebooting a claimed host.
 pub const WITH_REBOOT: &str = "allow-reboot";
 /// The value of [`INSTALL`] that calls an install off, as far as its packages have not been sent.

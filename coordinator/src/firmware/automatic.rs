@@ -9,7 +9,8 @@ use rackwright_protocol::UnixTime;
 
 use super::{
     campaign::{Campaign, Limits, Step},
-    record::{End, Origin},
+    desired,
+    record::{End, Lapse, Origin},
     site::wishes,
     survey::{self, Surveyed},
 };
@@ -41,28 +42,30 @@ pub fn decide(
     for one in machines().map(Surveyed::new) {
         let Ok((_, desired)) = wishes(world, one.machine) else { continue };
         let behind = one.behind(desired.packages.iter().cloned());
-        let repeats = |packages: &[Package]| packages.iter().any(|package| behind.contains(package));
         if let Some(install) = &one.install {
-            let own = one.member(world).filter(|_| install.origin == Origin::Automatic);
-            match install.end() {
-                // It counts, whoever asked for it, until the server runs that version or no longer should.
-                Some((_, End::Failed(_))) if repeats(&install.targets) => {
-                    campaign.forgotten += usize::from(own.is_none());
-                    campaign.members.extend(own);
-                    continue;
-                }
-                Some((_, End::Failed(_))) => {}
-                Some((_, End::Cancelled)) if repeats(&install.targets) => continue,
-                // A server that goes silent long after its flash says nothing about that.
-                Some((at, _)) if now > at + AGAIN_SECONDS => {
-                    campaign.members.extend(own.filter(|own| !own.lost))
-                }
-                _ => {
-                    campaign.members.extend(own);
-                    if repeats(&install.done) {
-                        continue;
-                    }
-                }
+            // A failure counts, whoever asked for it, until the server runs that version or no longer should.
+            let mut lapses = install.all_lapses();
+            lapses.retain(|Lapse { package, .. }| {
+                desired.version(&package.name).is_some()
+                    && !desired.contradicts(package)
+                    && desired::drift(one.installed(), package).is_some()
+            });
+            if !lapses.is_empty() {
+                campaign.forgotten +=
+                    if lapses.iter().any(|lapse| lapse.canary) { LIMITS.failures } else { 1 };
+                continue;
+            }
+            let end = install.end();
+            let is_old = end.is_some_and(|(at, _)| now > at.saturating_add(AGAIN_SECONDS));
+            let counts = install.origin == Origin::Automatic && !matches!(end, Some((_, End::Failed(_))));
+            // A server that goes silent long after its flash says nothing about that.
+            campaign.members.extend(one.member(world).filter(|own| counts && !(is_old && own.lost)));
+            let is_barred = |package: &Package| match end {
+                Some((_, End::Cancelled)) => install.targets.contains(package),
+                _ => !is_old && install.has_done(package),
+            };
+            if behind.iter().any(is_barred) {
+                continue;
             }
         }
         if behind.is_empty() || desired.policy != InstallPolicy::Automatic || is_taken(one.machine) {

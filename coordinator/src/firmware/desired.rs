@@ -13,6 +13,8 @@ use rackwright_api::{
 };
 use rackwright_protocol::{report::Problem, version};
 
+pub const UNKNOWN_COMPONENT: &str = "UnknownComponent";
+
 #[derive(Debug, Default)]
 pub struct Desired<'a> {
     pub group: Option<String>,
@@ -83,6 +85,11 @@ pub fn drift(installed: &[InstalledPackage], wanted: &Package) -> Option<Drift> 
         installed: wrong.filter(|_| known).map(Into::into),
         desired: wanted.version.clone(),
     })
+}
+
+/// Whether a server that has been scanned shows no version of that component.
+pub fn is_unknown(installed: &[InstalledPackage], wanted: &Package) -> bool {
+    !installed.is_empty() && drift(installed, wanted).is_some_and(|drift| drift.installed.is_none())
 }
 
 /// Whether a flash would bring `wanted` about.

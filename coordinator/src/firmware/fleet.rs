@@ -1,8 +1,12 @@
 //! The pass over all racks: rollouts, policies, and the scheduler's turns.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use kube::ResourceExt;
+use kube::{
+    ResourceExt,
+    core::{Selector, SelectorExt},
+};
+use rackwright_api::Machine;
 use rackwright_protocol::{UnixTime, plan::Limits};
 
 use super::{
@@ -46,19 +50,21 @@ impl Fleet {
 pub fn decide(world: &World, flash_limit: usize, now: UnixTime) -> (Fleet, Vec<Write>) {
     let (mut fleet, mut writes) = (schedule(world, flash_limit), Vec::new());
     let mut restless = !fleet.restless.is_empty();
-    let mut selections = Vec::new();
-    for rollout in world.rollouts.all().filter(|rollout| rollout.metadata.deletion_timestamp.is_none()) {
-        let decision = rollout::decide(world, rollout, now);
+    let mut rollouts: Vec<_> =
+        world.rollouts.all().filter(|rollout| rollout.metadata.deletion_timestamp.is_none()).collect();
+    rollouts.sort_by_cached_key(|rollout| rollout.creation_timestamp());
+    let mut kept = BTreeMap::<Option<String>, Vec<(String, Selector)>>::new();
+    for rollout in rollouts {
+        let elders = kept.entry(rollout.namespace()).or_default();
+        let decision = rollout::decide(world, rollout, elders, now);
         restless |= !decision.is_over;
-        selections.extend(decision.keeps.map(|selector| (rollout.namespace(), selector)));
+        elders.extend(decision.keeps.map(|selector| (rollout.name_any(), selector)));
         writes.extend(decision.writes);
     }
     for kind in world.types.all() {
-        let is_taken = |machine: &rackwright_api::Machine| {
-            let mut near =
-                selections.iter().filter(|(namespace, _)| *namespace == machine.metadata.namespace);
-            near.any(|(_, selector)| kube::core::SelectorExt::matches(selector, machine.labels()))
-        };
+        let rollouts = kept.get(&kind.metadata.namespace).map_or(&[][..], Vec::as_slice);
+        let is_taken =
+            |machine: &Machine| rollouts.iter().any(|(_, selector)| selector.matches(machine.labels()));
         let (starts, any_behind) = automatic::decide(world, kind, is_taken, now);
         restless |= any_behind;
         writes.extend(starts);

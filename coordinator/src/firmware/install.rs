@@ -3,32 +3,24 @@
 use std::collections::BTreeSet;
 
 use kube::ResourceExt;
-use rackwright_api::{FirmwarePackage, keys};
-use rackwright_protocol::{
-    OperationId, UnixTime,
-    bmc::Fingerprint,
-    firmware::{self, FlashState, Orders},
-    report::Problem,
-    text,
-};
+use rackwright_api::FirmwarePackage;
+use rackwright_protocol::{OperationId, UnixTime, firmware::FlashState, report::Problem};
 
 use super::{
-    is_excluded, obstacle,
+    desired, obstacle,
     path::{self, UNAVAILABLE},
-    record::{End, Flash, Install, Origin, State, in_words, removal},
+    record::{End, Flash, Install, Origin, State, in_words},
+    requests,
     rollout::Leave,
     site::{LASTING, Site, wishes},
 };
 use crate::{
     library::{self, Supply},
     scene::Scene,
-    servers::Server,
     world::key_of,
     write::{Notice, Object, Verb, Write},
 };
 
-/// A reboot that comes later than this would be a surprise.
-const CONSENT_SECONDS: u64 = 86_400;
 /// Long enough for a weekly window.
 const WAIT_SECONDS: u64 = 8 * 86_400;
 /// For the package to cross a slow uplink.
@@ -64,7 +56,7 @@ pub fn changes(scene: &Scene) -> Vec<Write> {
 
 pub fn change(site: &Site) -> Vec<Write> {
     let install = Install::of(site.machine).filter(|install| install.end().is_none());
-    if let Some(write) = heed(site, install.as_ref()) {
+    if let Some(write) = requests::heed(site, install.as_ref()) {
         return vec![write];
     }
     let Some(mut install) = install else { return Vec::new() };
@@ -95,39 +87,6 @@ pub fn change(site: &Site) -> Vec<Write> {
     (install != before).then(|| install.store(site.machine, &[], notice)).into_iter().collect()
 }
 
-/// Takes in what the Machine's annotations ask. A second request joins the install under way.
-fn heed(site: &Site, unfinished: Option<&Install>) -> Option<Write> {
-    let (machine, now) = (site.machine, site.now);
-    let abandons =
-        machine.annotations().get(keys::ABANDON).is_some_and(|value| value.eq_ignore_ascii_case("true"));
-    let request = machine.annotations().get(keys::INSTALL).map(|value| value.trim().to_ascii_lowercase());
-    let heeded = [if abandons { keys::ABANDON } else { request.as_ref().map(|_| keys::INSTALL)? }];
-    let cancels = request.as_deref() == Some(keys::CANCEL);
-    let mut install = match unfinished {
-        None if abandons || cancels => {
-            return Some(Write::new(Verb::Patch(removal(&heeded)), machine.clone()));
-        }
-        None => Install::new(machine, Origin::Request, Vec::new(), now),
-        Some(install) => install.clone(),
-    };
-    if abandons {
-        let message = "it was abandoned, and a flash that had begun goes on unwatched; check the server";
-        install.state = State::Ended { at: now, how: End::Failed(Problem::new("Abandoned", message)) };
-    } else if cancels {
-        (install.cancelled, install.consent_until) = (true, None);
-    } else {
-        (install.cancelled, install.asked) = (false, now);
-        if install.origin == Origin::Request {
-            install.targets =
-                wishes(site.world, machine).map_or(install.targets, |(_, desired)| desired.packages);
-        }
-        if request.as_deref() == Some(keys::WITH_REBOOT) {
-            install.consent_until = Some(now + CONSENT_SECONDS);
-        }
-    }
-    Some(install.store(machine, &heeded, ending(&install)))
-}
-
 /// Takes in what the agent says of the flash.
 fn follow(site: &Site, install: &mut Install, flash: &Flash) {
     let failed = |problem| State::Ended { at: site.now, how: End::Failed(problem) };
@@ -141,6 +100,12 @@ fn follow(site: &Site, install: &mut Install, flash: &Flash) {
         Some(FlashState::Failed { problem, sent }) => {
             let untouched = if *sent { "" } else { ". The BMC took no package" };
             failed(Problem::new(&problem.reason, format!("{what}: {}{untouched}", problem.message)))
+        }
+        Some(FlashState::Staged) if site.now.saturating_sub(flash.since) > WAIT_SECONDS => {
+            failed(Problem::new(
+                "StillStaged",
+                format!("{what} has waited eight days for a reboot; it takes effect at the host's next boot"),
+            ))
         }
         Some(FlashState::Staged) => State::Flashing(Flash { staged: true, ..flash.clone() }),
         Some(FlashState::Running { .. }) if flash.staged => {
@@ -171,6 +136,9 @@ pub fn need(site: &Site, install: &Install) -> Need {
             let message = format!("it waited for eight days: {}", why.message);
             Need::End(End::Dropped(Problem::new("Expired", message)))
         }
+        _ if waited > WAIT_SECONDS => {
+            Need::End(End::Dropped(Problem::new("Expired", "it was not done in eight days")))
+        }
         (_, Leave::Held(why)) => Need::Wait(why),
         (need, Leave::Given { .. }) => need,
     }
@@ -190,7 +158,8 @@ fn next(site: &Site, install: &Install, leave: &Leave) -> Need {
         Ok(wishes) => wishes,
         Err(why) => return blocked(why),
     };
-    let steps = match path::steps(site.world, kind, &site.seen(), &site.targets(install, &desired)) {
+    let (seen, targets) = (site.seen(), site.targets(install, &desired));
+    let steps = match path::steps(site.world, kind, &seen, &targets) {
         Ok(steps) => Ok(steps),
         Err(why) if why.reason == UNAVAILABLE && site.now > install.asked + SETTLE_SECONDS => {
             Err(Need::End(End::Failed(why)))
@@ -199,6 +168,13 @@ fn next(site: &Site, install: &Install, leave: &Leave) -> Need {
     };
     let is_current = site.is_heard() && site.facts().is_some_and(|facts| facts.inventory.is_some());
     if is_current && steps.as_ref().is_ok_and(Vec::is_empty) {
+        if let Some(unknown) =
+            targets.iter().find_map(|target| desired::drift(&seen.installed_packages, target))
+        {
+            let message =
+                format!("the server shows no version of {}; check it, and scan again", unknown.name);
+            return Need::End(End::Failed(Problem::new(desired::UNKNOWN_COMPONENT, message)));
+        }
         return Need::End(if install.done.is_empty() { End::NothingToDo } else { End::Succeeded });
     }
     if let Some(why) = site.obstacle() {
@@ -208,8 +184,7 @@ fn next(site: &Site, install: &Install, leave: &Leave) -> Need {
         Ok(steps) => steps,
         Err(need) => return need,
     };
-    if let Some(again) = steps.iter().map(path::Step::package).find(|package| install.done.contains(package))
-    {
+    if let Some(again) = steps.iter().map(path::Step::package).find(|package| install.has_done(package)) {
         let message = format!("{} was installed, and no longer runs; check the server", in_words(&[again]));
         return Need::End(End::Failed(Problem::new("VersionLost", message)));
     }
@@ -269,49 +244,5 @@ pub fn ending(install: &Install) -> Option<Notice> {
         End::Cancelled => Notice::normal(with_done(&Problem::new("Cancelled", "it was called off"))),
         End::Dropped(why) => Notice::normal(with_done(why)),
         End::Failed(why) => Notice::warning(with_done(why)),
-    })
-}
-
-/// For the Plan.
-pub fn orders(scene: &Scene, server: &Server) -> Option<Orders> {
-    let machine = scene.world.machines.get(scene.namespace, &server.name)?;
-    let site = Site::at(scene, server, machine);
-    let flash = Install::of(machine).and_then(|install| order(&site, &install));
-    let period = text::duration(&machine.spec.scan_period).map_or(0, |period| period.as_secs());
-    // An excluded Machine's flash stays in the Plan, called off, until the agent has said how it ended.
-    (site.place.is_some() && (flash.is_some() || !is_excluded(machine))).then(|| Orders {
-        scan_period_seconds: period.max(60),
-        scan_request: machine.annotations().get(keys::SCAN).map(|request| scan_request(request)),
-        flash,
-    })
-}
-
-pub fn scan_request(annotation: &str) -> u64 {
-    Fingerprint::of(annotation.as_bytes()).0.into_iter().fold(0, |number, byte| number << 8 | u64::from(byte))
-}
-
-fn order(site: &Site, install: &Install) -> Option<firmware::Flash> {
-    let ((scene, server), State::Flashing(flash)) = (site.place?, &install.state) else { return None };
-    let leave = site.leave(install);
-    let reboot_until = site.reboot_until(install, &leave).ok();
-    let wanted = site.permission().is_ok_and(|(_, desired)| {
-        site.targets(install, &desired).iter().any(|target| target.name == flash.package.name)
-    });
-    let may_run = reboot_until.is_some() || (flash.package.name == firmware::BMC && !flash.power_off);
-    (flash.server == server.record.id).then(|| firmware::Flash {
-        id: flash.id,
-        store: flash.store,
-        expires: flash.expires,
-        called_off: install.cancelled || !wanted || !may_run || !matches!(leave, Leave::Given { .. }),
-        component: flash.package.name.clone(),
-        version: flash.package.version.clone(),
-        package: firmware::Package {
-            sha256: flash.sha256,
-            size: flash.size,
-            filename: flash.filename.clone(),
-        },
-        power_off: flash.power_off,
-        reboot_until,
-        grace_seconds: scene.config.shutdown_grace_seconds,
     })
 }

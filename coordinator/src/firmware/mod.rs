@@ -11,6 +11,7 @@ mod fleet;
 mod install;
 mod model;
 mod onboarding;
+mod orders;
 mod path;
 mod record;
 mod requests;
@@ -22,9 +23,10 @@ mod survey;
 mod window;
 
 pub use fleet::{Fleet, decide};
-pub use install::{changes, orders};
+pub use install::changes;
 use kube::ResourceExt;
 pub use onboarding::onboard;
+pub use orders::orders;
 use rackwright_api::{Machine, MachineType, keys};
 use rackwright_protocol::{ServerId, UnixTime, report::Problem};
 pub use requests::{install_refusal, installs_queued, scans_queued, unanswered_scan, unfinished_install};
@@ -33,6 +35,7 @@ pub use status::statuses;
 use self::record::Install;
 use crate::{
     scene::Scene,
+    servers::Server,
     world::{Tag, World},
     write::Write,
 };
@@ -48,14 +51,20 @@ pub fn strays(world: &World, now: UnixTime) -> Vec<Write> {
 
 /// While firmware is, or may be, on its way into a BMC, all else waits on each of its hosts.
 pub fn obstacle(scene: &Scene, id: ServerId) -> Option<Problem> {
-    let of_bmc = ServerId { slot: 0, ..id }..=ServerId { slot: u8::MAX, ..id };
-    let flashed = scene.servers.range(of_bmc).find(|(_, server)| {
+    let flashed = hosts_of_bmc(scene, id).find(|server| {
         let install = scene.world.machines.get(scene.namespace, &server.name).and_then(Install::of);
         install.is_some_and(|install| install.is_flashing())
             || server.facts.is_some_and(|facts| facts.firmware.is_flashing())
     });
-    let name = &flashed?.1.name;
+    let name = &flashed?.name;
     Some(Problem::new("FlashRunning", format!("firmware is being installed; see Machine {name}")))
+}
+
+fn hosts_of_bmc<'s, 'a>(scene: &'s Scene<'a>, id: ServerId) -> impl Iterator<Item = &'s Server<'a>> {
+    scene
+        .servers
+        .range(ServerId { slot: 0, ..id }..=ServerId { slot: u8::MAX, ..id })
+        .map(|(_, server)| server)
 }
 
 fn type_of<'a>(world: &'a World, machine: &Machine) -> Option<&'a MachineType> {

@@ -1,8 +1,10 @@
 //! A Machine's last install, kept in an annotation so that it outlives a status.
 
+use std::collections::BTreeMap;
+
 use kube::ResourceExt;
 use rackwright_api::{Machine, keys, machine::Package};
-use rackwright_protocol::{OperationId, ServerId, UnixTime, bmc::Fingerprint, report::Problem};
+use rackwright_protocol::{OperationId, ServerId, UnixTime, bmc::Fingerprint, report::Problem, version};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -34,7 +36,16 @@ pub struct Install {
     pub consent_until: Option<UnixTime>,
     #[serde(default)]
     pub cancelled: bool,
+    /// What installs before it failed to bring about. A policy must not forget that over a retry.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lapses: Vec<Lapse>,
     pub state: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lapse {
+    pub package: Package,
+    pub canary: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,7 +53,7 @@ pub struct Install {
 pub enum Origin {
     Request,
     Automatic,
-    Rollout { name: String, uid: String, attempt: u32 },
+    Rollout { name: String, uid: String },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -109,12 +120,32 @@ impl Install {
             done: Vec::new(),
             consent_until: None,
             cancelled: false,
+            lapses: Self::of(machine).map(|last| last.all_lapses()).unwrap_or_default(),
             state: State::Waiting,
         }
     }
 
     pub fn end(&self) -> Option<(UnixTime, &End)> {
         if let State::Ended { at, how } = &self.state { Some((*at, how)) } else { None }
+    }
+
+    /// A catalogue may spell a version otherwise than a spec.
+    pub fn has_done(&self, package: &Package) -> bool {
+        self.done
+            .iter()
+            .any(|done| done.name == package.name && version::same(&done.version, &package.version))
+    }
+
+    /// With its own, if it has failed: the last one for each component.
+    pub fn all_lapses(&self) -> Vec<Lapse> {
+        let failed = self.targets.iter().filter(|_| matches!(self.end(), Some((_, End::Failed(_)))));
+        let own = failed.map(|package| {
+            let was_canary = self.lapses.iter().any(|lapse| lapse.canary && lapse.package == *package);
+            Lapse { package: package.clone(), canary: self.canary || was_canary }
+        });
+        let by_name: BTreeMap<_, _> =
+            self.lapses.iter().cloned().chain(own).map(|lapse| (lapse.package.name.clone(), lapse)).collect();
+        by_name.into_values().filter(|lapse| !self.has_done(&lapse.package)).collect()
     }
 
     pub fn is_flashing(&self) -> bool {
@@ -148,6 +179,24 @@ pub fn in_words(packages: &[Package]) -> String {
 mod tests {
     use super::*;
 
+    #[test]
+    fn a_failure_is_remembered_over_retries_until_the_version_is_installed() {
+        let bios = |version: &str| Package { name: "bios".into(), version: version.into() };
+        let mut machine = Machine::new("a", Default::default());
+        let mut run = |canary, how, done| {
+            let new = Install::new(&machine, Origin::Request, vec![bios("2.60")], 0);
+            let install = Install { canary, done, state: State::Ended { at: 1, how }, ..new };
+            machine.annotations_mut().insert(keys::PROGRESS.into(), json!(install).to_string());
+            install.all_lapses()
+        };
+        let (failed, lapse) =
+            (End::Failed(Problem::new("A", "")), [Lapse { package: bios("2.60"), canary: true }]);
+        assert_eq!(run(true, failed.clone(), vec![]), lapse);
+        assert_eq!(run(false, End::Cancelled, vec![]), lapse);
+        assert_eq!(run(false, failed, vec![]), lapse);
+        assert_eq!(run(false, End::Succeeded, vec![bios("2.60_08-11-2022")]), []);
+    }
+
     /// As Machines hold it. It must keep opening, with nothing lost.
     #[test]
     fn a_stored_install_opens_whole_but_only_on_its_own_machine() {
@@ -158,8 +207,8 @@ mod tests {
         let failed = json!({"ended": {"at": 9, "how": {"failed": {"reason": "A", "message": "b"}}}});
         for state in [json!("queued"), json!({"flashing": flash}), failed] {
             let stored = json!({"machine": "a", "id": "0000000000000001", "asked": 1, "wave": 2, "canary": true,
-                "origin": {"rollout": {"name": "r", "uid": "u", "attempt": 1}}, "targets": [bios], "done": [],
-                "consentUntil": 2, "cancelled": false, "state": state});
+                "origin": {"rollout": {"name": "r", "uid": "u"}}, "targets": [bios], "done": [],
+                "consentUntil": 2, "cancelled": false, "lapses": [{"package": bios, "canary": true}], "state": state});
             let [own, copy] = ["a", "b"].map(|name| {
                 let mut machine = Machine::new(name, Default::default());
                 machine.annotations_mut().insert(keys::PROGRESS.into(), stored.to_string());

@@ -16,7 +16,7 @@ use rackwright_protocol::{
 
 use super::{
     desired::Desired,
-    is_excluded,
+    hosts_of_bmc, is_excluded,
     model::Model,
     record::{Install, Origin},
     rollout::{self, Leave},
@@ -169,22 +169,20 @@ impl<'a> Site<'a> {
             });
         unable.or_else(|| self.permission().err()).or_else(|| {
             let (scene, server) = self.place?;
-            let id = server.record.id;
-            let operating = server
-                .facts
-                .iter()
-                .flat_map(|facts| &facts.operations)
-                .any(|operation| matches!(operation.state, OperationState::Running { .. }))
-                || scene
-                    .host_of(id)
-                    .and_then(|host| host.record.as_ref())
-                    .is_some_and(|record| record.is_running());
+            let operates = |other: &Server| {
+                let mut operations = other.facts.iter().flat_map(|facts| &facts.operations);
+                let record = scene.host_of(other.record.id).and_then(|host| host.record.as_ref());
+                operations.any(|operation| matches!(operation.state, OperationState::Running { .. }))
+                    || record.is_some_and(|record| record.is_running())
+            };
+            let has_job =
+                |other: &Server| jobs::is_busy(scene, other.record.id) || other.record.reset.is_some();
             scene.halt.clone().or_else(|| server.unready(scene)).or_else(|| {
                 let (reason, message) = if inventory.is_none() {
                     (NOT_SCANNED, "its firmware has not been read yet; see status.message")
-                } else if operating {
+                } else if hosts_of_bmc(scene, server.record.id).any(operates) {
                     ("OperationRunning", "the server is being installed or cleaned")
-                } else if jobs::is_busy(scene, id) || server.record.reset.is_some() {
+                } else if hosts_of_bmc(scene, server.record.id).any(has_job) {
                     ("JobRunning", "a BMCJob, BMCTask or reset is running on the server")
                 } else {
                     return None;
@@ -222,6 +220,12 @@ impl<'a> Site<'a> {
 
     pub fn reboot_until(&self, install: &Install, leave: &Leave) -> Result<UnixTime, Problem> {
         let (_, desired) = self.permission()?;
+        // The image may be what the rollout was stopped for, so the host's own window is no leave to boot it.
+        if let Leave::Held(why) | Leave::Withdrawn(why) = leave
+            && self.is_claimed()
+        {
+            return install.consent_until.filter(|until| *until > self.now).ok_or_else(|| why.clone());
+        }
         reboot_until(self.is_claimed(), install.consent_until.max(leave.reboot_until()), &desired, self.now)
     }
 }

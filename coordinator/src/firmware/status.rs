@@ -10,7 +10,7 @@ use rackwright_protocol::{firmware::FlashState, report::Problem, text};
 use super::{
     desired::{self, Desired},
     install::{self, Need},
-    is_excluded,
+    is_excluded, orders,
     record::{Flash, Install, State},
     site::{NOT_SCANNED, Site, wishes},
 };
@@ -77,7 +77,7 @@ fn note_scan(site: &Site, status: &mut MachineStatus) {
         Some(if scan.failure.is_some() { ScanResult::Failure } else { ScanResult::Success });
     status.message = scan.failure.as_ref().map(|why| text::clean(&why.message, 1000));
     let request = site.machine.annotations().get(keys::SCAN);
-    if let Some(request) = request.filter(|request| Some(install::scan_request(request)) == scan.request) {
+    if let Some(request) = request.filter(|request| Some(orders::scan_request(request)) == scan.request) {
         status.last_scan_request = Some(request.clone());
     }
 }
@@ -96,7 +96,7 @@ fn compliance(status: &MachineStatus, desired: &Desired) -> Result<Problem, Prob
         }
         ([], _) => Ok(Problem::new(UP_TO_DATE, "every desired version runs")),
         ([first, ..], _) if behind.is_empty() => Err(Problem::new(
-            "UnknownComponent",
+            desired::UNKNOWN_COMPONENT,
             format!(
                 "the server shows no version of {}; use a name from status.installedPackages",
                 first.name

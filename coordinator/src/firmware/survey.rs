@@ -73,12 +73,15 @@ impl<'a> Surveyed<'a> {
     /// Its install as a part of the campaign that started it, unless that has touched nothing.
     pub fn member(&self, world: &World) -> Option<Member<'a>> {
         let install = self.install.as_ref()?;
-        let (packages, ended, failed) = match install.end() {
-            None => (&install.targets, None, false),
-            Some((at, End::Failed(_))) => (&install.targets, Some(at), true),
-            Some((at, _)) => (Some(&install.done).filter(|done| !done.is_empty())?, Some(at), false),
-        };
-        let (host, lost) = (self.host(packages.clone()), failed || self.silence(world).is_some());
+        let end = install.end();
+        let failed = matches!(end, Some((_, End::Failed(_))));
+        let mut packages = install.targets.clone();
+        if end.is_some() && !failed {
+            install.done.first()?;
+            packages.retain(|package| install.has_done(package));
+        }
+        let (host, ended) = (self.host(packages), end.map(|(at, _)| at));
+        let lost = failed || self.silence(world).is_some();
         Some(Member { host, wave: install.wave, canary: install.canary, ended, lost })
     }
 

@@ -20,10 +20,10 @@ use super::{
 use crate::{
     firmware::{
         campaign::Campaign,
-        desired::Desired,
+        desired::{self, Desired},
         path::Step,
         rack_of,
-        record::{End, Origin, in_words},
+        record::{End, Install, Origin, in_words},
         site::{LASTING, wishes},
         survey::Surveyed,
     },
@@ -44,6 +44,7 @@ pub struct Census<'a> {
     pub waiting: Vec<Remark>,
     pub left_alone: Vec<Remark>,
     pub plan: Vec<Planned>,
+    elders: &'a [(String, Selector)],
 }
 
 impl<'a> Census<'a> {
@@ -51,10 +52,11 @@ impl<'a> Census<'a> {
         world: &'a World,
         rollout: &FirmwareRollout,
         selector: Option<&Selector>,
+        elders: &'a [(String, Selector)],
         progress: &Progress,
         now: UnixTime,
     ) -> Self {
-        let mut census = Self { failures: progress.failures.clone(), ..Self::default() };
+        let mut census = Self { failures: progress.failures.clone(), elders, ..Self::default() };
         for machine in world.machines.all().filter(|one| one.metadata.namespace == rollout.metadata.namespace)
         {
             let is_selected = selector.is_some_and(|selector| selector.matches(machine.labels()));
@@ -80,14 +82,15 @@ impl<'a> Census<'a> {
 
     /// Counts an install that this rollout started. Returns whether that leaves nothing to start there.
     fn enrol(&mut self, world: &World, one: &Surveyed<'a>, progress: &Progress, is_selected: bool) -> bool {
-        let Some(install) = &one.install else { return false };
-        let Origin::Rollout { uid, attempt, .. } = &install.origin else { return false };
-        let (end, is_retried) = (install.end().map(|(_, how)| how), *attempt < progress.attempt);
+        let Some(install) = own(one, progress) else { return false };
+        let end = install.end().map(|(_, how)| how);
         match end {
-            _ if *uid != progress.uid => return false,
-            Some(End::Failed(_) | End::Cancelled) if is_retried => return false,
             Some(End::Failed(why)) => {
-                let failure = Failure { reason: why.reason.clone(), canary: install.canary };
+                let failure = Failure {
+                    install: install.id.to_string(),
+                    reason: why.reason.clone(),
+                    canary: install.canary,
+                };
                 self.failures.insert(install.machine.clone(), failure);
                 self.losses.push(remark(one, why.clone()));
             }
@@ -128,12 +131,15 @@ impl<'a> Census<'a> {
         }
         let is_unknown = one.installed().is_empty() && !wanted.is_empty();
         // The status may be a write behind the install, and a version that does not last is not flashed again.
-        let own = one
-            .install
-            .as_ref()
-            .filter(|last| matches!(&last.origin, Origin::Rollout { uid, .. } if *uid == progress.uid));
-        let behind = one
-            .behind(wanted.into_iter().filter(|package| own.is_none_or(|own| !own.done.contains(package))));
+        let own = own(one, progress);
+        let unknown = wanted.iter().find(|package| desired::is_unknown(one.installed(), package)).cloned();
+        let behind =
+            one.behind(wanted.into_iter().filter(|package| own.is_none_or(|own| !own.has_done(package))));
+        if let Some(package) = unknown.filter(|_| behind.is_empty() && own.is_none()) {
+            let message =
+                format!("it shows no version of {}; see its status.installedPackages", package.name);
+            self.left_alone.push(remark(one, Problem::new(desired::UNKNOWN_COMPONENT, message)));
+        }
         if behind.is_empty() && !is_unknown {
             return;
         }
@@ -141,7 +147,15 @@ impl<'a> Census<'a> {
         let granted = consent(spec).or((!spec.windows.is_empty()).then_some(UnixTime::MAX));
         let steps = one.steps(world, kind, &behind);
         let unknown = || is_unknown.then(|| Problem::new("NotScanned", "its BMC shows no firmware versions"));
-        let hold = one.hold(world, &desired, &steps, granted, now).or_else(unknown);
+        let elder = self.elders.iter().find(|(_, selector)| selector.matches(one.machine.labels())).map(
+            |(name, _)| {
+                Problem::new(
+                    "OtherRollout",
+                    format!("the older rollout {name} selects it too; finish or abort that"),
+                )
+            },
+        );
+        let hold = elder.or_else(|| one.hold(world, &desired, &steps, granted, now)).or_else(unknown);
         if spec.dry_run && self.plan.len() < MAX_PLANNED {
             let steps = steps.unwrap_or_default();
             self.plan.push(Planned {
@@ -180,6 +194,12 @@ impl<'a> Census<'a> {
     pub fn is_done(&self) -> bool {
         self.active() + self.pending() == 0
     }
+}
+
+/// Its install, if this rollout started that and no retry has let it go.
+fn own<'a>(one: &'a Surveyed, progress: &Progress) -> Option<&'a Install> {
+    let is_own = |origin: &Origin| matches!(origin, Origin::Rollout { uid, .. } if *uid == progress.uid);
+    one.install.as_ref().filter(|install| is_own(&install.origin) && !progress.forgives(install))
 }
 
 fn wanted(spec: &FirmwareRolloutSpec, desired: &Desired) -> Vec<Package> {

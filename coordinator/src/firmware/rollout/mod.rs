@@ -39,7 +39,7 @@ impl Leave {
 pub struct Decision {
     pub writes: Vec<Write>,
     pub is_over: bool,
-    /// The Machines that no policy may start meanwhile.
+    /// The Machines that no policy and no younger rollout may start meanwhile.
     pub keeps: Option<Selector>,
 }
 
@@ -98,7 +98,13 @@ fn selector(rollout: &FirmwareRollout) -> Result<Selector, Problem> {
     desired::selector(&rollout.spec.selector, || "spec.selector".into())
 }
 
-pub fn decide(world: &World, rollout: &FirmwareRollout, now: UnixTime) -> Decision {
+/// `elders` are the namespace's older rollouts that keep their Machines, by name.
+pub fn decide(
+    world: &World,
+    rollout: &FirmwareRollout,
+    elders: &[(String, Selector)],
+    now: UnixTime,
+) -> Decision {
     let stored = Progress::of(rollout);
     let retries = rollout.annotations().contains_key(keys::RETRY);
     if !retries && status::is_final(rollout, &stored) {
@@ -110,7 +116,7 @@ pub fn decide(world: &World, rollout: &FirmwareRollout, now: UnixTime) -> Decisi
     if retries {
         return decision(vec![stored.retried().store(rollout)]);
     }
-    let census = Census::take(world, rollout, selector.as_ref().ok(), &stored, now);
+    let census = Census::take(world, rollout, selector.as_ref().ok(), elders, &stored, now);
     let mut progress = Progress { failures: census.failures.clone(), ..stored.clone() };
     let off =
         [&world.machines.availability, &world.types.availability].into_iter().find_map(|kind| kind.problem());
@@ -129,11 +135,7 @@ pub fn decide(world: &World, rollout: &FirmwareRollout, now: UnixTime) -> Decisi
     }
     let mut writes = Vec::new();
     if matches!(leave, Leave::Given { .. }) && progress.completed.is_none() {
-        let origin = Origin::Rollout {
-            name: rollout.name_any(),
-            uid: progress.uid.clone(),
-            attempt: progress.attempt,
-        };
+        let origin = Origin::Rollout { name: rollout.name_any(), uid: progress.uid.clone() };
         let namespace = rollout.namespace().unwrap_or_default();
         writes = survey::starts(world, &namespace, &census.campaign, &step, &origin, now);
     }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
-    firmware::record::removal,
+    firmware::record::{Install, removal},
     write::{Verb, Write},
 };
 
@@ -18,16 +18,17 @@ use crate::{
 pub struct Progress {
     /// The rollout's own, so that a copy of its manifest starts afresh.
     pub uid: String,
-    /// Rises with each retry.
-    pub attempt: u32,
-    /// Of this attempt, by Machine.
+    /// Since the last retry, by Machine.
     pub failures: BTreeMap<String, Failure>,
+    /// The ids of the failed installs that a retry has let go, by Machine.
+    pub forgiven: BTreeMap<String, String>,
     /// After this it starts nothing, whatever drifts.
     pub completed: Option<UnixTime>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
+    pub install: String,
     pub reason: String,
     pub canary: bool,
 }
@@ -41,7 +42,13 @@ impl Progress {
     }
 
     pub fn retried(&self) -> Self {
-        Self { uid: self.uid.clone(), attempt: self.attempt.saturating_add(1), ..Self::default() }
+        let failures = self.failures.iter().map(|(name, failure)| (name.clone(), failure.install.clone()));
+        let forgiven = self.forgiven.clone().into_iter().chain(failures).collect();
+        Self { uid: self.uid.clone(), forgiven, ..Self::default() }
+    }
+
+    pub fn forgives(&self, install: &Install) -> bool {
+        self.forgiven.get(&install.machine) == Some(&install.id.to_string())
     }
 
     pub fn halt(&self, rollout: &FirmwareRollout) -> Option<Problem> {
@@ -71,7 +78,7 @@ mod tests {
     /// As rollouts hold it. It must keep opening, with nothing lost.
     #[test]
     fn stored_progress_opens_whole_but_not_on_a_copy() {
-        let stored = json!({"uid": "a", "attempt": 2, "failures": {"m": {"reason": "R", "canary": true}}, "completed": 9});
+        let stored = json!({"uid": "a", "forgiven": {"n": "01"}, "failures": {"m": {"install": "02", "reason": "R", "canary": true}}, "completed": 9});
         let [own, copy] = ["a", "b"].map(|uid| {
             let metadata = json!({"uid": uid, "annotations": {keys::PROGRESS: stored.to_string()}});
             Progress::of(

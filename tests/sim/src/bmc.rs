@@ -1,8 +1,8 @@
 //! A BMC's ports: HTTPS, and IPMI's.
 
 use std::{
-    net::{Ipv4Addr, SocketAddr},
-    sync::{Arc, LazyLock, OnceLock},
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
@@ -10,7 +10,6 @@ use anyhow::{Context, Result};
 use axum::body::Body;
 use hyper::{Request, Response, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use rustls::{ServerConfig, crypto::CryptoProvider, pki_types::PrivatePkcs8KeyDer};
 use tokio::{
     net::{TcpListener, TcpStream, UdpSocket},
     sync::Mutex,
@@ -19,15 +18,17 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
+    config::Tls,
     ipmi, mishaps,
     node::Node,
     redfish::{self, Reply},
+    tls,
 };
 
 const MAX_BODY_BYTES: usize = 64 << 10;
 const MAX_CONNECTIONS: usize = 64;
-/// Real BMCs drop idle connections too.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
+/// For a handshake, and for a body.
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Made at the first connection, so that an idle BMC has no key to pay for.
 type Certificate = Arc<OnceLock<TlsAcceptor>>;
@@ -120,7 +121,7 @@ async fn accept(node: Arc<Node>, listener: TcpListener, certificate: Certificate
         tokio::select! {
             accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
                 Ok((stream, _)) => {
-                    let tls = certificate.get_or_init(|| self_signed(&node).expect("ring makes P-256 keys"));
+                    let tls = certificate.get_or_init(|| tls::self_signed(&node).expect("ring makes P-256 keys"));
                     connections.spawn(serve(node.clone(), stream, tls.clone()));
                 }
                 Err(error) => {
@@ -134,46 +135,35 @@ async fn accept(node: Arc<Node>, listener: TcpListener, certificate: Certificate
     }
 }
 
-fn self_signed(node: &Node) -> Result<TlsAcceptor> {
-    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and so do BMCs")]
-    static PROVIDER: LazyLock<Arc<CryptoProvider>> =
-        LazyLock::new(|| Arc::new(rustls::crypto::ring::default_provider()));
-    let name = node.read(|server| format!("bmc-{}.invalid", server.identity.bmc_mac.to_hex()));
-    let key = rcgen::KeyPair::generate()?;
-    let mut params = rcgen::CertificateParams::new([name.clone()])?;
-    params.distinguished_name.push(rcgen::DnType::CommonName, name);
-    let chain = vec![params.self_signed(&key)?.der().clone()];
-    let mut config = ServerConfig::builder_with_provider(PROVIDER.clone())
-        .with_safe_default_protocol_versions()?
-        .with_no_client_auth()
-        .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
-    // A session cache for each of thousands of BMCs would outweigh all else.
-    config.session_storage = Arc::new(rustls::server::NoServerSessionStorage {});
-    config.send_tls13_tickets = 0;
-    Ok(Arc::new(config).into())
-}
-
-async fn serve(node: Arc<Node>, stream: TcpStream, tls: TlsAcceptor) -> Result<()> {
+async fn serve(node: Arc<Node>, stream: TcpStream, acceptor: TlsAcceptor) -> Result<()> {
     stream.set_nodelay(true)?;
-    let stream = tokio::time::timeout(IDLE_TIMEOUT, tls.accept(stream)).await??;
+    let source = stream.peer_addr()?.ip();
+    let (kind, idle) = node.read(|server| (server.profile.tls, server.profile.idle_seconds));
+    if kind != Tls::Modern {
+        return tokio::time::timeout(TIMEOUT, tls::refuse(stream, kind)).await?;
+    }
+    let stream = tokio::time::timeout(TIMEOUT, acceptor.accept(stream)).await??;
     http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(IDLE_TIMEOUT)
-        .serve_connection(TokioIo::new(stream), service_fn(|request| answer(node.clone(), request)))
+        .header_read_timeout(Duration::from_secs(idle.into()))
+        .serve_connection(TokioIo::new(stream), service_fn(|request| answer(node.clone(), source, request)))
         .await?;
     Ok(())
 }
 
-async fn answer(node: Arc<Node>, request: Request<Incoming>) -> Result<Response<Body>> {
+async fn answer(node: Arc<Node>, source: IpAddr, request: Request<Incoming>) -> Result<Response<Body>> {
     let (head, body) = request.into_parts();
     let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
     let body = axum::body::to_bytes(Body::new(body), MAX_BODY_BYTES);
-    let Ok(body) = tokio::time::timeout(IDLE_TIMEOUT, body).await? else {
+    let Ok(body) = tokio::time::timeout(TIMEOUT, body).await? else {
         return Reply::error(413, "PayloadTooLarge", &[]).into_response();
     };
     let request = redfish::Request {
         method: head.method.as_str(),
         path: head.uri.path(),
+        query: head.uri.query().unwrap_or_default(),
+        source,
+        accepts_gzip: header("accept-encoding").is_some_and(|codings| codings.contains("gzip")),
         authorization: header("authorization"),
         token: header("x-auth-token"),
         if_match: header("if-match"),

@@ -98,7 +98,28 @@ impl Config {
     }
 }
 
+/// A server's place among those that share a BMC.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seat {
+    /// From 0. The first holds the BMC's state and ports.
+    pub position: u8,
+    pub hosts: u8,
+}
+
 impl RackConfig {
+    /// Of each server, in order.
+    pub(crate) fn seats(&self) -> impl Iterator<Item = Seat> {
+        (0..self.servers).scan(Seat { position: 0, hosts: 0 }, |seat, index| {
+            seat.position += 1;
+            if seat.position >= seat.hosts {
+                let own = self.overrides.get(&index).and_then(|overrides| overrides.hosts_per_bmc);
+                let wanted = own.or(self.defaults.hosts_per_bmc).unwrap_or(1);
+                *seat = Seat { position: 0, hosts: (self.servers - index).min(wanted.into()) as u8 };
+            }
+            Some(*seat)
+        })
+    }
+
     pub(crate) fn static_bmc(&self, index: u32) -> Option<Ipv4Addr> {
         self.first_bmc?.to_bits().checked_add(index).map(Ipv4Addr::from_bits)
     }

@@ -84,6 +84,10 @@ fn parse(node: &Node, body: &[u8]) -> Result<(Actions, Overrides)> {
     let mut actions: Actions = serde_json::from_slice(body)?;
     let overrides: Overrides = serde_json::from_value(std::mem::take(&mut actions.overrides).into())?;
     overrides.validate()?;
+    ensure!(
+        overrides.hosts_per_bmc.is_none(),
+        "hostsPerBmc is fixed at the start; set it in the configuration"
+    );
     if let Some(address) = actions.bmc_address {
         ensure!(
             node.rack.bmc_relay.is_none(),
@@ -92,6 +96,9 @@ fn parse(node: &Node, body: &[u8]) -> Result<(Actions, Overrides)> {
         node.site.reach.check(address).context("bmcAddress")?;
     }
     for fault in actions.faults.iter().flatten() {
+        if let Effect::Redirect(server) = fault.effect {
+            node.site.reach.check(*server.ip()).context("redirect")?;
+        }
         if let Effect::Status(status) = fault.effect {
             ensure!((200..600).contains(&status), "a fault's status is {status}; use 200 to 599");
         }
@@ -110,14 +117,14 @@ async fn change(
     let refusal = |status, error: anyhow::Error| (status, clean(&format!("{error:#}"), 2000) + "\n");
     let (actions, overrides) =
         parse(&node, &body).map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
+    let owner = node.bmc();
     if let Some(address) = actions.bmc_address {
-        bmc::move_to(&node, address).await.map_err(|error| refusal(StatusCode::CONFLICT, error))?;
+        bmc::move_to(&owner, address).await.map_err(|error| refusal(StatusCode::CONFLICT, error))?;
     }
     if actions.drop_sessions {
-        bmc::drop_sessions(&node).await;
+        bmc::drop_sessions(&owner).await;
     }
-    node.update(|server| {
-        server.apply(&overrides);
+    owner.update(|server| {
         server.unreachable = actions.unreachable.unwrap_or(server.unreachable);
         if let Some(faults) = actions.faults {
             server.faults = faults;
@@ -127,9 +134,12 @@ async fn change(
             server.ipmi_faults = faults;
             server.ipmi_fault_sets += 1;
         }
+    });
+    node.update(|server| {
+        server.apply(&overrides);
         server.health = actions.health.unwrap_or(server.health);
         if let Some(event) = actions.log {
-            server.log.append(event, jiff::Timestamp::now());
+            server.log.append(event, server.clock(jiff::Timestamp::now()));
         }
         if actions.replace_board {
             server.replace_board();
@@ -141,8 +151,8 @@ async fn change(
             server.set_power(power);
         }
     });
-    node.changed.notify_waiters();
-    bmc::sync_port(&node, actions.new_certificate)
+    owner.changed.notify_waiters();
+    bmc::sync_port(&owner, actions.new_certificate)
         .await
         .map_err(|error| refusal(StatusCode::CONFLICT, error))?;
     blocking(move || Json(node.truth())).await

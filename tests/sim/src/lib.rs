@@ -19,11 +19,13 @@ mod host;
 mod images;
 mod ipmi;
 mod leases;
+mod media;
 mod mishaps;
 mod model;
 mod net;
 mod node;
 mod redfish;
+mod tls;
 mod truth;
 mod vendors;
 
@@ -35,6 +37,7 @@ pub use model::{
     BootTarget,
     faults::{Effect, Fault, Moment},
     ipmi::{BootFlags, IpmiEffect, IpmiFault, IpmiTruth},
+    tasks::{TaskState, TaskTruth, Work},
     users::Role,
 };
 pub use net::Reach;
@@ -44,7 +47,7 @@ use tokio_util::{
     sync::{CancellationToken, DropGuard},
     task::TaskTracker,
 };
-pub use truth::{AccountTruth, Led, Phase, Power, Truth};
+pub use truth::{AccountTruth, Led, MediaRead, Phase, Power, Truth};
 pub use vendors::Vendor;
 
 /// Running racks. Dropping this stops them.
@@ -74,16 +77,23 @@ impl Simulator {
                 let probe = UdpSocket::bind((relay, 0)).await;
                 probe.with_context(|| format!("rack {} cannot relay DHCP from {relay}", rack.name))?;
             }
-            for index in 0..rack.servers {
-                let node = Arc::new(Node::new(site.clone(), rack.clone(), index, &dir));
+            for (index, seat) in (0..).zip(rack.seats()) {
+                let node = Arc::new(Node::new(site.clone(), rack.clone(), index, seat, &dir));
                 bmc::sync_port(&node, false).await?;
                 nodes.push(node);
+                if seat.position + 1 == seat.hosts {
+                    node::share_bmc(&nodes[nodes.len() - usize::from(seat.hosts)..]);
+                }
             }
         }
         // Starts the hosts that are delivered powered on.
         nodes.iter().for_each(|node| node.update(|_| ()));
         site.spawn(leases::keep(
-            nodes.iter().filter(|node| node.rack.bmc_relay.is_some()).cloned().collect(),
+            nodes
+                .iter()
+                .filter(|node| node.rack.bmc_relay.is_some() && node.first_host.get().is_none())
+                .cloned()
+                .collect(),
         ));
         site.spawn(async move {
             let _never_returns = axum::serve(listener, control::router(nodes.into())).await;

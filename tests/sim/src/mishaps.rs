@@ -12,12 +12,13 @@ use futures::{StreamExt, stream};
 use hyper::Response;
 
 use crate::{
+    media,
     model::{
         Server,
         faults::{self, Effect, Moment},
     },
     node::Node,
-    redfish::{self, Reply, Request},
+    redfish::{self, Errand, Reply, Request},
 };
 
 const PAGE: &str = "<html><head><title>502</title></head><body><h1>Bad Gateway</h1></body></html>";
@@ -29,12 +30,29 @@ const TRICKLE: Duration = Duration::from_millis(100);
 
 /// An error means that the BMC hangs up. The future is dropped when the client does.
 pub async fn answer(node: &Arc<Node>, request: &Request<'_>) -> Result<Response<Body>> {
-    let (effect, rules) = if_reachable(node, |server| {
+    let (effect, rules, latency, crowded) = if_reachable(node, request, |server| {
         server.counters.requests += 1;
-        (faults::fire(&mut server.faults, request.method, request.path), server.fault_sets)
+        server.open_requests += 1;
+        server.counters.peak_requests = server.counters.peak_requests.max(server.open_requests);
+        let crowded = (1..server.open_requests).contains(&server.profile.max_requests);
+        let effect = faults::fire(&mut server.faults, request.method, request.path);
+        (effect, server.fault_sets, server.profile.latency_ms, crowded)
     })?;
+    let _open = node.on_drop(|server| server.open_requests -= 1);
+    if crowded {
+        return Reply::error(503, "ServiceTemporarilyUnavailable", &["1"])
+            .with("retry-after", "1".into())
+            .into_response();
+    }
+    if latency > 0 {
+        tokio::time::sleep(Duration::from_millis(latency.into())).await;
+    }
     match effect {
         Some(Effect::Status(status)) => return Reply::error(status, "GeneralError", &[]).into_response(),
+        Some(Effect::Redirect(server)) => {
+            let elsewhere = format!("https://{server}{}", request.path);
+            return Ok(Response::builder().status(307).header("location", elsewhere).body(Body::empty())?);
+        }
         Some(Effect::HtmlError) => {
             return Ok(Response::builder()
                 .status(502)
@@ -44,7 +62,7 @@ pub async fn answer(node: &Arc<Node>, request: &Request<'_>) -> Result<Response<
         Some(Effect::Hang(Moment::Before)) => hang(node, rules).await,
         _ => {}
     }
-    let mut reply = if_reachable(node, |server| redfish::handle(server, request, Instant::now()))?;
+    let mut reply = carry_out(node, request).await?;
     let opening = stream::iter([Bytes::from_static(OPENING)]);
     let body = match effect {
         Some(Effect::LoseReply) => bail!("losing the reply"),
@@ -74,6 +92,7 @@ pub async fn answer(node: &Arc<Node>, request: &Request<'_>) -> Result<Response<
         _ => None,
     };
     let Some(body) = body else { return reply.into_response() };
+    reply.gzip = false;
     // A 204 could carry no body.
     if reply.body.replace(serde_json::Value::Null).is_none() {
         reply.status = 200;
@@ -81,27 +100,29 @@ pub async fn answer(node: &Arc<Node>, request: &Request<'_>) -> Result<Response<
     Ok(reply.into_response()?.map(|_| body))
 }
 
+async fn carry_out(node: &Arc<Node>, request: &Request<'_>) -> Result<Reply> {
+    let position = node.read(|server| redfish::host_of(server, request.path));
+    let other = position.checked_sub(1).and_then(|index| node.other_hosts.get()?.get(usize::from(index)));
+    let now = Instant::now();
+    let mut reply = if_reachable(node, request, |server| match other {
+        Some(other) => other.update(|host| redfish::handle(server, Some(host), request, now)),
+        None => redfish::handle(server, None, request, now),
+    })?;
+    Ok(match reply.errand.take().map(|errand| *errand) {
+        Some(Errand::Mount(url)) => media::mount(other.unwrap_or(node), url).await.err().unwrap_or(reply),
+        None => reply,
+    })
+}
+
 /// Connections end a moment after their port closes, and must not answer meanwhile.
-fn if_reachable<T>(node: &Arc<Node>, act: impl FnOnce(&mut Server) -> T) -> Result<T> {
-    node.update(|server| (!server.unreachable).then(|| act(server))).context("hanging up")
+fn if_reachable<T>(node: &Arc<Node>, request: &Request, act: impl FnOnce(&mut Server) -> T) -> Result<T> {
+    let answers = |server: &Server| !server.unreachable && !server.is_blocked(request.source);
+    node.update(|server| answers(server).then(|| act(server))).context("hanging up")
 }
 
 /// Returns once the set of fault rules is no longer number `rules`.
 async fn hang(node: &Arc<Node>, rules: u64) {
-    struct Held<'a>(&'a Arc<Node>);
-    impl Drop for Held<'_> {
-        fn drop(&mut self) {
-            self.0.update(|server| server.hanging -= 1);
-        }
-    }
     node.update(|server| server.hanging += 1);
-    let _held = Held(node);
-    loop {
-        // Made before the look, so that no change slips between the two.
-        let changed = node.changed.notified();
-        if node.read(|server| server.fault_sets != rules) {
-            return;
-        }
-        changed.await;
-    }
+    let _held = node.on_drop(|server| server.hanging -= 1);
+    node.until(|server| server.fault_sets != rules).await;
 }

@@ -2,7 +2,7 @@
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock, Weak},
     time::Instant,
 };
 
@@ -12,7 +12,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
     bmc::Port,
-    config::RackConfig,
+    config::{RackConfig, Seat},
     disk::Disk,
     host,
     model::Server,
@@ -43,6 +43,9 @@ pub struct Node {
     /// Held for a whole boot, so that the next one waits for an installer that has yet to stop.
     pub host_turn: tokio::sync::Mutex<()>,
     pub port: Port,
+    /// The server that holds the state and the ports of this one's BMC, if that is another. It is locked first.
+    pub first_host: OnceLock<Weak<Node>>,
+    pub other_hosts: OnceLock<Vec<Arc<Node>>>,
     /// Notified after each change through the control API.
     pub changed: Notify,
     state: Mutex<State>,
@@ -52,18 +55,23 @@ struct State {
     server: Server,
     /// The number of the boot that a task plays, and the switch that ends it.
     playing: Option<(u64, CancellationToken)>,
+    /// When a task will next advance the server's clock.
+    alarm: Option<Instant>,
 }
 
 impl Node {
-    pub fn new(site: Site, rack: Arc<RackConfig>, index: u32, dir: &Path) -> Self {
+    pub fn new(site: Site, rack: Arc<RackConfig>, index: u32, seat: Seat, dir: &Path) -> Self {
+        let server = Server::seated(&rack, index, seat, rand::random(), Instant::now());
         Self {
             site,
             index,
             disk: Disk::new(dir.join(format!("{}-{index}.disk", rack.name))),
             host_turn: tokio::sync::Mutex::new(()),
             port: Port::default(),
+            first_host: OnceLock::new(),
+            other_hosts: OnceLock::new(),
             changed: Notify::new(),
-            state: Mutex::new(State { server: Server::new(&rack, index, rand::random()), playing: None }),
+            state: Mutex::new(State { server, playing: None, alarm: None }),
             rack,
         }
     }
@@ -72,14 +80,34 @@ impl Node {
         format!("{}/{}", self.rack.name, self.index)
     }
 
+    /// The node that holds this server's BMC.
+    pub fn bmc(self: &Arc<Self>) -> Arc<Self> {
+        self.first_host.get().and_then(Weak::upgrade).unwrap_or_else(|| self.clone())
+    }
+
     pub fn read<T>(&self, look: impl FnOnce(&Server) -> T) -> T {
         look(&self.state.lock().expect("a panic ends the process").server)
     }
 
     /// Changes the server, then stops or starts its host to match.
     pub fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut Server) -> T) -> T {
-        let State { server, playing } = &mut *self.state.lock().expect("a panic ends the process");
-        let result = change(server);
+        let state = &mut *self.state.lock().expect("a panic ends the process");
+        let now = Instant::now();
+        state.server.advance(now);
+        let result = change(&mut state.server);
+        self.follow(state, now);
+        result
+    }
+
+    fn follow(self: &Arc<Self>, State { server, playing, alarm }: &mut State, now: Instant) {
+        if let Some(due) = server.deadline().filter(|due| alarm.is_none_or(|set| set <= now || *due < set)) {
+            *alarm = Some(due);
+            let node = self.clone();
+            self.site.spawn(async move {
+                tokio::time::sleep_until(due.into()).await;
+                node.update(|_| ());
+            });
+        }
         if server.boot.as_ref().map(|boot| boot.number) != playing.as_ref().map(|(number, _)| *number) {
             if let Some((_, ended)) = playing.take() {
                 ended.cancel();
@@ -91,7 +119,23 @@ impl Node {
                 self.site.tasks.spawn(host.run());
             }
         }
-        result
+    }
+
+    /// Makes `change` however the caller's future ends.
+    pub fn on_drop<F: FnMut(&mut Server)>(self: &Arc<Self>, change: F) -> OnDrop<F> {
+        OnDrop(self.clone(), change)
+    }
+
+    /// Waits for the control API to make something true.
+    pub async fn until(&self, holds: impl Fn(&Server) -> bool) {
+        loop {
+            // Made before the look, so that no change slips between the two.
+            let changed = self.changed.notified();
+            if self.read(&holds) {
+                return;
+            }
+            changed.await;
+        }
     }
 
     pub fn dhcp_client(&self, mac: Mac, software: dhcp::Software) -> dhcp::Client {
@@ -105,11 +149,30 @@ impl Node {
 
     /// Blocks on the disk, which it reads last: the disk is never older than the phase.
     pub fn truth(self: &Arc<Self>) -> Truth {
-        let truth = self.update(|server| server.truth(self.disk.path.clone(), Instant::now()));
+        let of =
+            |node: &Arc<Self>| node.update(|server| server.truth(node.disk.path.clone(), Instant::now()));
+        let truth = if self.first_host.get().is_some() { of(self).behind(of(&self.bmc())) } else { of(self) };
         Truth {
             disk_touched: self.disk.last_write().is_some(),
             image: self.disk.image().map(str::to_owned),
             ..truth
         }
+    }
+}
+
+pub struct OnDrop<F: FnMut(&mut Server)>(Arc<Node>, F);
+
+impl<F: FnMut(&mut Server)> Drop for OnDrop<F> {
+    fn drop(&mut self) {
+        self.0.update(&mut self.1);
+    }
+}
+
+/// Puts the later `hosts` behind the BMC of the first.
+pub fn share_bmc(hosts: &[Arc<Node>]) {
+    let [first, others @ ..] = hosts else { return };
+    first.other_hosts.get_or_init(|| others.to_vec());
+    for other in others {
+        other.first_host.get_or_init(|| Arc::downgrade(first));
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::Firmware,
-    model::{BootTarget, ipmi::IpmiTruth},
+    model::{BootTarget, bios::Attributes, ipmi::IpmiTruth, tasks::TaskTruth},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub enum Phase {
     /// The installer has written to the disk, and `stallInstall` holds back the rest of the image.
     Stalled,
     Os,
+    /// It runs what is on the virtual CD, which does nothing.
+    Media,
     NoBootDevice,
 }
 
@@ -48,12 +50,25 @@ pub struct AccountTruth {
     pub locked: bool,
 }
 
-/// One server. Counters run from the simulator's start.
+/// A request of the BMC's for the image in its virtual CD drive.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MediaRead {
+    pub method: String,
+    pub url: String,
+    /// The first and the last byte asked for.
+    pub range: Option<[u64; 2]>,
+    /// Why the answer would not do.
+    pub error: Option<String>,
+}
+
+/// One server. Counters run from the simulator's start. Hosts of one BMC all show its address, accounts and requests.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Truth {
     pub rack: String,
     pub index: u32,
+    /// Its place among the hosts of its BMC, from 0.
+    pub host: u8,
     pub uuid: Uuid,
     pub serial: String,
     /// The first one boots.
@@ -74,6 +89,8 @@ pub struct Truth {
     pub failed_logins: u64,
     /// Redfish requests, refused ones included.
     pub requests: u64,
+    /// The most that were open at once.
+    pub peak_requests: usize,
     /// From any cause. A restart by the BMC counts as off and on; the host's own reboot as neither.
     pub power_ons: u64,
     pub power_offs: u64,
@@ -87,6 +104,15 @@ pub struct Truth {
     pub booted_as: Option<Firmware>,
     /// The URL in the virtual CD drive.
     pub media: Option<String>,
+    /// The image that the latest boot ran.
+    pub booted_media: Option<String>,
+    /// The last 64, with `fetchMedia`.
+    pub media_reads: Vec<MediaRead>,
+    pub bios: Attributes,
+    /// The changes that have yet to be applied.
+    pub bios_pending: Attributes,
+    /// The last 128 tasks and Dell jobs.
+    pub tasks: Vec<TaskTruth>,
     /// Restarts that the BMC carried out.
     pub restarts: u64,
     pub led: Led,
@@ -116,4 +142,27 @@ pub struct Truth {
     pub boot_file: Option<String>,
     /// Why a step of the latest boot failed.
     pub boot_error: Option<String>,
+}
+
+impl Truth {
+    /// Takes what belongs to the BMC from the first of its hosts.
+    pub(crate) fn behind(self, first: Self) -> Self {
+        Self {
+            bmc_mac: first.bmc_mac,
+            bmc_address: first.bmc_address,
+            accounts: first.accounts,
+            sessions: first.sessions,
+            ipmi_sessions: first.ipmi_sessions,
+            blocked: first.blocked,
+            failed_logins: first.failed_logins,
+            requests: first.requests,
+            peak_requests: first.peak_requests,
+            ntp_enabled: first.ntp_enabled,
+            ntp_servers: first.ntp_servers,
+            ntp_changes: first.ntp_changes,
+            password_changes: first.password_changes,
+            hanging: first.hanging,
+            ..self
+        }
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{AccountStyle, GuidOrder, Overrides, Profile, ResetType};
+use crate::config::{AccountStyle, GuidOrder, MediaBoot, Overrides, Profile, ResetType};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -69,6 +69,12 @@ pub struct Shape {
     pub refusal_in_post: Option<&'static str>,
     /// Replaces the message `PasswordChangeRequired`, and names no account.
     pub change_required: Option<&'static str>,
+    /// The id of a settings object.
+    pub settings: &'static str,
+    /// The BIOS's settings object shows every attribute, not only those that will change.
+    pub whole_settings: bool,
+    /// Tasks are also Dell's `JID_` jobs, BIOS settings need one, and the manager has Dell's extensions.
+    pub jobs: bool,
 }
 
 const GENERIC: Shape = Shape {
@@ -92,6 +98,9 @@ const GENERIC: Shape = Shape {
     reverts_to_once: false,
     refusal_in_post: None,
     change_required: None,
+    settings: "Settings",
+    whole_settings: false,
+    jobs: false,
 };
 
 const DELL: Shape = Shape {
@@ -105,6 +114,7 @@ const DELL: Shape = Shape {
     led: LedStyle::LitAtRest,
     serial_in_sku: true,
     change_required: Some("IDRAC.2.8.SWC1908"),
+    jobs: true,
     ..GENERIC
 };
 
@@ -118,6 +128,7 @@ const HPE: Shape = Shape {
     led: LedStyle::IndicatorLed,
     lower_case_links: true,
     refusal_in_post: Some("iLO.2.15.UnableToModifyDuringSystemPOST"),
+    whole_settings: true,
     ..GENERIC
 };
 
@@ -127,6 +138,8 @@ const LENOVO: Shape = Shape {
     root_vendor: Some("Lenovo"),
     nics: ["NIC1", "NIC2"],
     usb_nic: true,
+    settings: "Pending",
+    whole_settings: true,
     log: ("Systems", "PlatformLog"),
     media: ("Managers", MediaStyle::Patch),
     led: LedStyle::IndicatorLed,
@@ -145,6 +158,7 @@ const SUPERMICRO: Shape = Shape {
     weak_etags: false,
     resets_in_action_info: true,
     reverts_to_once: true,
+    settings: "SD",
     ..GENERIC
 };
 
@@ -171,6 +185,7 @@ impl Profile {
             Vendor::Dell => Self {
                 accounts: AccountStyle::FixedSlots,
                 max_sessions: 8,
+                media_boot: MediaBoot::DellOem,
                 lockout_threshold: 0,
                 password_length: [0, 127],
                 require_if_match: false,
@@ -186,6 +201,7 @@ impl Profile {
             },
             Vendor::Supermicro => Self {
                 lockout_threshold: 3,
+                media_boot: MediaBoot::UsbCd,
                 password_length: [8, 20],
                 reset_types: with(&[ForceOn, PowerCycle]),
                 ..base

@@ -282,3 +282,12 @@ async fn a_client_is_held_at_one_command_until_the_rules_change() {
     tokio::join!(bmc.shows(&command, &["Up/On"]), release);
     assert_eq!(bmc.until(|truth| truth.hanging == 0).await.ipmi.commands["chassisControl"], 1);
 }
+
+#[tokio::test]
+async fn ipmi_can_be_off_while_redfish_works() {
+    let bmc = Bmc::start(json!({"ipmi": false})).await;
+    drop(std::net::UdpSocket::bind((bmc.address, IPMI_PORT)).unwrap());
+    assert_eq!(bmc.system().await["PowerState"], "Off");
+    bmc.change(json!({"ipmi": true})).await;
+    bmc.shows(&format!("-C 17 {ADMIN} chassis power status"), &["is off"]).await;
+}

@@ -106,6 +106,55 @@ traits! {
     stall_install: bool = false,
     /// Consecutive failed logins from one address, after which it gets no answer; 0 never blocks.
     block_threshold: u32 = 0,
+    /// Characters that a new password may not have.
+    password_forbids: String = String::new(),
+    /// How many of lower case, upper case, digits and other characters a new password needs.
+    password_classes: usize = 0,
+    /// So many of an account's earlier passwords are refused as new ones.
+    password_history: usize = 0,
+    session_service: bool = true,
+    basic_auth: bool = true,
+
+    /// This server's BMC also owns the servers that follow it, up to this number in all.
+    hosts_per_bmc: u8 = 1,
+    gpu_place: GpuPlace = GpuPlace::Processors,
+    /// The most members in one page of a collection; 0 is no limit.
+    page_size: usize = 0,
+    /// Added to the count of every collection.
+    count_error: i8 = 0,
+    /// The last page links to the first.
+    looping_pages: bool = false,
+    edits: Vec<Edit> = Vec::new(),
+    /// `@Message.ExtendedInfo` is an object, not a list.
+    message_as_object: bool = false,
+    /// The minor version of the Base registry in message ids.
+    message_version: u8 = 16,
+    /// How long each Redfish request waits for its turn.
+    latency_ms: u32 = 0,
+    /// More Redfish requests at once get 503; 0 is no limit.
+    max_requests: usize = 0,
+    /// How long a connection may be idle.
+    idle_seconds: u32 = 60,
+    /// How far the BMC's clock is ahead.
+    clock_offset_seconds: i32 = 0,
+    tls: Tls = Tls::Modern,
+
+    etags: Etags = Etags::Both,
+    if_match: IfMatch = IfMatch::Exact,
+    /// A client that accepts gzip gets it, with an ETag that never matches.
+    compress: bool = false,
+    /// How long a change of power takes.
+    power_delay_ms: u32 = 0,
+    /// For so long after a power-off, Redfish answers a power-on with 409.
+    power_on_pause_ms: u32 = 0,
+    boot_writes: BootWrites = BootWrites::Direct,
+    /// A boot override without its mode is refused.
+    boot_needs_mode: bool = false,
+    media_boot: MediaBoot = MediaBoot::Cd,
+    /// The BMC reads from the image's URL when it is inserted and when it is booted.
+    fetch_media: bool = false,
+    /// How long Dell's import of a configuration takes.
+    import_ms: u32 = 100,
 
     /// Without it, the IPMI port is closed.
     ipmi: bool = true,
@@ -133,6 +182,14 @@ impl Overrides {
             matches!(self.ipmi_password_bytes, None | Some(16 | 20)),
             "ipmiPasswordBytes must be 16 or 20"
         );
+        ensure!(matches!(self.hosts_per_bmc, None | Some(1..=8)), "hostsPerBmc must be 1 to 8");
+        ensure!(self.idle_seconds != Some(0), "idleSeconds is 0, which leaves no time for a request");
+        for pointer in self.edits.iter().flatten().flat_map(|edit| edit.set.keys().chain(&edit.remove)) {
+            ensure!(
+                pointer.starts_with('/'),
+                "edits has {pointer:?}; write a JSON pointer, such as /Boot/BootOrder"
+            );
+        }
         Ok(())
     }
 }

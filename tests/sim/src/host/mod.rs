@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     assets::Asset,
     config::Firmware,
-    disk,
+    disk, media,
     model::{Boot, Identity, Server},
     net::{
         dhcp::{Lease, Software},
@@ -76,6 +76,17 @@ impl Host {
 
     /// Tries the boot devices in order. Returns the installer's arguments, if that is what was loaded.
     async fn firmware(&self) -> Option<BootArgs> {
+        if let Some(url) = &self.boot.media {
+            match media::read(&self.node, url).await {
+                Ok(()) => {
+                    self.record(|server| {
+                        (server.phase, server.booted_media) = (Phase::Media, Some(url.clone()))
+                    });
+                    return None;
+                }
+                Err(error) => self.failed(&error.context("the virtual CD failed")),
+            }
+        }
         let bootable = self.node.disk.is_bootable();
         if self.boot.network_first || !bootable {
             match self.network().await {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::message::{Code, Outcome, exactly};
 use crate::{
-    model::{BootOverride, BootTarget, Persistence, Server, ipmi::BootFlags},
+    model::{BootOverride, BootTarget, Persistence, PowerChange, Server, ipmi::BootFlags},
     truth::{Led, Power},
 };
 
@@ -73,17 +73,16 @@ impl Chassis {
         let was_on = server.power() == Power::On;
         let [action] = exactly(data)?;
         match action {
-            0 => server.set_power(Power::Off),
-            1 => server.set_power(Power::On),
+            0 => server.request_power(PowerChange::Off, false),
+            1 => server.request_power(PowerChange::On, false),
             // A power cycle and a hard reset.
-            2 | 3 if was_on => server.restart(),
+            2 | 3 if was_on => server.request_power(PowerChange::Restart, false),
             2 | 3 => {
                 server.ipmi.cycles_while_off += 1;
                 return Err(Code::WRONG_STATE);
             }
             // A soft shutdown.
-            5 if server.profile.ignore_shutdown => {}
-            5 => server.set_power(Power::Off),
+            5 => server.request_power(PowerChange::Off, true),
             _ => return Err(Code::BAD_FIELD),
         }
         let boots = matches!((action, was_on), (1, false) | (2 | 3, true));
@@ -199,7 +198,7 @@ fn boot_flags(boot: BootOverride) -> [u8; 5] {
         BootTarget::Pxe => 1,
         BootTarget::Hdd => 2,
         BootTarget::Safe => 3,
-        BootTarget::Cd => 5,
+        BootTarget::Cd | BootTarget::UsbCd => 5,
         BootTarget::BiosSetup => 6,
     };
     [flags, device << 2, 0, 0, 0]

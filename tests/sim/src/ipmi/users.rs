@@ -100,14 +100,14 @@ impl Access {
             _ if field.len() != size => return Err(Code::BAD_LENGTH),
             2 => {
                 let password = text(&field[..size.min(server.profile.ipmi_password_bytes)])?;
-                let [least, most] = server.profile.password_length;
-                if !(least..=most).contains(&password.chars().count()) {
+                if !server.accepts_password(slot, password) {
                     return Err(Code::BAD_FIELD);
                 }
                 let account = self.edit(server, slot);
                 account.must_change_password &= account.password == password;
-                if !std::mem::replace(&mut account.password, password.to_owned()).is_empty() {
-                    server.password_changed(slot);
+                let old = std::mem::replace(&mut account.password, password.to_owned());
+                if !old.is_empty() {
+                    server.password_changed(slot, old);
                 }
             }
             _ => {

@@ -1,5 +1,7 @@
 //! Faults as rules that fire a counted number of times.
 
+use std::net::SocketAddrV4;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +30,8 @@ pub enum Effect {
     Hang(Moment),
     /// Carry the request out, and answer this much later.
     DelayMs(u32),
+    /// Answer 307, with the same path on this server, and do nothing.
+    Redirect(SocketAddrV4),
     /// Answer 502 with a web page, and do nothing.
     HtmlError,
     /// Carry the request out, and answer with half of the JSON.

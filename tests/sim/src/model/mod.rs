@@ -1,67 +1,32 @@
 //! One server as plain state, with no sockets, files or clock. Management protocols change it, and
 //! [`crate::node`] makes the host follow.
 
+pub mod bios;
+mod boot;
 pub mod faults;
 pub mod health;
 mod identity;
 pub mod ipmi;
+mod later;
+mod power;
+mod report;
+pub mod tasks;
 pub mod users;
 
 use std::{
     net::Ipv4Addr,
-    path::PathBuf,
     time::{Duration, Instant},
 };
 
+pub use boot::{Boot, BootOverride, BootTarget, Persistence};
 pub use identity::Identity;
-use serde::{Deserialize, Serialize};
+pub use later::Later;
+pub use power::PowerChange;
 
 use crate::{
-    config::{Firmware, Overrides, Profile, RackConfig},
-    truth::{AccountTruth, Led, Phase, Power, Truth},
+    config::{Overrides, Profile, RackConfig, Seat},
+    truth::{Led, MediaRead, Phase, Power},
 };
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum BootTarget {
-    #[default]
-    None,
-    Pxe,
-    Hdd,
-    Cd,
-    BiosSetup,
-    /// The disk in safe mode, which only IPMI can ask for.
-    Safe,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Persistence {
-    #[default]
-    Disabled,
-    Once,
-    Continuous,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct BootOverride {
-    pub target: BootTarget,
-    pub persistence: Persistence,
-    pub legacy: bool,
-}
-
-impl BootOverride {
-    fn in_force(self) -> BootTarget {
-        if self.persistence == Persistence::Disabled { BootTarget::None } else { self.target }
-    }
-}
-
-/// What the firmware decided at the start of a boot.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Boot {
-    /// Tells this boot from earlier ones, whose late effects must not count.
-    pub number: u64,
-    pub network_first: bool,
-    pub firmware: Firmware,
-}
 
 /// What is known of the running host, and lost with a reset.
 #[derive(Clone, Debug, Default)]
@@ -74,6 +39,7 @@ pub struct Running {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Counters {
     pub requests: u64,
+    pub peak_requests: usize,
     pub power_ons: u64,
     pub power_offs: u64,
     pub boot_changes: u64,
@@ -89,6 +55,7 @@ pub struct Counters {
 pub struct Server {
     pub rack: String,
     pub index: u32,
+    pub seat: Seat,
     pub profile: Profile,
     pub identity: Identity,
     pub users: users::Users,
@@ -100,6 +67,8 @@ pub struct Server {
     /// Counts replacements of `faults`, each of which releases the requests that hang.
     pub fault_sets: u64,
     pub hanging: usize,
+    /// Redfish requests that have yet to be answered.
+    pub open_requests: usize,
     pub bmc_address: Option<Ipv4Addr>,
     pub unreachable: bool,
     pub led: Led,
@@ -108,7 +77,15 @@ pub struct Server {
     pub health: health::Health,
     pub log: health::Log,
     pub boot_override: BootOverride,
+    /// The override as the latest boot left it, for a system that shows changes only at its settings object.
+    pub boot_shown: BootOverride,
     pub media: Option<String>,
+    /// Dell's own override, to the virtual CD.
+    pub media_first: Persistence,
+    pub booted_media: Option<String>,
+    pub media_reads: Vec<MediaRead>,
+    pub bios: bios::Bios,
+    pub tasks: tasks::Tasks,
     /// `None` while the power is off.
     pub boot: Option<Boot>,
     pub phase: Phase,
@@ -121,13 +98,22 @@ pub struct Server {
     booted_with: BootTarget,
     boots: u64,
     board: u32,
+    now: Instant,
+    later: Vec<(Instant, Later)>,
+    went_off: Option<Instant>,
 }
 
 impl Server {
+    #[cfg(test)]
     pub fn new(rack: &RackConfig, index: u32, token_seed: u64) -> Self {
+        Self::seated(rack, index, rack.seats().nth(index as usize).unwrap(), token_seed, Instant::now())
+    }
+
+    pub fn seated(rack: &RackConfig, index: u32, seat: Seat, token_seed: u64, now: Instant) -> Self {
         let mut server = Self {
             rack: rack.name.clone(),
             index,
+            seat,
             profile: Profile::default(),
             identity: Identity::new(&rack.name, index, 0),
             users: users::Users::new(&rack.factory, token_seed),
@@ -136,10 +122,11 @@ impl Server {
             ipmi_faults: Vec::new(),
             ipmi_fault_sets: 0,
             faults: Vec::new(),
-            bmc_address: rack.static_bmc(index),
+            bmc_address: rack.static_bmc(index).filter(|_| seat.position == 0),
             unreachable: false,
             fault_sets: 0,
             hanging: 0,
+            open_requests: 0,
             led: Led::Off,
             ntp_enabled: false,
             ntp_servers: Vec::new(),
@@ -147,7 +134,13 @@ impl Server {
             log: health::Log::default(),
             chosen: Overrides::default(),
             boot_override: BootOverride::default(),
+            boot_shown: BootOverride::default(),
             media: None,
+            media_first: Persistence::Disabled,
+            booted_media: None,
+            media_reads: Vec::new(),
+            bios: bios::Bios::default(),
+            tasks: tasks::Tasks::default(),
             booted_with: BootTarget::None,
             boot: None,
             phase: Phase::Off,
@@ -157,8 +150,16 @@ impl Server {
             counters: Counters::default(),
             boots: 0,
             board: 0,
+            now,
+            later: Vec::new(),
+            went_off: None,
         };
         server.apply(&rack.defaults);
+        if let Some(first) = rack.overrides.get(&(index - u32::from(seat.position))) {
+            // Hosts of one BMC are of one make.
+            server.chosen.merge(first);
+            server.apply(&Overrides::default());
+        }
         if let Some(overrides) = rack.overrides.get(&index) {
             server.apply(overrides);
         }
@@ -189,29 +190,9 @@ impl Server {
         }
     }
 
-    pub fn power(&self) -> Power {
-        if self.boot.is_some() { Power::On } else { Power::Off }
-    }
-
-    pub fn set_power(&mut self, power: Power) {
-        match (self.power(), power) {
-            (Power::Off, Power::On) => {
-                self.counters.power_ons += 1;
-                self.start_boot();
-            }
-            (Power::On, Power::Off) => {
-                self.counters.power_offs += 1;
-                (self.boot, self.phase, self.running) = (None, Phase::Off, Running::default());
-            }
-            _ => {}
-        }
-    }
-
-    /// The BMC restarts the host.
-    pub fn restart(&mut self) {
-        self.counters.restarts += 1;
-        self.set_power(Power::Off);
-        self.set_power(Power::On);
+    /// What the BMC believes the time to be.
+    pub fn clock(&self, real: jiff::Timestamp) -> jiff::Timestamp {
+        real + jiff::SignedDuration::from_secs(self.profile.clock_offset_seconds.into())
     }
 
     pub fn set_led(&mut self, led: Led) {
@@ -220,8 +201,12 @@ impl Server {
     }
 
     /// To be called when a client has replaced the password of the account in `slot`.
-    pub fn password_changed(&mut self, slot: u8) {
+    pub fn password_changed(&mut self, slot: u8, old: String) {
         self.counters.password_changes += 1;
+        if let Some(account) = self.users.accounts.get_mut(&slot) {
+            account.history.insert(0, old);
+            account.history.truncate(self.profile.password_history);
+        }
         if self.profile.password_change_ends_sessions {
             self.users.sessions.retain(|session| session.slot != slot);
         }
@@ -246,89 +231,6 @@ impl Server {
             // No server has this index.
             let shared = Identity::new(&self.rack, u32::MAX, 0);
             (self.identity.uuid, self.identity.serial) = (shared.uuid, shared.serial);
-        }
-    }
-
-    fn start_boot(&mut self) {
-        let BootOverride { persistence, legacy, .. } = self.boot_override;
-        self.booted_with = self.boot_override.in_force();
-        let overridden = persistence != Persistence::Disabled;
-        if persistence == Persistence::Once {
-            self.boot_override = BootOverride { legacy, ..BootOverride::default() };
-        }
-        self.boots += 1;
-        self.boot = Some(Boot {
-            number: self.boots,
-            network_first: self.profile.pxe_first || self.booted_with == BootTarget::Pxe,
-            firmware: if overridden && legacy { Firmware::Bios } else { self.profile.firmware },
-        });
-        (self.phase, self.running, self.boot_error) = (Phase::Firmware, Running::default(), None);
-    }
-
-    /// Everything but the disk's content, which only its file knows.
-    pub fn truth(&mut self, disk: PathBuf, now: Instant) -> Truth {
-        self.users.expire_sessions(now);
-        let Counters { requests, power_ons, power_offs, boot_changes, installer_boots, os_boots, .. } =
-            self.counters;
-        let Running { address, hostname, user_data } = self.running.clone();
-        let accounts = self.users.accounts.values().filter(|account| !account.username.is_empty());
-        let accounts = accounts.map(|account| AccountTruth {
-            username: account.username.clone(),
-            password: account.password.clone(),
-            enabled: account.enabled,
-            locked: account.locked,
-        });
-        Truth {
-            rack: self.rack.clone(),
-            index: self.index,
-            uuid: self.identity.uuid,
-            serial: self.identity.serial.clone(),
-            macs: self.identity.macs.to_vec(),
-            bmc_mac: self.identity.bmc_mac,
-            bmc_address: self.bmc_address,
-            power: self.power(),
-            phase: match self.phase {
-                Phase::Stalled if !self.profile.stall_install => Phase::Installer,
-                phase => phase,
-            },
-            accounts: accounts.collect(),
-            sessions: self.users.sessions.len(),
-            ipmi_sessions: self.ipmi_sessions,
-            ipmi: self.ipmi.clone(),
-            blocked: self
-                .users
-                .failures_from
-                .keys()
-                .copied()
-                .filter(|source| self.is_blocked(*source))
-                .collect(),
-            failed_logins: self.users.failed_logins,
-            requests,
-            power_ons,
-            power_offs,
-            boot_changes,
-            boot_override: self.boot_override.in_force(),
-            booted_with: self.booted_with,
-            booted_as: self.boot.as_ref().map(|boot| boot.firmware),
-            media: self.media.clone(),
-            restarts: self.counters.restarts,
-            led: self.led,
-            led_changes: self.counters.led_changes,
-            ntp_enabled: self.ntp_enabled,
-            ntp_servers: self.ntp_servers.clone(),
-            ntp_changes: self.counters.ntp_changes,
-            password_changes: self.counters.password_changes,
-            hanging: self.hanging,
-            installer_boots,
-            os_boots,
-            disk,
-            disk_touched: false,
-            image: None,
-            hostname,
-            user_data,
-            address,
-            boot_file: self.boot_file.clone(),
-            boot_error: self.boot_error.clone(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! A BMC's accounts, lock-outs and sessions.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     net::IpAddr,
     time::{Duration, Instant},
 };
@@ -37,6 +37,8 @@ pub struct Account {
     pub locked: bool,
     pub must_change_password: bool,
     pub failures: u32,
+    /// Earlier passwords, latest first.
+    pub history: Vec<String>,
     /// Counts writes, so that the ETag also changes with the password.
     pub revision: u64,
 }
@@ -151,6 +153,20 @@ impl Server {
             *self.users.failures_from.entry(source).or_default() += 1;
         }
         slot
+    }
+
+    /// Whether the account in `slot` may be given this password.
+    pub fn accepts_password(&self, slot: u8, password: &str) -> bool {
+        let [least, most] = self.profile.password_length;
+        let class = |c: char| (c.is_lowercase(), c.is_uppercase(), c.is_numeric());
+        (least..=most).contains(&password.chars().count())
+            && password.chars().map(class).collect::<BTreeSet<_>>().len() >= self.profile.password_classes
+            && !password.chars().any(|c| self.profile.password_forbids.contains(c))
+            && !self
+                .users
+                .accounts
+                .get(&slot)
+                .is_some_and(|account| account.history.iter().any(|old| old == password))
     }
 
     pub fn is_blocked(&self, source: IpAddr) -> bool {

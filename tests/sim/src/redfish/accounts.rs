@@ -1,6 +1,6 @@
 //! The account and session services.
 
-use std::time::Instant;
+use std::{net::IpAddr, time::Instant};
 
 use serde_json::{Value, json};
 
@@ -36,6 +36,7 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
     let sessions = &server.users.sessions;
     Some(match parts {
         ["AccountService", ..] if profile.accounts == AccountStyle::None => return None,
+        ["SessionService", ..] if !profile.session_service => return None,
         ["AccountService"] => {
             let body = json!({
                 "ServiceEnabled": true,
@@ -97,13 +98,10 @@ fn session_document(server: &Server, session: &Session) -> Value {
     )
 }
 
-pub fn log_in(server: &mut Server, mut fields: Fields, now: Instant) -> Outcome {
+pub fn log_in(server: &mut Server, source: IpAddr, mut fields: Fields, now: Instant) -> Outcome {
     let username: String = require(&mut fields, "UserName")?;
     let password: String = require(&mut fields, "Password")?;
-    let slot = server
-        .users
-        .log_in(&username, &password, server.profile.lockout_threshold)
-        .ok_or_else(unauthorized)?;
+    let slot = server.log_in(source, &username, &password).ok_or_else(unauthorized)?;
     let session = server.users.open_session(slot, server.profile.max_sessions, now);
     let session = session.ok_or_else(|| Reply::error(503, "SessionLimitExceeded", &[]))?;
     let mut body = session_document(server, &session);
@@ -151,6 +149,12 @@ pub fn patch(server: &mut Server, caller: Caller, slot: u8, fields: Fields) -> O
     if slot < FIRST_SLOT {
         return Err(Reply::error(400, "AccountNotModified", &[]));
     }
+    let together = ["UserName", "Password", "RoleId", "Enabled"];
+    if account(server, slot).username.is_empty()
+        && let Some(name) = together.into_iter().find(|name| !fields.contains_key(*name))
+    {
+        return Err(Reply::error(400, "PropertyMissing", &[name]));
+    }
     write(server, caller, slot, account(server, slot), fields)?;
     Ok(Reply::new(200, account_document(server, slot)))
 }
@@ -188,23 +192,23 @@ fn write(
         }
         account.username = username;
     }
-    let mut replaced = false;
+    let mut replaced = None;
     if let Some(password) = take::<String>(&mut fields, "Password")? {
-        let [least, most] = server.profile.password_length;
         let must_differ =
             slot == caller.slot || account.must_change_password || server.profile.refuse_any_same_password;
-        if !(least..=most).contains(&password.chars().count())
-            || (must_differ && password == account.password)
-        {
+        if !server.accepts_password(slot, &password) || (must_differ && password == account.password) {
             return Err(invalid("Password"));
         }
-        replaced = !account.password.is_empty() && password != account.password;
+        replaced = Some(account.password).filter(|old| !old.is_empty() && *old != password);
         (account.password, account.must_change_password) = (password, false);
     }
     match take(&mut fields, "Locked")? {
         Some(true) => return Err(invalid("Locked")),
         Some(false) => (account.locked, account.failures) = (false, 0),
         None => {}
+    }
+    if server.profile.separate_privileges {
+        account.ipmi_role = Some(account.role_in_ipmi());
     }
     account.role = take(&mut fields, "RoleId")?.unwrap_or(account.role);
     account.enabled = take(&mut fields, "Enabled")?.unwrap_or(account.enabled);
@@ -216,8 +220,8 @@ fn write(
     }
     account.revision += 1;
     server.users.accounts.insert(slot, account);
-    if replaced {
-        server.password_changed(slot);
+    if let Some(old) = replaced {
+        server.password_changed(slot, old);
     }
     Ok(())
 }

@@ -3,14 +3,18 @@
 use serde_json::{Value, json};
 
 use super::{
-    ROOT, health,
+    ROOT, board, dell, health, owner, paths,
     reply::{collection, healthy, link, resource},
     system,
 };
-use crate::{config::AccountStyle, disk, model::Server};
+use crate::{
+    config::{AccountStyle, GpuPlace},
+    disk,
+    model::Server,
+};
 
 /// Of the parts.
-const MANUFACTURER: &str = "Figment Systems";
+pub const MANUFACTURER: &str = "Figment Systems";
 const USB_NIC: &str = "ToManager";
 pub const MODEL: &str = "FS-1100";
 pub const CPU_MODEL: &str = "Figment F32 2.8 GHz";
@@ -25,8 +29,12 @@ pub fn service_root(server: &Server) -> Value {
         "RedfishVersion": "1.15.0",
         "UUID": server.identity.bmc_uuid,
         "Product": MODEL,
-        "Links": {"Sessions": link(&format!("{ROOT}/SessionService/Sessions"))},
+        "Links": {},
     });
+    if server.profile.session_service {
+        body["SessionService"] = link(&format!("{ROOT}/SessionService"));
+        body["Links"]["Sessions"] = link(&format!("{ROOT}/SessionService/Sessions"));
+    }
     let shape = server.profile.shape();
     if let Some(vendor) = shape.root_vendor {
         body["Vendor"] = vendor.into();
@@ -35,8 +43,7 @@ pub fn service_root(server: &Server) -> Value {
         body["Oem"] = json!({key: {}});
     }
     let accounts = (server.profile.accounts != AccountStyle::None).then_some("AccountService");
-    for name in
-        ["Systems", "Chassis", "Managers", "SessionService", "UpdateService"].into_iter().chain(accounts)
+    for name in ["Systems", "Chassis", "Managers", "TaskService", "UpdateService"].into_iter().chain(accounts)
     {
         body[name] = link(&format!("{ROOT}/{name}"));
     }
@@ -52,10 +59,14 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
     let identity = &server.identity;
     let shape = server.profile.shape();
     let nics: &[&str] = if server.profile.hide_macs { &[] } else { &shape.nics };
-    let gpus = || (1..=server.profile.gpus).map(|number| format!("GPU{number}"));
+    let gpus = || board::gpus(server, GpuPlace::Processors);
+    let hosts = || board::first(server, board::BOARD).chain(paths::hosts(server));
+    let links = |name: &str| -> Value {
+        paths::hosts(server).map(|id| link(&format!("{ROOT}/{name}/{id}"))).collect()
+    };
     Some(match parts {
         [] => service_root(server),
-        ["Systems"] => collection(path, "ComputerSystem", [1]),
+        ["Systems"] => collection(path, "ComputerSystem", hosts()),
         ["Systems", "1", "EthernetInterfaces"] => {
             collection(path, "EthernetInterface", shape.usb_nic.then_some(&USB_NIC).into_iter().chain(nics))
         }
@@ -87,10 +98,7 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
             });
             part("Processor.v1_9_0", "CPU 1", body)
         }
-        ["Systems", "1", "Processors", id] if gpus().any(|gpu| gpu == *id) => {
-            let body = json!({"ProcessorType": "GPU", "Manufacturer": MANUFACTURER, "Model": "Figment G80"});
-            part("Processor.v1_9_0", id, body)
-        }
+        ["Systems", "1", "Processors", id] if gpus().any(|gpu| gpu == *id) => board::processor(path, id),
         ["Systems", "1", "Memory"] => collection(path, "Memory", [1, 2]),
         ["Systems", "1", "Memory", id @ ("1" | "2")] => part(
             "Memory.v1_10_0",
@@ -113,7 +121,7 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
             });
             part("Drive.v1_11_0", "Disk 1", body)
         }
-        ["Chassis"] => collection(path, "Chassis", [1]),
+        ["Chassis"] => collection(path, "Chassis", hosts()),
         ["Chassis", "1"] => {
             let mut body = json!({
                 "ChassisType": "RackMount",
@@ -123,24 +131,31 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
             for name in health::links(server) {
                 body[name] = below(name);
             }
+            if server.profile.gpu_place == GpuPlace::PcieDevices {
+                body["PCIeDevices"] = below("PCIeDevices");
+            }
             resource(path, "Chassis.v1_14_0", "Chassis", body)
         }
-        ["Managers"] => collection(path, "Manager", [1]),
+        ["Managers"] => collection(path, "Manager", board::first(server, board::MANAGER).chain(["1".into()])),
         ["Managers", "1"] => {
             let mut body = json!({
                 "ManagerType": "BMC",
                 "Manufacturer": shape.manufacturer,
                 "NetworkProtocol": below("NetworkProtocol"),
                 "Model": "Figment BMC",
+                "DateTime": format!("{:.0}", server.clock(jiff::Timestamp::now())),
                 "UUID": identity.bmc_uuid,
                 "FirmwareVersion": BMC_VERSION,
                 "EthernetInterfaces": below("EthernetInterfaces"),
-                "Links": {"ManagerForServers": [link(SYSTEM)], "ManagerForChassis": [link(CHASSIS)]},
+                "Links": {"ManagerForServers": links("Systems"), "ManagerForChassis": links("Chassis")},
             });
-            if shape.log.0 == "Managers" {
+            if shape.jobs {
+                dell::extend_manager(server, &mut body);
+            }
+            if owner(server, shape.log.0) == "Managers" {
                 body["LogServices"] = below("LogServices");
             }
-            if shape.media.0 == "Managers" {
+            if owner(server, shape.media.0) == "Managers" {
                 body["VirtualMedia"] = below("VirtualMedia");
             }
             part("Manager.v1_10_0", "BMC", body)

@@ -1,8 +1,8 @@
-//! Virtual media: a USB slot that takes nothing, and then a CD slot. No image is ever fetched.
+//! Virtual media: a USB slot that takes nothing, and then a CD slot.
 
 use serde_json::{Value, json};
 
-use super::reply::{Fields, Outcome, Reply, collection, nothing_else, require, resource, take};
+use super::reply::{Errand, Fields, Outcome, Reply, collection, nothing_else, require, resource, take};
 use crate::{model::Server, vendors::MediaStyle};
 
 const MAX_URL: usize = 1024;
@@ -74,6 +74,9 @@ fn insert(server: &mut Server, image: String, mut fields: Fields) -> Outcome {
     }
     if server.media.is_some() {
         return Err(Reply::error(409, "ResourceInUse", &[]));
+    }
+    if server.profile.fetch_media {
+        return Ok(Reply::done().after(Errand::Mount(image)));
     }
     server.media = Some(image);
     Ok(Reply::done())

@@ -1,35 +1,42 @@
 //! The Redfish service, as a function from a request and a [`Server`] to a reply.
 
 mod accounts;
+mod bios;
+mod board;
+mod boot;
+mod dell;
 mod health;
 mod inventory;
 mod media;
 mod network;
 mod paths;
+mod quirks;
 mod reply;
+mod routes;
 mod system;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
-use std::time::Instant;
+use std::{net::IpAddr, time::Instant};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-pub use reply::Reply;
+pub use paths::host_of;
+pub use reply::{Errand, Reply};
 use reply::{Fields, Outcome};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
-use crate::{
-    model::{Server, users::Role},
-    vendors::MediaStyle,
-};
+use crate::model::{Server, users::Role};
 
 const ROOT: &str = "/redfish/v1";
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
     pub method: &'a str,
     pub path: &'a str,
+    pub query: &'a str,
+    pub source: IpAddr,
+    pub accepts_gzip: bool,
     pub authorization: Option<&'a str>,
     pub token: Option<&'a str>,
     pub if_match: Option<&'a str>,
@@ -58,107 +65,50 @@ impl Caller {
     }
 }
 
-pub fn handle(server: &mut Server, request: &Request, now: Instant) -> Reply {
-    server.users.expire_sessions(now);
-    let mut reply = route(server, request, now).unwrap_or_else(|refusal| refusal);
+/// `other` is the host that the request concerns, if that is not the first: see [`host_of`].
+pub fn handle(bmc: &mut Server, other: Option<&mut Server>, request: &Request, now: Instant) -> Reply {
+    bmc.advance(now);
+    bmc.users.expire_sessions(now);
+    let admitted = admit(bmc, request, now);
+    let server = other.unwrap_or(bmc);
+    let mut reply =
+        admitted.and_then(|caller| routes::route(server, caller, request)).unwrap_or_else(|reply| reply);
+    paths::outward(server, &mut reply);
     if let Some(body) = &mut reply.body {
-        paths::outward(server.profile.shape(), body);
+        quirks::distort(&server.profile, body);
     }
     reply
 }
 
-fn route(server: &mut Server, request: &Request, now: Instant) -> Outcome {
-    let shape = server.profile.shape();
-    let asked = request.path.trim_end_matches('/');
-    let missing = || Reply::error(404, "ResourceMissingAtURI", &[asked]);
-    let path = &*paths::inward(shape, asked).ok_or_else(missing)?;
-    let parts: Vec<&str> = path.split('/').collect();
-    let parts = match parts.as_slice() {
-        ["", "redfish"] if request.method == "GET" => {
-            return Ok(Reply::new(200, serde_json::json!({"v1": "/redfish/v1/"})));
+/// The error is the whole answer, to a request that needs no login or lacks one.
+fn admit(server: &mut Server, request: &Request, now: Instant) -> Outcome<Caller> {
+    const SESSIONS: &str = "/redfish/v1/SessionService/Sessions";
+    let path = request.path.trim_end_matches('/');
+    match (request.method, path) {
+        ("GET", "/redfish") => return Err(Reply::new(200, serde_json::json!({"v1": "/redfish/v1/"}))),
+        ("GET" | "HEAD", ROOT) => return Err(Reply::new(200, inventory::service_root(server))),
+        ("POST", SESSIONS) if server.profile.session_service => {
+            return Err(accounts::log_in(server, request.source, fields(request)?, now)?);
         }
-        ["", "redfish", "v1", parts @ ..] => parts,
-        _ => return Err(missing()),
-    };
-    match (request.method, parts) {
-        ("GET" | "HEAD", []) => return Ok(Reply::new(200, inventory::service_root(server))),
-        ("POST", ["SessionService", "Sessions"]) => return accounts::log_in(server, fields(request)?, now),
+        ("POST", SESSIONS) => return Err(missing(path)),
+        _ if !path.starts_with(ROOT) => return Err(missing(path)),
         _ => {}
     }
-
     let caller = authenticate(server, request, now)?;
-    let allowed_before_change =
-        path == accounts::path(caller.slot) || matches!(parts, ["SessionService", "Sessions", _]);
-    if caller.must_change_password && !allowed_before_change {
+    let is_session = path.strip_prefix(SESSIONS).is_some_and(|id| !id.is_empty());
+    if caller.must_change_password && path != accounts::path(caller.slot) && !is_session {
         return Err(caller.password_change_required(server));
     }
-    caller.needs(Role::ReadOnly)?;
-    if let ("POST", ["Systems", "1", "Actions", "ComputerSystem.Reset"]) = (request.method, parts) {
-        caller.needs(Role::Operator)?;
-        return system::reset(server, fields(request)?);
-    }
-    if let ("POST", [owner, "1", "VirtualMedia", "CD", "Actions", action]) = (request.method, parts)
-        && *owner == shape.media.0
-    {
-        caller.needs(Role::Operator)?;
-        return media::act(server, action, fields(request)?);
-    }
+    caller.needs(Role::ReadOnly).map(|()| caller)
+}
 
-    let mut document = match parts {
-        [owner, "1", "VirtualMedia", rest @ ..] if *owner == shape.media.0 => {
-            media::document(server, path, rest)
-        }
-        ["Systems", "1"] => Some(system::document(server, path)),
-        ["AccountService" | "SessionService", ..] => accounts::document(server, path, parts),
-        ["Systems", "1", "ResetActionInfo"] if shape.resets_in_action_info => {
-            Some(system::reset_info(server, path))
-        }
-        ["Managers", "1", "NetworkProtocol"] => Some(network::document(server, path)),
-        [owner, "1", "LogServices", rest @ ..] if *owner == shape.log.0 => health::log(server, path, rest),
-        ["Chassis", "1", rest @ ..] if !rest.is_empty() => health::sensors(server, path, rest),
-        _ => inventory::document(server, path, parts),
-    }
-    .ok_or_else(missing)?;
-    let weak = if shape.weak_etags { "W/" } else { "" };
-    let etag = format!("{weak}\"{}\"", hex::encode(&Sha256::digest(document.to_string())[..8]));
-    let unchanged = || match request.if_match {
-        None if server.profile.require_if_match => Err(Reply::error(428, "PreconditionRequired", &[])),
-        Some(tag) if tag != etag && tag != "*" => Err(Reply::error(412, "PreconditionFailed", &[])),
-        _ => Ok(()),
-    };
-    match (request.method, parts) {
-        ("GET" | "HEAD", _) => {
-            document["@odata.etag"] = etag.as_str().into();
-            let reply = Reply::new(200, document).with("etag", etag);
-            // Clients learn from this that a drive without actions takes a PATCH.
-            let is_patched = shape.media.1 == MediaStyle::Patch && parts.ends_with(&["VirtualMedia", "CD"]);
-            Ok(if is_patched { reply.with("allow", "GET, HEAD, PATCH".into()) } else { reply })
-        }
-        ("PATCH", ["Systems" | "Chassis", "1"]) => {
-            caller.needs(Role::Operator).and_then(|()| unchanged())?;
-            system::patch(server, fields(request)?, parts[0] == "Systems")
-        }
-        ("PATCH", ["Managers", "1", "NetworkProtocol"]) => {
-            caller.needs(Role::Administrator).and_then(|()| unchanged())?;
-            network::patch(server, fields(request)?)
-        }
-        ("PATCH", [_, "1", "VirtualMedia", "CD"]) => {
-            caller.needs(Role::Operator).and_then(|()| unchanged())?;
-            media::patch(server, fields(request)?)
-        }
-        ("PATCH", ["AccountService", "Accounts", id]) => {
-            unchanged()?;
-            accounts::patch(server, caller, id.parse().map_err(|_| missing())?, fields(request)?)
-        }
-        ("POST", ["AccountService", "Accounts"]) => accounts::create(server, caller, fields(request)?),
-        ("DELETE", ["AccountService", "Accounts", id]) => {
-            accounts::delete(server, caller, id.parse().map_err(|_| missing())?)
-        }
-        ("DELETE", ["SessionService", "Sessions", id]) => {
-            accounts::log_out(server, caller, id.parse().map_err(|_| missing())?)
-        }
-        _ => Err(not_allowed()),
-    }
+/// The collection whose member has a host's log or media. A manager of several hosts can have neither.
+fn owner(server: &Server, usual: &'static str) -> &'static str {
+    if server.seat.hosts > 1 { "Systems" } else { usual }
+}
+
+fn missing(path: &str) -> Reply {
+    Reply::error(404, "ResourceMissingAtURI", &[path])
 }
 
 fn not_allowed() -> Reply {
@@ -172,11 +122,11 @@ fn unauthorized() -> Reply {
 fn authenticate(server: &mut Server, request: &Request, now: Instant) -> Outcome<Caller> {
     let slot = match request.token {
         Some(token) => server.users.resume_session(token, now),
-        None => request.authorization.and_then(|header| {
+        None => request.authorization.filter(|_| server.profile.basic_auth).and_then(|header| {
             let pair =
                 String::from_utf8(BASE64_STANDARD.decode(header.strip_prefix("Basic ")?).ok()?).ok()?;
             let (username, password) = pair.split_once(':')?;
-            server.users.log_in(username, password, server.profile.lockout_threshold)
+            server.log_in(request.source, username, password)
         }),
     };
     let (&slot, account) =

@@ -1,6 +1,9 @@
 //! Redfish answers, and the pieces that resources are made of.
 
+use std::io::Write;
+
 use axum::body::Body;
+use flate2::{Compression, write::GzEncoder};
 use hyper::Response;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
@@ -9,20 +12,33 @@ pub type Fields = Map<String, Value>;
 /// The error is a refusal, after which nothing has changed.
 pub type Outcome<T = Reply> = Result<T, Reply>;
 
+/// What a request needs that takes I/O. The reply stands if it goes well.
+#[derive(Debug)]
+pub enum Errand {
+    /// Read from this URL, then put it in the virtual CD drive.
+    Mount(String),
+}
+
 #[derive(Debug)]
 pub struct Reply {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: Option<Value>,
+    pub gzip: bool,
+    pub errand: Option<Box<Errand>>,
 }
 
 impl Reply {
     pub fn new(status: u16, body: Value) -> Self {
-        Self { status, headers: Vec::new(), body: Some(body) }
+        Self { status, body: Some(body), ..Self::done() }
     }
 
     pub fn done() -> Self {
-        Self { status: 204, headers: Vec::new(), body: None }
+        Self { status: 204, headers: Vec::new(), body: None, gzip: false, errand: None }
+    }
+
+    pub fn after(self, errand: Errand) -> Self {
+        Self { errand: Some(errand.into()), ..self }
     }
 
     pub fn created(body: Value) -> Self {
@@ -49,6 +65,12 @@ impl Reply {
             response = response.header(name, value);
         }
         Ok(match self.body {
+            Some(body) if self.gzip => {
+                let mut packed = GzEncoder::new(Vec::new(), Compression::fast());
+                packed.write_all(body.to_string().as_bytes())?;
+                let response = response.header("content-type", "application/json");
+                response.header("content-encoding", "gzip").body(packed.finish()?.into())?
+            }
             Some(body) => {
                 response.header("content-type", "application/json").body(body.to_string().into())?
             }

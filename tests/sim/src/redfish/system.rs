@@ -1,16 +1,16 @@
-//! The ComputerSystem: power, boot override and the locator LED.
+//! The ComputerSystem: power and the locator LED.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    health,
+    board, boot, health,
     inventory::{BIOS_VERSION, CHASSIS, CPU_MODEL, MANAGER, MODEL},
     reply::{Fields, Outcome, Reply, link, nothing_else, require, resource, take},
 };
 use crate::{
-    config::{Firmware, ResetType},
-    model::{BootOverride, BootTarget, Persistence, Server},
+    config::{GpuPlace, ResetType},
+    model::{PowerChange, Server},
     truth::{Led, Phase, Power},
     vendors::LedStyle,
 };
@@ -20,13 +20,6 @@ enum IndicatorLed {
     Lit,
     Blinking,
     Off,
-}
-
-fn modes(server: &Server) -> &'static [&'static str] {
-    match server.profile.firmware {
-        Firmware::Uefi => &["UEFI", "Legacy"],
-        Firmware::Bios => &["Legacy"],
-    }
 }
 
 /// Adds what the system and the chassis both show.
@@ -39,7 +32,11 @@ pub fn describe(server: &Server, body: &mut Value) {
         body["SKU"] = json!(identity.serial);
         body["SerialNumber"] = format!("BOARD{}", identity.macs[0].to_hex().to_uppercase()).into();
     }
-    body["PowerState"] = json!(server.power());
+    body["PowerState"] = match (server.power(), server.power_under_way()) {
+        (Power::Off, Some(PowerChange::On)) => json!("PoweringOn"),
+        (Power::On, Some(PowerChange::Off)) => json!("PoweringOff"),
+        (power, _) => json!(power),
+    };
     body["Status"] = health::roll_up(server);
     if shape.led != LedStyle::LocationIndicator {
         body["IndicatorLED"] = json!(match (server.led, shape.led == LedStyle::LitAtRest) {
@@ -55,7 +52,6 @@ pub fn describe(server: &Server, body: &mut Value) {
 
 pub fn document(server: &Server, path: &str) -> Value {
     let below = |name: &str| link(&format!("{path}/{name}"));
-    let BootOverride { target, persistence, legacy } = server.boot_override;
     let shape = server.profile.shape();
     let mut reset = json!({"target": format!("{path}/Actions/ComputerSystem.Reset")});
     if shape.resets_in_action_info {
@@ -66,13 +62,7 @@ pub fn document(server: &Server, path: &str) -> Value {
     let mut body = json!({
         "SystemType": "Physical",
         "BiosVersion": BIOS_VERSION,
-        "Boot": {
-            "BootSourceOverrideTarget": if target == BootTarget::Safe { BootTarget::Hdd } else { target },
-            "BootSourceOverrideTarget@Redfish.AllowableValues": ["None", "Pxe", "Hdd", "Cd", "BiosSetup"],
-            "BootSourceOverrideEnabled": persistence,
-            "BootSourceOverrideMode": if legacy { "Legacy" } else { modes(server)[0] },
-            "BootSourceOverrideMode@Redfish.AllowableValues": modes(server),
-        },
+        "Bios": below("Bios"),
         "ProcessorSummary": {"Count": 1, "CoreCount": 32, "LogicalProcessorCount": 64, "Model": CPU_MODEL},
         "MemorySummary": {"TotalSystemMemoryGiB": 128},
         "Processors": below("Processors"),
@@ -83,10 +73,14 @@ pub fn document(server: &Server, path: &str) -> Value {
         "Actions": {"#ComputerSystem.Reset": reset},
     });
     describe(server, &mut body);
-    if shape.log.0 == "Systems" {
+    boot::extend_system(server, path, &mut body);
+    if server.profile.gpu_place == GpuPlace::PcieDevices {
+        body["PCIeDevices"] = board::device_links(server);
+    }
+    if super::owner(server, shape.log.0) == "Systems" {
         body["LogServices"] = below("LogServices");
     }
-    if shape.media.0 == "Systems" {
+    if super::owner(server, shape.media.0) == "Systems" {
         body["VirtualMedia"] = below("VirtualMedia");
     }
     if !server.profile.hide_uuid {
@@ -114,29 +108,33 @@ pub fn reset(server: &mut Server, mut fields: Fields) -> Outcome {
     if matches!(reset, On | ForceOn) == (server.power() == Power::On) {
         return Err(Reply::error(409, "ResourceInUse", &[]));
     }
-    match reset {
-        GracefulShutdown | GracefulRestart if server.profile.ignore_shutdown => {}
-        On | ForceOn => server.set_power(Power::On),
-        ForceOff | GracefulShutdown => server.set_power(Power::Off),
-        ForceRestart | GracefulRestart | PowerCycle => server.restart(),
-    }
+    let change = match reset {
+        On | ForceOn if server.has_just_gone_off() => return Err(Reply::error(409, "ResourceInUse", &[])),
+        On | ForceOn => PowerChange::On,
+        ForceOff | GracefulShutdown => PowerChange::Off,
+        ForceRestart | GracefulRestart | PowerCycle => PowerChange::Restart,
+    };
+    server.request_power(change, matches!(reset, GracefulShutdown | GracefulRestart));
     Ok(Reply::done())
 }
 
 /// The chassis shares the LED, but has no `Boot`.
 pub fn patch(server: &mut Server, mut fields: Fields, has_boot: bool) -> Outcome {
     let boot = if has_boot { take(&mut fields, "Boot")? } else { None };
-    let boot = boot.map(|boot| boot_override(server, boot)).transpose()?;
     let led = led(server.profile.shape().led, &mut fields)?;
     nothing_else(&fields)?;
-    if let Some(boot) = boot {
-        server.boot_override = boot;
-        server.counters.boot_changes += 1;
-    }
+    let reply = boot.map_or(Ok(Reply::done()), |boot| boot::write(server, boot))?;
     if let Some(led) = led {
         server.set_led(led);
     }
-    Ok(Reply::done())
+    Ok(reply)
+}
+
+pub fn not_in_post(server: &Server) -> Outcome<()> {
+    match (server.profile.shape().refusal_in_post, server.phase) {
+        (Some(id), Phase::Firmware) => Err(Reply::error(400, id, &[])),
+        _ => Ok(()),
+    }
 }
 
 /// Leaves a property that this style lacks in `fields`.
@@ -153,28 +151,4 @@ fn led(style: LedStyle, fields: &mut Fields) -> Outcome<Option<Led>> {
         led = take(fields, "LocationIndicatorActive")?.map(|on| if on { Led::On } else { Led::Off }).or(led);
     }
     Ok(led)
-}
-
-fn boot_override(server: &Server, mut fields: Fields) -> Outcome<BootOverride> {
-    const TARGET: &str = "BootSourceOverrideTarget";
-    const MODE: &str = "BootSourceOverrideMode";
-    let (old, shape) = (server.boot_override, server.profile.shape());
-    if let (Some(id), Phase::Firmware) = (shape.refusal_in_post, server.phase) {
-        return Err(Reply::error(400, id, &[]));
-    }
-    let unsaid = if shape.reverts_to_once { Persistence::Once } else { old.persistence };
-    let new = BootOverride {
-        target: match take(&mut fields, TARGET)? {
-            Some(BootTarget::Safe) => return Err(Reply::error(400, "PropertyValueError", &[TARGET])),
-            target => target.unwrap_or(old.target),
-        },
-        persistence: take(&mut fields, "BootSourceOverrideEnabled")?.unwrap_or(unsaid),
-        legacy: match take::<String>(&mut fields, MODE)? {
-            Some(mode) if modes(server).contains(&mode.as_str()) => mode == "Legacy",
-            Some(mode) => return Err(Reply::error(400, "PropertyValueNotInList", &[&mode, MODE])),
-            None => old.legacy,
-        },
-    };
-    nothing_else(&fields)?;
-    Ok(new)
 }

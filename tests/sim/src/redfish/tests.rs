@@ -1,4 +1,6 @@
+mod reading;
 mod vendors;
+mod writing;
 
 use std::time::{Duration, Instant};
 
@@ -41,16 +43,20 @@ fn client(overrides: &str) -> Client {
 
 impl Client {
     fn reply(&mut self, method: &str, path: &str, body: Value) -> Reply {
+        let (path, query) = path.split_once('?').unwrap_or((path, ""));
         let request = Request {
             method,
             path: &format!("/redfish/v1{path}"),
+            query,
+            source: [127, 0, 0, 1].into(),
+            accepts_gzip: true,
             authorization: Some(&format!("Basic {}", BASE64_STANDARD.encode(&self.login))),
             token: self.token.as_deref(),
             if_match: self.if_match.as_deref(),
             content_type: Some("application/json"),
             body: &body.to_string().into_bytes(),
         };
-        handle(&mut self.server, &request, self.now)
+        handle(&mut self.server, None, &request, self.now)
     }
 
     fn send(&mut self, method: &str, path: &str, body: Value) -> u16 {
@@ -59,6 +65,18 @@ impl Client {
 
     fn get(&mut self, path: &str) -> Value {
         self.reply("GET", path, Value::Null).body.unwrap()
+    }
+
+    fn pass(&mut self, milliseconds: u64) {
+        self.now += Duration::from_millis(milliseconds);
+        self.server.advance(self.now);
+    }
+
+    /// The path that the answer's `Location` names, below the root.
+    fn location(&mut self, method: &str, path: &str, body: Value) -> String {
+        let reply = self.reply(method, path, body);
+        let location = reply.headers.iter().find(|(name, _)| *name == "location");
+        location.unwrap_or_else(|| panic!("{reply:?}")).1.replace("/redfish/v1", "")
     }
 
     fn status_as(&mut self, login: &str) -> u16 {

@@ -5,5 +5,6 @@ mod bmc;
 mod boot;
 mod command;
 mod faults;
+mod quirks;
 mod rig;
 mod sushy;

@@ -56,6 +56,7 @@ impl Rig {
         #[allow(deprecated, reason = "ring is the project's TLS provider")]
         let _already_installed = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder().no_proxy().tls_danger_accept_invalid_certs(true).tls_info(true);
+        let http = http.redirect(reqwest::redirect::Policy::none());
         let http = http.pool_max_idle_per_host(0).build().unwrap();
         let (network, dir) = (Network::new(), TempDir::new().unwrap());
         let agent = Agent::start(network).await;
@@ -66,6 +67,16 @@ impl Rig {
 
     pub fn url(&self, path: &str) -> String {
         format!("http://{}{path}", self.simulator.control())
+    }
+
+    /// A request to the first BMC, as its factory account. `path` is below the service root.
+    pub fn redfish(&self, method: &str, path: &str) -> reqwest::RequestBuilder {
+        self.to_bmc(method, &format!("/redfish/v1{path}"))
+    }
+
+    pub fn to_bmc(&self, method: &str, path: &str) -> reqwest::RequestBuilder {
+        let url = format!("https://{}:{BMC_PORT}{path}", self.network.host(10));
+        self.http.request(method.parse().unwrap(), url).basic_auth("admin", Some("factory-secret"))
     }
 
     pub async fn get(&self, path: &str) -> reqwest::Response {

@@ -1,6 +1,6 @@
 //! OpenStack's Redfish client, which we did not write, against every profile.
 
-use rackwright_sim::Led;
+use rackwright_sim::{Led, Phase};
 use serde_json::json;
 
 use crate::rig::{BMC_PORT, Rig};
@@ -22,6 +22,21 @@ if "Thermal" in chassis.json:
 owner = system if "VirtualMedia" in system.json else manager
 [drive] = [it for it in owner.virtual_media.get_members() if sushy.VirtualMediaType.CD in it.media_types]
 drive.insert_media("http://127.0.0.1:1/a.iso")
+system.reset_system(sushy.ResetType.FORCE_OFF)
+# sushy sends the annotation's ETag, which DSP0266 gives another meaning and few BMCs have.
+system.bios._settings._etag = system.bios._pending_settings_resource.json["@odata.etag"]
+system.bios.set_attributes(
+    {"QuietBoot": False, "PowerOnDelaySeconds": 5},
+    apply_time=sushy.ApplyTime.ON_RESET if system.manufacturer == "Dell Inc." else None)
+assert system.bios.pending_attributes["PowerOnDelaySeconds"] == 5
+if system.manufacturer == "Dell Inc.":
+    system.reset_system(sushy.ResetType.ON)
+    manager.get_oem_extension("Dell").set_virtual_boot_device(sushy.VirtualMediaType.CD, system=system)
+    system.reset_system(sushy.ResetType.FORCE_OFF)
+else:
+    system.refresh()
+    system.set_system_boot_options(sushy.BootSource.CD, sushy.BootSourceOverrideEnabled.ONCE)
+system.reset_system(sushy.ResetType.ON)
 print(system.uuid, manager.firmware_version, *system.ethernet_interfaces.summary)
 "#;
 
@@ -40,13 +55,16 @@ async fn sushy_reads_and_drives_every_profile() {
         command.args(["-W", "ignore", "-c", VISIT, &url]).env_clear();
         let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
         assert!(output.status.success(), "{profile}: {}", String::from_utf8_lossy(&output.stderr));
-        let (seen, truth) =
-            (String::from_utf8_lossy(&output.stdout).to_lowercase(), rig.until(|_| true).await);
+        let (seen, truth) = (
+            String::from_utf8_lossy(&output.stdout).to_lowercase(),
+            rig.until(|truth| truth.phase == Phase::Media).await,
+        );
         for fact in [truth.uuid.to_string(), truth.macs[0].to_string(), truth.macs[1].to_string()] {
             assert!(seen.contains(&fact), "{profile}: {fact} is not in {seen}");
         }
-        assert_eq!(truth.media.as_deref(), Some("http://127.0.0.1:1/a.iso"), "{profile}");
+        assert_eq!(truth.bios["QuietBoot"], false, "{profile}");
+        assert_eq!(truth.booted_media.as_deref(), Some("http://127.0.0.1:1/a.iso"), "{profile}");
         let led = if profile == "openbmc" { Led::Off } else { Led::Blinking };
-        assert_eq!((truth.boot_changes, truth.restarts, truth.led), (1, 1, led), "{profile}");
+        assert_eq!((truth.boot_changes, truth.restarts, truth.led), (2, 1, led), "{profile}");
     }
 }

@@ -23,6 +23,12 @@ const ALPN: &[u8] = b"rackwright";
 /// Short enough for any NAT, and three may be lost before the connection is given up.
 const KEEP_ALIVE: Duration = Duration::from_secs(4);
 const IDLE_TIMEOUT_MS: u32 = 15_000;
+/// How many streams an agent may have open once it is admitted. Until then it has one.
+pub const AGENT_STREAMS: u32 = 8;
+/// How many packages are sent to one rack at once.
+pub const DOWNLOADS: usize = 2;
+/// What one stream may have under way, which both ends may hold in memory: 160 Mbit/s at 100 ms.
+const STREAM_WINDOW: u32 = 2 << 20;
 
 pub fn coordinator(authority: &Authority, identity: ServerIdentity) -> Result<quinn::ServerConfig, Error> {
     let verifier = WebPkiClientVerifier::builder_with_provider(roots(authority.certificate())?, provider())
@@ -86,7 +92,10 @@ fn transport(streams: u32) -> Arc<quinn::TransportConfig> {
         // These bound what a peer can make us buffer before it has proved anything.
         .max_concurrent_bidi_streams(streams.into())
         .max_concurrent_uni_streams(0u8.into())
-        .datagram_receive_buffer_size(None);
+        .datagram_receive_buffer_size(None)
+        .stream_receive_window(STREAM_WINDOW.into())
+        // Priorities order only what has been buffered, so downloads must not be able to fill the buffer.
+        .send_window((DOWNLOADS as u64 + 2) * u64::from(STREAM_WINDOW));
     Arc::new(transport)
 }
 

@@ -18,7 +18,6 @@ pub struct Context {
     pub queue: Queue,
     pub links: Links,
     pub wipes: Wipes,
-    #[allow(dead_code)]
     pub store: Store,
     world: RwLock<World>,
 }

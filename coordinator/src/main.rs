@@ -27,7 +27,6 @@ mod racks;
 mod reconcile;
 mod scene;
 mod servers;
-#[allow(dead_code, unused_imports)]
 mod store;
 #[cfg(test)]
 mod testing;
@@ -95,6 +94,7 @@ async fn serve(kubeconfig: Option<&Path>, options: &Options) -> Result<()> {
     let result = tokio::select! {
         result = cluster::watch(&context) => result,
         result = reconcile::run(&context) => result,
+        result = library::run(&context) => result,
         result = link::serve(&context, &agents) => result,
         result = http::serve(&context, api) => result,
         _ = terminate.recv() => Ok(()),

@@ -17,6 +17,11 @@ const FRESH_SECONDS: u64 = 300;
 type Family = (&'static str, &'static str, &'static str);
 
 const CONNECTED: Family = ("rackwright_rack_connected", "gauge", "Whether the rack's agent is connected.");
+const FIRMWARE_SENT: Family = (
+    "rackwright_firmware_sent_bytes_total",
+    "counter",
+    "Bytes of firmware packages sent to the rack's agent.",
+);
 const REACHABLE: Family =
     ("rackwright_server_bmc_up", "gauge", "Whether the agent can work with the server's BMC.");
 const POWERED: Family = ("rackwright_server_powered_on", "gauge", "Whether the server is on.");
@@ -53,6 +58,7 @@ pub fn render(world: &World, now: UnixTime) -> String {
     for rack in world.racks.all().map(ResourceExt::name_any) {
         let agent = world.agents.get(&rack).filter(|agent| agent.connected);
         page.add(CONNECTED, &[("rack", &rack)], agent.is_some());
+        page.add(FIRMWARE_SENT, &[("rack", &rack)], crate::link::sent_bytes(&rack) as f64);
         let Some(agent) = agent else { continue };
         for (oob, record) in
             world.oobs.tagged(&Tag::Rack(rack.clone())).filter_map(|oob| Some((oob, Record::of(oob)?)))

@@ -116,3 +116,20 @@ fn peek<R: Read>(mut reader: R, length: usize) -> Result<(Vec<u8>, impl Read + u
     (&mut reader).take(length as u64).read_to_end(&mut start).map_err(Error::new)?;
     Ok((start.clone(), Cursor::new(start).chain(reader)))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_file_is_read_only_up_to_the_limit() {
+        let (_, mut text, gauge) = open(io::repeat(b'a')).unwrap();
+        let (mut buffer, mut total) = (vec![0; MAX_STEP / 2], 0);
+        while let Ok(length) = text.read(&mut buffer) {
+            total += length as u64;
+            assert!(total <= MAX_BYTES);
+            gauge.step();
+        }
+        assert_eq!(gauge.explain(""), "the catalogue is over 512 MiB, unpacked");
+    }
+}

@@ -4,7 +4,12 @@ const LEGAL_FORMS: [&str; 7] = ["inc", "corp", "corporation", "co", "ltd", "llc"
 
 /// Without case and punctuation. A `+` stays, since a Gen10+ is not a Gen10.
 pub fn fold(name: &str) -> String {
-    name.to_lowercase().replace('+', "plus").chars().filter(|c| c.is_alphanumeric()).collect()
+    folded(name).collect()
+}
+
+fn folded(name: &str) -> impl Iterator<Item = char> {
+    let spelt = |c: char| c.to_lowercase().chain(if c == '+' { "plus" } else { "" }.chars());
+    name.chars().flat_map(spelt).filter(|c| c.is_alphanumeric())
 }
 
 /// Lower-case letters and digits with single dashes between them, of at most `limit` bytes.
@@ -30,6 +35,12 @@ impl Model {
             words.pop();
         }
         Self(format!("model:{}/{}", words.concat(), fold(kind)))
+    }
+
+    /// Quick where it is another type.
+    pub fn is(&self, manufacturer: &str, kind: &str) -> bool {
+        self.0.rsplit('/').next().is_some_and(|own| folded(kind).eq(own.chars()))
+            && *self == Self::new(manufacturer, kind)
     }
 
     pub fn id(&self) -> &str {

@@ -1,6 +1,7 @@
 //! The QUIC endpoint that agents dial.
 
 mod admission;
+mod fetch;
 mod session;
 
 use std::{
@@ -10,8 +11,10 @@ use std::{
 };
 
 use anyhow::{Context as _, Result, anyhow, bail};
+pub use fetch::sent_bytes;
 use rackwright_certs::quic;
 use rackwright_protocol::{
+    bmc::Fingerprint,
     codec::{self, MAX_ENROL_FRAME, MAX_FRAME, VERSIONS},
     now,
     plan::{Plan, Stamp},
@@ -51,6 +54,11 @@ impl Links {
         {
             link.plan.send_replace(Some((stamp, plan.into())));
         }
+    }
+
+    /// Whether a connected rack may fetch this package.
+    pub fn is_planned(&self, sha256: Fingerprint) -> bool {
+        self.0.lock().expect("panics abort").values().any(|link| fetch::names(&link.plan.borrow(), sha256))
     }
 
     /// For streams beside the one of Plans and Reports.

@@ -13,7 +13,7 @@ use rackwright_protocol::{
 };
 use tokio::sync::{mpsc, watch};
 
-use super::{Channel, Delivery, Link};
+use super::{Channel, Delivery, Link, fetch};
 use crate::{
     cluster,
     context::Context,
@@ -55,6 +55,7 @@ pub async fn run(context: &Context, connection: quinn::Connection, channel: Chan
     }
     let ended = tokio::select! {
         result = session.listen(channel.receiver, batches) => result,
+        result = fetch::serve(&context.store, &rack, &connection, plans.clone()) => result,
         result = speak(channel.sender, held, plans, outgoing) => result,
         result = session.record(events) => result,
     };

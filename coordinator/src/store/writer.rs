@@ -113,12 +113,12 @@ impl Writer {
         Ok(())
     }
 
-    /// Stores the file if it is as expected. It is durable when this returns.
+    #[cfg(test)]
     pub async fn finish(self, checksum: Option<&Checksum>, size: Option<u64>) -> Result<Blob, Error> {
         self.verify(checksum, size).await?.commit().await
     }
 
-    /// The first half of [`Self::finish`], for a caller with checks of its own.
+    /// Ends the file and checks it. The caller may look into the draft before it commits it.
     pub async fn verify(mut self, checksum: Option<&Checksum>, size: Option<u64>) -> Result<Draft, Error> {
         self.hand_over().await?;
         let Spool { file, hasher, .. } = self.take_spool().await?;
@@ -177,7 +177,7 @@ impl Draft {
         File::open(self.file.path()).map_err(|error| self.store.unusable(error))
     }
 
-    /// Replaces any file of the same digest, which mends a damaged one.
+    /// It is durable when this returns. It replaces any file of the same digest, which mends a damaged one.
     pub async fn commit(self) -> Result<Blob, Error> {
         let (store, file, blob) = (&self.store, self.open()?, self.blob);
         if let Some(bucket) = &store.0.bucket {

@@ -32,10 +32,8 @@ pub enum Error {
          or add its authority"
     )]
     CertificateUntrusted(String),
-    #[error(
-        "cannot agree on TLS with the BMC: {0}; it needs TLS 1.2 or later with ECDHE, AES-GCM or ChaCha20, \
-         and an RSA key of at least 2048 bits or an EC key, so update its firmware or use IPMI"
-    )]
+    /// The text has the remedy, which depends on whether legacy TLS was tried.
+    #[error("cannot agree on TLS with the BMC: {0}")]
     UnsupportedTls(String),
     #[error("the BMC is busy: {0}; try again later")]
     Busy(String),

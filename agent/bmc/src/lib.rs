@@ -8,6 +8,7 @@ mod health;
 mod ipmi;
 mod placeholder;
 mod redfish;
+mod update;
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,6 +21,7 @@ use rackwright_protocol::{
     health::{Health, LogEntry},
 };
 pub use redfish::Recording;
+pub use update::{Apply, Progress, SendError, Ticket, UpdatePlan, Upload, Way};
 
 /// The most hosts reported for one BMC.
 pub const MAX_SYSTEMS: usize = 64;
@@ -29,6 +31,23 @@ const CALL_DEADLINE: Duration = Duration::from_secs(120);
 /// For calls that read a hundred resources, one at a time.
 const WALK_DEADLINE: Duration = Duration::from_secs(300);
 const LOGOUT_DEADLINE: Duration = Duration::from_secs(10);
+
+/// An endpoint, and what it takes to reach it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Route {
+    pub endpoint: Endpoint,
+    /// Where modern TLS fails, allow TLS 1.0 and 1.1, RSA key exchange, CBC and small keys. That takes
+    /// the program `openssl`.
+    pub legacy_tls: bool,
+    /// The IPMI cipher suite to try first.
+    pub cipher_suite: Option<u8>,
+}
+
+impl From<Endpoint> for Route {
+    fn from(endpoint: Endpoint) -> Self {
+        Self { endpoint, legacy_tls: false, cipher_suite: None }
+    }
+}
 
 /// What a BMC tells a stranger.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -103,10 +122,11 @@ pub enum BootDevice {
 }
 
 /// Checks that a BMC of that protocol answers there. Sends no credentials.
-pub async fn probe(endpoint: Endpoint) -> Result<Probe, Error> {
-    match endpoint.protocol {
-        Protocol::Redfish | Protocol::RedfishHttp => Box::pin(redfish::probe(endpoint)).await,
-        Protocol::Ipmi => Box::pin(ipmi::probe(endpoint.address)).await,
+pub async fn probe(route: impl Into<Route>) -> Result<Probe, Error> {
+    let route = route.into();
+    match route.endpoint.protocol {
+        Protocol::Redfish | Protocol::RedfishHttp => Box::pin(redfish::probe(route)).await,
+        Protocol::Ipmi => Box::pin(ipmi::probe(route.endpoint.address)).await,
     }
 }
 
@@ -132,13 +152,19 @@ macro_rules! dispatch {
 
 impl Bmc {
     /// Logs in, at the cost of at most one failed authentication. `Ok` proves the password.
-    pub async fn login(endpoint: Endpoint, trust: Trust, credentials: &Credentials) -> Result<Bmc, Error> {
-        Ok(Self(match endpoint.protocol {
+    pub async fn login(
+        route: impl Into<Route>,
+        trust: Trust,
+        credentials: &Credentials,
+    ) -> Result<Bmc, Error> {
+        let route = route.into();
+        Ok(Self(match route.endpoint.protocol {
             Protocol::Redfish | Protocol::RedfishHttp => {
-                Backend::Redfish(Box::new(Box::pin(redfish::login(endpoint, trust, credentials)).await?))
+                Backend::Redfish(Box::new(Box::pin(redfish::login(route, trust, credentials)).await?))
             }
             Protocol::Ipmi => {
-                Backend::Ipmi(Box::new(Box::pin(ipmi::Client::login(endpoint.address, credentials)).await?))
+                let login = ipmi::Client::login(route.endpoint.address, route.cipher_suite, credentials);
+                Backend::Ipmi(Box::new(Box::pin(login).await?))
             }
         }))
     }
@@ -146,15 +172,16 @@ impl Bmc {
     /// Answers [`Error::PasswordChangeRequired`]. Costs what a login costs. After any error but
     /// `Rejected`, either password may be the valid one.
     pub async fn change_initial_password(
-        endpoint: Endpoint,
+        route: impl Into<Route>,
         trust: Trust,
         credentials: &Credentials,
         new: &Secret,
     ) -> Result<(), Error> {
-        if endpoint.protocol == Protocol::Ipmi {
+        let route = route.into();
+        if route.endpoint.protocol == Protocol::Ipmi {
             return Err(Error::Unsupported("IPMI has no forced change of password".into()));
         }
-        Box::pin(redfish::change_initial_password(endpoint, trust, credentials, new)).await
+        Box::pin(redfish::change_initial_password(route, trust, credentials, new)).await
     }
 
     /// The leaf certificate that this session is pinned to.
@@ -162,6 +189,14 @@ impl Bmc {
         match &self.0 {
             Backend::Redfish(client) => client.certificate(),
             Backend::Ipmi(_) => None,
+        }
+    }
+
+    /// The IPMI cipher suite that worked, for the next [`Route`].
+    pub fn cipher_suite(&self) -> Option<u8> {
+        match &self.0 {
+            Backend::Redfish(_) => None,
+            Backend::Ipmi(client) => Some(client.cipher_suite()),
         }
     }
 
@@ -232,7 +267,17 @@ impl Bmc {
 
     /// Overrides the boot device, and reads the override back.
     pub async fn set_boot(&mut self, path: &str, device: BootDevice, mode: BootMode) -> Result<(), Error> {
-        dispatch!(self, CALL_DEADLINE, set_boot(path; device, mode))
+        dispatch!(self, WALK_DEADLINE, set_boot(path; device, mode))
+    }
+
+    /// Stages BIOS settings for the next boot, and reads the pending values back. Safe to repeat.
+    pub async fn set_bios(&mut self, path: &str, settings: &[(String, String)]) -> Result<(), Error> {
+        match &mut self.0 {
+            Backend::Redfish(client) => {
+                within(WALK_DEADLINE, Box::pin(client.set_bios(path, settings))).await
+            }
+            Backend::Ipmi(_) => Err(Error::Unsupported("IPMI has no BIOS settings".into())),
+        }
     }
 
     /// Empties the host's virtual CD and DVD drives, inserts `url` if given, and reads that back.

@@ -6,6 +6,7 @@ use ipmi_rs_core::app::DeviceId;
 use rackwright_protocol::{
     Uuid,
     bmc::{BootMode, Credentials, Led, Power},
+    firmware::{BMC, Component, Inventory},
     hardware::{Hardware, Identity, is_usable_uuid},
 };
 
@@ -41,8 +42,12 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn login(address: SocketAddr, credentials: &Credentials) -> Result<Self, Error> {
-        let link = Link::open(address, credentials).await?;
+    pub async fn login(
+        address: SocketAddr,
+        suite: Option<u8>,
+        credentials: &Credentials,
+    ) -> Result<Self, Error> {
+        let link = Link::open(address, suite, credentials).await?;
         Ok(Self {
             link,
             username: credentials.username.clone(),
@@ -50,6 +55,10 @@ impl Client {
             sensors: None,
             log: Tail::default(),
         })
+    }
+
+    pub fn cipher_suite(&self) -> u8 {
+        self.link.suite.number()
     }
 
     pub fn abandon(&mut self) {
@@ -76,7 +85,6 @@ impl Client {
 
     pub async fn hardware(&mut self) -> Result<Hardware, Error> {
         let device = tolerate(self.device().await, Error::is_answer)?;
-        let version = |id: DeviceId| format!("{}.{:02}", id.major_fw_revision, id.minor_fw_revision);
         Ok(Hardware { bmc_version: device.map(version), ..Hardware::default() })
     }
 
@@ -86,6 +94,17 @@ impl Client {
             .into_iter()
             .map(|version| Firmware { name: "BMC".into(), version: Some(version) })
             .collect())
+    }
+
+    pub async fn scan(&mut self) -> Result<Inventory, Error> {
+        let device = tolerate(self.device().await, Error::is_lasting_answer)?;
+        let bmc = |id| Component {
+            name: BMC.into(),
+            label: "BMC".into(),
+            version: Some(version(id)),
+            ids: Vec::new(),
+        };
+        Ok(Inventory { components: device.map(bmc).into_iter().collect(), ..Inventory::default() })
     }
 
     pub async fn set_power(&mut self, action: PowerAction) -> Result<(), Error> {
@@ -133,21 +152,36 @@ impl Client {
         for optional in [commands::stop_boot_timer(), commands::clear_boot_acknowledgement()] {
             tolerate(self.link.run(optional).await, Error::is_lasting_answer)?;
         }
+        let mut shown = self.write_boot_flags(flags, selector).await?;
+        // A host that boots clears the valid bit, and only then does that say nothing.
+        if was_dropped(shown, selector) && self.power().await? == Power::Off {
+            shown = self.write_boot_flags(flags, selector).await?;
+            if was_dropped(shown, selector) {
+                return Err(Error::Refused(
+                    "the BMC accepted the boot device but does not keep it valid".into(),
+                ));
+            }
+        }
+        match shown {
+            Some((flags, shown)) if flags & BOOT_VALID != 0 && shown != selector => {
+                Err(Error::Refused("the BMC accepted the boot device but shows another".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The flags and the selector that the BMC then shows, if any.
+    async fn write_boot_flags(&mut self, flags: u8, selector: u8) -> Result<Option<(u8, u8)>, Error> {
         match self.link.run(commands::set_boot_flags(flags, selector)).await {
             Err(Error::Refused(_)) if flags & BOOT_PERSISTENT != 0 => {
                 self.link.run(commands::set_boot_flags(flags & !BOOT_PERSISTENT, selector)).await?
             }
             outcome => outcome?,
         };
-        // Flags without the valid bit say nothing: a booting host clears it, and some BMCs never show it.
-        match tolerate(self.link.run(commands::boot_flags()).await, Error::is_answer)?.as_deref() {
-            Some([_, _, flags, shown, ..])
-                if flags & BOOT_VALID != 0 && shown & BOOT_SELECTOR != selector =>
-            {
-                Err(Error::Refused("the BMC accepted the boot device but shows another".into()))
-            }
-            _ => Ok(()),
-        }
+        Ok(match tolerate(self.link.run(commands::boot_flags()).await, Error::is_answer)?.as_deref() {
+            Some([_, _, flags, shown, ..]) => Some((*flags, shown & BOOT_SELECTOR)),
+            _ => None,
+        })
     }
 
     async fn power(&mut self) -> Result<Power, Error> {
@@ -166,6 +200,15 @@ impl Client {
         let guid = data.and_then(|data| data.first_chunk().copied()).unwrap_or(self.link.guid);
         Ok(Some(Uuid::from_bytes_le(guid)).filter(|uuid| is_usable_uuid(*uuid)))
     }
+}
+
+fn version(id: DeviceId) -> String {
+    format!("{}.{:02}", id.major_fw_revision, id.minor_fw_revision)
+}
+
+/// Some BMCs show the device but none of the flags, so never the valid bit.
+fn was_dropped(shown: Option<(u8, u8)>, selector: u8) -> bool {
+    shown.is_some_and(|(flags, shown)| flags & BOOT_VALID == 0 && (flags != 0 || shown != selector))
 }
 
 fn power(chassis_status: &[u8]) -> Option<Power> {
@@ -204,6 +247,12 @@ mod tests {
     fn the_led_is_known_only_where_the_bmc_says_so() {
         let shown = [0x00, 0x20, 0x41, 0x50, 0x60, 0x70].map(|state| led(&[1, 0, state]));
         assert_eq!(shown, [None, None, Some(Led::Off), Some(Led::On), Some(Led::On), None]);
+    }
+
+    #[test]
+    fn flags_without_the_valid_bit_are_dropped_unless_the_bmc_shows_no_flags_at_all() {
+        let shown = [Some((0xa0, 4)), Some((0, 4)), None, Some((0x20, 4)), Some((0, 0))];
+        assert_eq!(shown.map(|shown| was_dropped(shown, 4)), [false, false, false, true, true]);
     }
 
     #[test]

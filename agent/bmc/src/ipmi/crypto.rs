@@ -19,6 +19,13 @@ pub enum Suite {
 }
 
 impl Suite {
+    pub fn number(self) -> u8 {
+        match self {
+            Self::Sha256 => 17,
+            Self::Sha1 => 3,
+        }
+    }
+
     /// The numbers of its authentication, integrity and confidentiality algorithms.
     pub fn algorithms(self) -> [u8; 3] {
         match self {

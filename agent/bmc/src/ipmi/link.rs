@@ -13,7 +13,7 @@ use ipmi_rs_core::{
 use rackwright_protocol::bmc::Credentials;
 use tokio::{
     net::UdpSocket,
-    time::{Instant, timeout_at},
+    time::{Instant, sleep_until, timeout_at},
 };
 
 use super::{
@@ -31,6 +31,9 @@ pub const BRIEFLY: Waits = &[700, 1300];
 pub const PATIENTLY: Waits = &[1000, 1000, 2000, 2000];
 /// For a reset, and for RAKP 1: it names the user, and a BMC may count each copy as a failed login.
 const ONCE: Waits = &[6000];
+
+/// The least time from an answer to the next command. Small BMCs drop what comes back to back.
+pub const PACE: Duration = Duration::from_millis(10);
 
 pub struct Wire {
     socket: UdpSocket,
@@ -106,9 +109,13 @@ impl Wire {
     }
 
     /// Some BMCs ignore an offer that they dislike, so silence also leads to the next suite.
-    async fn agree_on_suite(&self) -> Result<(Offer, u32), Error> {
+    async fn agree_on_suite(&self, known: Option<u8>) -> Result<(Offer, u32), Error> {
+        let mut suites = [Suite::Sha256, Suite::Sha1];
+        suites.sort_by_key(|suite| Some(suite.number()) != known);
         let mut all_declined = true;
-        for (tag, suite, waits) in [(1, Suite::Sha256, BRIEFLY), (2, Suite::Sha1, PATIENTLY)] {
+        for (tag, suite) in (1..).zip(suites) {
+            let waits =
+                if suite == Suite::Sha256 && known != Some(suite.number()) { BRIEFLY } else { PATIENTLY };
             let offer = Offer { suite, tag, console_id: rand::random::<u32>().max(1) };
             match self.ask(waits, &offer.request(), |packet| offer.read_response(packet)).await? {
                 Some(OfferAnswer::Taken { bmc_id }) => return Ok((offer, bmc_id)),
@@ -138,10 +145,16 @@ pub struct Link {
     pub channel: u8,
     /// The managed system's GUID, as the handshake gave it.
     pub guid: [u8; 16],
+    pub suite: Suite,
+    answered: Instant,
 }
 
 impl Link {
-    pub async fn open(address: SocketAddr, credentials: &Credentials) -> Result<Self, Error> {
+    pub async fn open(
+        address: SocketAddr,
+        suite: Option<u8>,
+        credentials: &Credentials,
+    ) -> Result<Self, Error> {
         if credentials.username.len() > MAX_USERNAME || credentials.password.expose().len() > MAX_PASSWORD {
             return Err(Error::Refused(format!(
                 "IPMI takes user names of at most {MAX_USERNAME} bytes and passwords of at most {MAX_PASSWORD}"
@@ -149,7 +162,7 @@ impl Link {
         }
         let wire = Wire::connect(address).await?;
         let channel = wire.capabilities(PATIENTLY).await?.channel_number & 0x0f;
-        let (offer, bmc_id) = wire.agree_on_suite().await?;
+        let (offer, bmc_id) = wire.agree_on_suite(suite).await?;
 
         let exchange = Exchange { offer, bmc_id, nonce: rand::random(), credentials };
         let agreement = match wire.ask(ONCE, &exchange.rakp_1(), |packet| exchange.read_rakp_2(packet)).await
@@ -165,7 +178,14 @@ impl Link {
         };
 
         // From here on the BMC may hold a session, which dropping `link` closes.
-        let mut link = Self { wire, session: Some(agreement.session.clone()), channel, guid: agreement.guid };
+        let mut link = Self {
+            wire,
+            session: Some(agreement.session.clone()),
+            channel,
+            guid: agreement.guid,
+            suite: offer.suite,
+            answered: Instant::now(),
+        };
         // RAKP 2 has shown the password to be right, so repeating RAKP 3 cannot fail a login.
         let read = |packet: &[u8]| exchange.read_rakp_4(&agreement, packet);
         let verdict = link.wire.ask(PATIENTLY, &agreement.rakp_3, read).await?;
@@ -209,12 +229,16 @@ impl Link {
 
     async fn exchange(&mut self, request: &Message, waits: Waits) -> Result<Option<Response>, Error> {
         let session = self.session.as_mut().ok_or(Error::SessionLost)?;
+        if self.answered.elapsed() < PACE {
+            sleep_until(self.answered + PACE).await;
+        }
         session.begin();
         for wait in waits {
             let packet = session.transmit(request, rand::random());
             let response =
                 self.wire.ask_once(*wait, &packet, |packet| session.handle(request, packet)).await?;
             if response.is_some() {
+                self.answered = Instant::now();
                 return Ok(response);
             }
         }

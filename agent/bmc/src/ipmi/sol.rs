@@ -46,7 +46,7 @@ pub struct Sol {
 impl Sol {
     /// Logs in, at the cost of at most one failed authentication.
     pub async fn login(address: SocketAddr, credentials: &Credentials) -> Result<Self, Error> {
-        let link = Box::pin(Link::open(address, credentials)).await?;
+        let link = Box::pin(Link::open(address, None, credentials)).await?;
         let (port, now) = (address.port(), Instant::now());
         Ok(Self { link, port, serial: None, events: VecDeque::new(), heard: now, next_keep_alive: now })
     }

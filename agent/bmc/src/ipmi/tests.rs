@@ -72,6 +72,7 @@ impl Responder {
                 self.console_id = request[4..8].try_into().unwrap();
                 [&id, &request[8..32]].concat()
             }
+            0x10 => return Some(packet::plain(0x11, &[request[0], 0x11])),
             0x12 => {
                 self.console_nonce = request[8..24].to_vec();
                 self.user = [&request[24..25], &request[27..]].concat();
@@ -118,9 +119,21 @@ fn respond(request: &[u8]) -> Vec<u8> {
 }
 
 #[tokio::test]
+async fn commands_are_paced_and_a_remembered_suite_that_fails_gives_way() {
+    let address = Responder::start().await;
+    let mut client = Client::login(address, Some(3), &Credentials::new("admin", PASSWORD)).await.unwrap();
+    assert_eq!(client.cipher_suite(), 17);
+    let start = std::time::Instant::now();
+    for _ in 0..=20 {
+        client.hardware().await.unwrap();
+    }
+    assert!(start.elapsed() >= 20 * super::link::PACE);
+}
+
+#[tokio::test]
 async fn sensor_records_are_read_in_pieces_and_power_comes_from_dcmi() {
     let address = Responder::start().await;
-    let mut client = Client::login(address, &Credentials::new("admin", PASSWORD)).await.unwrap();
+    let mut client = Client::login(address, None, &Credentials::new("admin", PASSWORD)).await.unwrap();
     let health = client.health().await.unwrap();
     assert_eq!((health.complaints, health.power_watts), (vec!["Fan 1".to_owned()], Some(300)));
 }
@@ -155,9 +168,9 @@ async fn ipmitool_and_this_client_agree_on_suite_17() {
     let theirs = ipmitool.await.expect("ipmitool is missing; tests/run installs it");
     assert_eq!(String::from_utf8_lossy(&theirs.stdout), "Chassis Power is on\n", "{theirs:?}");
 
-    let mut client = Client::login(address, &Credentials::new("admin", PASSWORD)).await.unwrap();
+    let mut client = Client::login(address, None, &Credentials::new("admin", PASSWORD)).await.unwrap();
     assert_eq!(client.state().await.unwrap().power, Some(Power::On));
-    let wrong = Client::login(address, &Credentials::new("admin", "wrong")).await;
+    let wrong = Client::login(address, None, &Credentials::new("admin", "wrong")).await;
     assert_eq!(wrong.err(), Some(Error::Rejected));
 }
 

@@ -52,23 +52,44 @@ impl Client {
 
     pub async fn ensure_account(&mut self, wanted: &Credentials) -> Result<(), Error> {
         let (collection, accounts) = self.accounts(Error::is_lasting_answer).await?;
-        let path = match accounts.iter().find(|account| account.is_named(&wanted.username)) {
+        let account = match accounts.iter().find(|account| account.is_named(&wanted.username)) {
             // The account evidently works, and a change of its password can end the session.
             Some(account) if wanted.username == self.username => {
                 return self.set_own_password(&account.path, &wanted.password).await;
             }
             Some(account) => {
                 self.update(account, wanted).await?;
-                account.path.clone()
+                Account { path: account.path.clone(), body: self.get(&account.path).await? }
             }
             None => {
-                self.create(&collection, &accounts, wanted).await?;
-                self.account_named(&wanted.username).await?.ok_or_else(|| {
-                    Error::Refused("the BMC accepted the new account but does not list it".into())
-                })?
+                let slot = self.create(&collection, &accounts, wanted).await?;
+                self.created_account(&collection, &accounts, slot, &wanted.username).await?
             }
         };
-        self.mend(&path, &wanted.username).await
+        self.mend(account, &wanted.username).await
+    }
+
+    /// Looks in its slot or among the new members first, which spares reading all accounts again.
+    async fn created_account(
+        &mut self,
+        collection: &str,
+        before: &[Account],
+        slot: Option<String>,
+        username: &str,
+    ) -> Result<Account, Error> {
+        let mut likely = Vec::from_iter(slot);
+        if likely.is_empty() {
+            likely = self.members(collection).await?;
+            likely.retain(|path| before.iter().all(|known| known.path != *path));
+        }
+        for path in likely.into_iter().take(MAX_ACCOUNTS) {
+            let body = tolerate(self.get(&path).await, Error::is_lasting_answer)?.unwrap_or_default();
+            if body["UserName"] == username {
+                return Ok(Account { path, body });
+            }
+        }
+        let unlisted = || Error::Refused("the BMC accepted the new account but does not list it".into());
+        self.account_named(username).await?.ok_or_else(unlisted)
     }
 
     pub async fn disable_account(&mut self, username: &str) -> Result<(), Error> {
@@ -99,7 +120,7 @@ impl Client {
             Err(Error::PasswordChangeRequired) => None,
             found => found?,
         };
-        found.ok_or_else(|| {
+        found.map(|account| account.path).ok_or_else(|| {
             Error::Unsupported("it does not say where this account is; use its web interface".into())
         })
     }
@@ -109,12 +130,16 @@ impl Client {
         let Some(path) = self.root.account_service.clone() else { return Ok(None) };
         let service = tolerate(self.get(&path).await, |error| matches!(error, Error::Unsupported(_)))?;
         let service = service.filter(|service| service["ServiceEnabled"] != false).unwrap_or_default();
-        Ok(self.follow(&service["Accounts"]).map(|accounts| (service, accounts)))
+        self.learned.accounts = self.follow(&service["Accounts"]);
+        Ok(self.learned.accounts.clone().map(|accounts| (service, accounts)))
     }
 
     /// The collection's path and its readable members. One that is only busy may be ours, so that fails.
     async fn accounts(&mut self, harmless: fn(&Error) -> bool) -> Result<(String, Vec<Account>), Error> {
-        let Some((_, collection)) = self.account_service().await? else {
+        if self.learned.accounts.is_none() {
+            self.account_service().await?;
+        }
+        let Some(collection) = self.learned.accounts.clone() else {
             return Err(Error::Unsupported("it has no account service".into()));
         };
         let paths = self.members(&collection).await?;
@@ -129,22 +154,23 @@ impl Client {
         Ok((collection, accounts))
     }
 
-    async fn account_named(&mut self, username: &str) -> Result<Option<String>, Error> {
+    async fn account_named(&mut self, username: &str) -> Result<Option<Account>, Error> {
         let (_, accounts) = self.accounts(Error::is_lasting_answer).await?;
-        Ok(accounts.into_iter().find(|account| account.is_named(username)).map(|account| account.path))
+        Ok(accounts.into_iter().find(|account| account.is_named(username)))
     }
 
+    /// The slot that it took, if it took one.
     async fn create(
         &mut self,
         collection: &str,
         accounts: &[Account],
         wanted: &Credentials,
-    ) -> Result<(), Error> {
+    ) -> Result<Option<String>, Error> {
         let mut refusal = Error::Unsupported("it takes no new accounts".into());
         for body in creation_requests(accounts, self.root.hpe_section, wanted) {
             let reply = self.post(collection, &body).await?;
             if reply.status.is_success() {
-                return Ok(());
+                return Ok(None);
             }
             refusal = reply.error();
             // After any other answer the account may exist, and a second try could double it.
@@ -163,7 +189,7 @@ impl Client {
         let body = json!({
             "UserName": wanted.username, "Password": wanted.password.expose(), "RoleId": ROLE, "Enabled": true,
         });
-        self.patch(&slot.path, &body, is_vacant).await.map(drop)
+        self.patch(&slot.path, &body, is_vacant).await.map(|_| Some(slot.path.clone()))
     }
 
     async fn update(&mut self, account: &Account, wanted: &Credentials) -> Result<(), Error> {
@@ -179,10 +205,10 @@ impl Client {
         outcome
     }
 
-    /// Reads the account back, and mends what the BMC left out.
-    async fn mend(&mut self, path: &str, username: &str) -> Result<(), Error> {
+    /// Mends what the BMC left out of an account that has just been read back.
+    async fn mend(&mut self, account: Account, username: &str) -> Result<(), Error> {
         let is_ours = |now: &Value| now["UserName"] == username;
-        let mut account = self.get(path).await?;
+        let (path, mut account) = (&account.path, account.body);
         if !repairs(&account).is_empty() {
             self.patch(path, &repairs(&account).into(), is_ours).await?;
             account = self.get(path).await?;

@@ -1,21 +1,21 @@
 //! Authenticated reads and writes.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Instant,
+};
 
 use http::{HeaderName, HeaderValue, Method, StatusCode, header};
-use rackwright_protocol::bmc::Fingerprint;
-use serde_json::Value;
+use rackwright_protocol::bmc::{Endpoint, Fingerprint};
+use serde_json::{Value, json};
 
 use super::{
     json::Json,
     link,
     reply::Reply,
-    transport::{Call, Failure, Patience, Transport},
+    transport::{Call, Failure, Transport},
 };
-use crate::{Error, LOGOUT_DEADLINE, Trust, error::tolerate};
-
-const MAX_MEMBERS: usize = 1024;
-pub const MAX_PAGES: usize = 128;
+use crate::{Error, LOGOUT_DEADLINE, error::tolerate};
 
 /// The header that authenticates a request.
 pub type Proof = (HeaderName, HeaderValue);
@@ -31,6 +31,18 @@ pub struct Root {
     pub sessions: Option<String>,
     /// `Hp` or `Hpe`, if the root has that OEM section.
     pub hpe_section: Option<&'static str>,
+    pub task_service: Option<String>,
+    pub job_service: Option<String>,
+    /// The query that asks for a collection's members whole.
+    pub expand: Option<&'static str>,
+    /// Its vendor and its OEM sections, in lower case.
+    pub makers: Vec<String>,
+}
+
+impl Root {
+    pub fn is_by(&self, maker: &str) -> bool {
+        self.makers.iter().any(|it| it.split(' ').next() == Some(maker))
+    }
 }
 
 /// What a session has found out, to spare later calls the requests.
@@ -42,6 +54,30 @@ pub struct Learned {
     pub logs: HashMap<String, String>,
     /// How many NTP servers the BMC took, when given more.
     pub ntp_room: Option<usize>,
+    /// The collection of accounts.
+    pub accounts: Option<String>,
+    /// The systems as last listed, boards included.
+    pub systems: Option<Vec<String>>,
+    /// The hosts among them, if all could be read.
+    pub hosts: Option<Vec<String>>,
+    /// The only host's path and body as just read. Any request drops it.
+    pub just_read: Option<(String, Value, Instant)>,
+    /// The links of systems and managers that lead to their logs.
+    pub outlines: HashMap<String, Value>,
+    /// The collection of Dell jobs, once it has been looked for.
+    pub dell_jobs: Option<Option<String>>,
+}
+
+impl Learned {
+    pub fn outline(&mut self, path: &str, body: &Value) {
+        let link = |link: &Value| link.href().filter(|it| it.len() <= link::MAX_LINK).map(String::from);
+        let managers = body["Links"]["ManagedBy"].items().iter().filter_map(link).take(crate::MAX_SYSTEMS);
+        if self.outlines.len() < 2 * crate::MAX_SYSTEMS {
+            let links = json!({"ManagedBy": managers.collect::<Vec<_>>()});
+            self.outlines
+                .insert(path.to_owned(), json!({"LogServices": link(&body["LogServices"]), "Links": links}));
+        }
+    }
 }
 
 pub struct Client {
@@ -74,12 +110,16 @@ impl Client {
     }
 
     pub fn certificate(&self) -> Option<Fingerprint> {
-        self.transport.certificate
+        self.transport.dialler.certificate
+    }
+
+    pub(super) fn endpoint(&self) -> Endpoint {
+        self.transport.dialler.endpoint
     }
 
     /// Where a link leads, unless it leaves this BMC.
     pub(super) fn follow(&self, link: &Value) -> Option<String> {
-        link::resolve(self.transport.endpoint, link.href()?)
+        link::resolve(self.endpoint(), link.href()?)
     }
 
     pub(super) async fn send_with_proof(&mut self, mut call: Call<'_>) -> Result<Reply, Failure> {
@@ -88,12 +128,7 @@ impl Client {
     }
 
     pub(super) async fn send(&mut self, call: Call<'_>) -> Result<Reply, Error> {
-        if self.lost {
-            return Err(Error::SessionLost);
-        }
-        let Some(path) = link::resolve(self.transport.endpoint, call.path) else {
-            return Err(Error::Refused("the path is empty, too long or on another host".into()));
-        };
+        let path = self.admit(call.path)?;
         let sets_own_password = call.method == Method::PATCH
             && self.account.as_deref() == Some(call.path)
             && call.body.is_some_and(|body| body.get("Password").is_some());
@@ -103,6 +138,21 @@ impl Client {
         } else {
             self.send_with_proof(call).await?
         };
+        self.heed(reply)
+    }
+
+    /// The path to ask for, if the session may still ask.
+    pub(super) fn admit(&mut self, path: &str) -> Result<String, Error> {
+        self.learned.just_read = None;
+        if self.lost {
+            return Err(Error::SessionLost);
+        }
+        let elsewhere = || Error::Refused("the path is empty, too long or on another host".into());
+        link::resolve(self.endpoint(), path).ok_or_else(elsewhere)
+    }
+
+    /// Notes a reply that ends the session.
+    pub(super) fn heed(&mut self, reply: Reply) -> Result<Reply, Error> {
         if reply.status == StatusCode::UNAUTHORIZED && !reply.demands_new_password() {
             self.lost = true;
             return Err(Error::SessionLost);
@@ -143,54 +193,6 @@ impl Client {
     pub(super) async fn get_leniently(&mut self, path: Option<String>) -> Result<Value, Error> {
         let Some(path) = path else { return Ok(Value::Null) };
         Ok(tolerate(self.get(&path).await, Error::is_answer)?.unwrap_or_default())
-    }
-
-    /// The paths in a collection, from all of its pages. Its count is ignored, being often wrong.
-    pub(super) async fn members(&mut self, collection: &str) -> Result<Vec<String>, Error> {
-        let (mut members, mut seen, mut pages) = (Vec::new(), HashSet::new(), HashSet::new());
-        let mut next = Some(collection.to_owned());
-        while let Some(path) = next.filter(|path| pages.insert(link::key(path))) {
-            let page = self.get(&path).await?;
-            let known = members.len();
-            let listed = page["Members"].items().iter().filter_map(|member| self.follow(member));
-            members.extend(listed.filter(|member| seen.insert(link::key(member))).take(MAX_MEMBERS + 1));
-            if members.len() > MAX_MEMBERS || pages.len() > MAX_PAGES {
-                return Err(Error::Malformed(format!(
-                    "{collection} has over {MAX_MEMBERS} members or {MAX_PAGES} pages"
-                )));
-            }
-            // A BMC that ignores `$skip` repeats its members under ever new links.
-            let repeats = members.len() == known && !page["Members"].items().is_empty();
-            next = self.next_page(&page).filter(|_| !repeats);
-        }
-        Ok(members)
-    }
-
-    pub(super) fn next_page(&self, page: &Value) -> Option<String> {
-        ["Members@odata.nextLink", "@odata.nextLink"].iter().find_map(|key| self.follow(&page[key]))
-    }
-
-    /// Empty if there is no path, or the BMC answers with an error.
-    pub(super) async fn members_leniently(
-        &mut self,
-        collection: Option<String>,
-    ) -> Result<Vec<String>, Error> {
-        let Some(collection) = collection else { return Ok(Vec::new()) };
-        Ok(tolerate(self.members(&collection).await, Error::is_answer)?.unwrap_or_default())
-    }
-
-    /// What `pick` makes of each readable member. Only one body is held at a time.
-    pub(super) async fn gather<T>(
-        &mut self,
-        members: Vec<String>,
-        pick: impl Fn(&Value) -> Option<T>,
-    ) -> Result<Vec<T>, Error> {
-        let mut picked = Vec::new();
-        for member in members {
-            let body = self.get_leniently(Some(member)).await?;
-            picked.extend(body.is_object().then(|| pick(&body)).flatten());
-        }
-        Ok(picked)
     }
 
     /// Patches a resource if `expected` holds for its body, which is null where it cannot be read.
@@ -243,7 +245,7 @@ impl Client {
         let delete = self.send_with_proof(Call::new(Method::DELETE, &session, None));
         let outcome = tokio::time::timeout(LOGOUT_DEADLINE, delete).await;
         if !matches!(outcome, Ok(Ok(reply)) if reply.status.is_success()) {
-            tracing::debug!(endpoint = %self.transport.endpoint, "the BMC did not confirm the logout");
+            tracing::debug!(endpoint = %self.endpoint(), "the BMC did not confirm the logout");
         }
     }
 }
@@ -255,8 +257,7 @@ impl Drop for Client {
         else {
             return;
         };
-        let trust = self.certificate().map_or(Trust::Any, Trust::Pinned);
-        let mut transport = Transport::new(self.transport.endpoint, trust, Patience::SESSION);
+        let mut transport = Transport::from(self.transport.dialler.clone());
         let proof = self.proof.take();
         runtime.spawn(async move {
             let mut call = Call::new(Method::DELETE, &session, None);

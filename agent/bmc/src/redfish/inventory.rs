@@ -13,7 +13,8 @@ use crate::{Error, placeholder};
 
 impl Client {
     pub async fn hardware(&mut self, path: &str) -> Result<Hardware, Error> {
-        let system = self.get(path).await?;
+        let system = self.system_again(path).await?;
+        self.learned.outline(path, &system);
         let sorted = self.parts(&system["Processors"], |it| Some((processor(it), gpu(it)))).await?;
         let (processors, gpus): (Vec<_>, Vec<_>) = sorted.into_iter().unzip();
         let processors: Vec<Cpu> = processors.into_iter().flatten().collect();
@@ -30,12 +31,16 @@ impl Client {
             }
             gpus.truncate(MAX_DEVICES);
         }
+        if gpus.is_empty() {
+            gpus = self.pcie_gpus(&system).await?;
+        }
+        let manager = self.own_manager(&system, Error::is_answer).await?;
         let mut nics = self.parts(&system["EthernetInterfaces"], nic).await?;
         let mut macs = HashSet::new();
         nics.retain(|nic| macs.insert(nic.mac));
         Ok(Hardware {
             bios_version: system["BiosVersion"].text(),
-            bmc_version: self.bmc_version(&system).await?,
+            bmc_version: manager.and_then(|(_, manager)| manager["FirmwareVersion"].text()),
             cpu,
             memory_mebibytes: self.memory(&system).await?,
             nics,
@@ -54,23 +59,6 @@ impl Client {
         self.gather(members, pick).await
     }
 
-    async fn bmc_version(&mut self, system: &Value) -> Result<Option<String>, Error> {
-        let named = system["Links"]["ManagedBy"].items().iter();
-        let mut managers: Vec<String> = named.filter_map(|link| self.follow(link)).collect();
-        let is_own = !managers.is_empty();
-        if !is_own {
-            managers = self.members_leniently(self.root.managers.clone()).await?;
-        }
-        managers.truncate(MAX_DEVICES);
-        let is_sole = managers.len() == 1;
-        let version = |manager: &Value| {
-            (is_sole || manager["ManagerType"] == "BMC").then(|| manager["FirmwareVersion"].text())
-        };
-        let versions = self.gather(managers, version).await?;
-        // Of several BMCs that the system does not name, any might be another board's.
-        Ok(if is_own || versions.len() == 1 { versions.into_iter().flatten().next() } else { None })
-    }
-
     async fn memory(&mut self, system: &Value) -> Result<Option<u64>, Error> {
         let total = &system["MemorySummary"]["TotalSystemMemoryGiB"];
         let gibibytes = total.as_f64().or_else(|| total.positive::<u32>().map(f64::from));
@@ -82,7 +70,7 @@ impl Client {
     }
 
     async fn disks(&mut self, system: &Value) -> Result<Vec<Disk>, Error> {
-        let endpoint = self.transport.endpoint;
+        let endpoint = self.endpoint();
         let drive_paths = |storage: &Value| {
             let links = storage["Drives"].items().iter().take(MAX_DEVICES);
             Some(links.filter_map(|drive| link::resolve(endpoint, drive.href()?)).collect::<Vec<_>>())

@@ -20,6 +20,10 @@ pub trait Json {
     fn href(&self) -> Option<&str>;
     /// Whether this resource stands for an empty socket or bay.
     fn is_absent(&self) -> bool;
+    /// The values that an action lists for a parameter, inline or in its `info`.
+    fn allowed<'a>(&'a self, parameter: &str, info: &'a Value) -> Vec<&'a str>;
+    /// A resource's OEM action, by the ending of its name, whose start varies with the firmware.
+    fn oem_action(&self, ending: &str) -> &Value;
 }
 
 impl Json for Value {
@@ -57,5 +61,18 @@ impl Json for Value {
 
     fn is_absent(&self) -> bool {
         self["Status"]["State"] == "Absent"
+    }
+
+    fn allowed<'a>(&'a self, parameter: &str, info: &'a Value) -> Vec<&'a str> {
+        let inline = self[format!("{parameter}@Redfish.AllowableValues")].strings();
+        match info["Parameters"].items().iter().find(|it| it["Name"] == parameter) {
+            Some(described) if inline.is_empty() => described["AllowableValues"].strings(),
+            _ => inline,
+        }
+    }
+
+    fn oem_action(&self, ending: &str) -> &Value {
+        let mut actions = self["Actions"]["Oem"].as_object().into_iter().flatten();
+        actions.find(|(name, _)| name.ends_with(ending)).map_or(&Value::Null, |(_, action)| action)
     }
 }

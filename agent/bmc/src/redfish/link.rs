@@ -4,7 +4,7 @@ use rackwright_protocol::bmc::{Endpoint, Protocol};
 use url::{Position, Url};
 
 pub const SERVICE_ROOT: &str = "/redfish/v1/";
-const MAX_LINK: usize = 512;
+pub const MAX_LINK: usize = 512;
 
 /// The value of the `Host` header.
 pub fn authority(endpoint: Endpoint) -> String {
@@ -15,6 +15,19 @@ pub fn authority(endpoint: Endpoint) -> String {
 
 /// The path and query that a link leads to, unless it leaves the endpoint.
 pub fn resolve(endpoint: Endpoint, link: &str) -> Option<String> {
+    if is_plain(link) { Some(link.to_owned()) } else { parse(endpoint, link) }
+}
+
+/// Nearly every link is a path that parsing would leave as it is.
+fn is_plain(link: &str) -> bool {
+    link.starts_with('/')
+        && link.len() <= MAX_LINK
+        && link.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"/._-:".contains(&byte))
+        && !link.contains("//")
+        && !link.contains("/.")
+}
+
+fn parse(endpoint: Endpoint, link: &str) -> Option<String> {
     let (base, url) = join(endpoint, link)?;
     (url.origin() == base.origin()).then(|| target(&url))?
 }
@@ -50,7 +63,19 @@ fn target(url: &Url) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::{prelude::*, test_runner::RngSeed};
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_link_resolves_alike_with_and_without_parsing(link in "/[a-bA-B1/._:\\\\%?#-]{0,8}") {
+            let endpoint = Endpoint { protocol: Protocol::Redfish, address: "192.0.2.1:443".parse().unwrap() };
+            prop_assert_eq!(resolve(endpoint, &link), parse(endpoint, &link));
+        }
+    }
 
     #[test]
     fn only_links_to_the_endpoint_resolve() {

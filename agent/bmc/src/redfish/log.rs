@@ -9,12 +9,7 @@ use rackwright_protocol::{
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{
-    client::{Client, MAX_PAGES},
-    health::parse_severity,
-    json::Json,
-    link,
-};
+use super::{client::Client, collection::MAX_PAGES, health::parse_severity, json::Json, link};
 use crate::{
     Error,
     error::{if_present, tolerate},
@@ -58,11 +53,11 @@ impl Client {
     }
 
     async fn find_log(&mut self, path: &str) -> Result<Option<String>, Error> {
-        let system = self.get(path).await?;
+        let system = self.outline(path).await?;
         let own = self.log_services(&system).await?;
         let mut all = own.clone();
         for manager in if_present(self.managers_of(&system).await)?.unwrap_or_default() {
-            let manager = if_present(self.get(&manager).await)?.unwrap_or_default();
+            let manager = if_present(self.outline(&manager).await)?.unwrap_or_default();
             all.extend(self.log_services(&manager).await?);
         }
         let with_ids = |ids: &[&str], services: &[String]| -> Vec<String> {
@@ -80,6 +75,14 @@ impl Client {
             }
         }
         Ok(None)
+    }
+
+    /// The links as the inventory saw them, but only once: a log that was not found may come later.
+    async fn outline(&mut self, path: &str) -> Result<Value, Error> {
+        match self.learned.outlines.remove(path) {
+            Some(known) => Ok(known),
+            None => self.get(path).await,
+        }
     }
 
     async fn log_services(&mut self, owner: &Value) -> Result<Vec<String>, Error> {

@@ -2,26 +2,24 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderName, HeaderValue, Method, StatusCode, header};
-use rackwright_protocol::{
-    Secret,
-    bmc::{Credentials, Endpoint},
-};
+use rackwright_protocol::{Secret, bmc::Credentials};
 use serde_json::{Value, json};
 
 use super::{
     client::{Client, Proof, Root},
+    connection::Patience,
     json::Json,
     link::{self, SERVICE_ROOT},
     reply::{DELL_PASSWORD_CHANGE, Reply},
-    transport::{Call, Failure, Patience, Transport},
+    transport::{Call, Failure, Transport},
 };
-use crate::{CALL_DEADLINE, Error, Probe, Trust, placeholder, within};
+use crate::{CALL_DEADLINE, Error, Probe, Route, Trust, placeholder, within};
 
 /// Where an iDRAC keeps `root`. Until the password changes, it lets nobody look.
 const DELL_ROOT_ACCOUNT: &str = "/redfish/v1/AccountService/Accounts/2";
 
-pub async fn probe(endpoint: Endpoint) -> Result<Probe, Error> {
-    let mut transport = Transport::new(endpoint, Trust::Any, Patience::PROBE);
+pub async fn probe(route: Route) -> Result<Probe, Error> {
+    let mut transport = Transport::new(route, Trust::Any, Patience::PROBE);
     let root = service_root(&mut transport).await?.unwrap_or_default();
     let oem = || {
         root["Oem"]
@@ -31,11 +29,11 @@ pub async fn probe(endpoint: Endpoint) -> Result<Probe, Error> {
             .find_map(|key| placeholder::meaningful(key))
     };
     let vendor = root["Vendor"].text().or_else(oem).or_else(|| root["Product"].text());
-    Ok(Probe { vendor, uuid: root["UUID"].uuid(), certificate: transport.certificate })
+    Ok(Probe { vendor, uuid: root["UUID"].uuid(), certificate: transport.dialler.certificate })
 }
 
-pub async fn login(endpoint: Endpoint, trust: Trust, credentials: &Credentials) -> Result<Client, Error> {
-    let mut client = Client::new(Transport::new(endpoint, trust, Patience::SESSION), &credentials.username);
+pub async fn login(route: Route, trust: Trust, credentials: &Credentials) -> Result<Client, Error> {
+    let mut client = Client::new(Transport::new(route, trust, Patience::SESSION), &credentials.username);
     let error = match client.authenticate(credentials).await {
         Ok(Access::Full) => return Ok(client),
         Ok(Access::OnlyToChangePassword { .. }) => Error::PasswordChangeRequired,
@@ -46,12 +44,12 @@ pub async fn login(endpoint: Endpoint, trust: Trust, credentials: &Credentials) 
 }
 
 pub async fn change_initial_password(
-    endpoint: Endpoint,
+    route: Route,
     trust: Trust,
     credentials: &Credentials,
     new: &Secret,
 ) -> Result<(), Error> {
-    let mut client = Client::new(Transport::new(endpoint, trust, Patience::SESSION), &credentials.username);
+    let mut client = Client::new(Transport::new(route, trust, Patience::SESSION), &credentials.username);
     let outcome = match client.authenticate(credentials).await {
         Ok(access) => within(CALL_DEADLINE, client.change_own_password(access, new)).await,
         Err(error) => Err(error),
@@ -104,6 +102,9 @@ impl Client {
     }
 
     fn remember(&mut self, root: &Value) {
+        let expand = &root["ProtocolFeaturesSupported"]["ExpandQuery"];
+        let sections = root["Oem"].as_object().into_iter().flat_map(|oem| oem.keys().map(String::as_str));
+        let makers = root["Vendor"].as_str().into_iter().chain(sections).filter_map(placeholder::meaningful);
         self.root = Root {
             systems: self.follow(&root["Systems"]),
             managers: self.follow(&root["Managers"]),
@@ -112,6 +113,11 @@ impl Client {
             update_service: self.follow(&root["UpdateService"]),
             sessions: self.follow(&root["Links"]["Sessions"]),
             hpe_section: ["Hpe", "Hp"].into_iter().find(|name| root["Oem"][name].is_object()),
+            task_service: self.follow(&root["Tasks"]).or_else(|| self.follow(&root["TaskService"])),
+            job_service: self.follow(&root["JobService"]),
+            expand: (expand["NoLinks"] == true)
+                .then(|| if expand["Levels"] == true { "$expand=.($levels=1)" } else { "$expand=." }),
+            makers: makers.take(8).map(|maker| maker.to_lowercase()).collect(),
         };
     }
 
@@ -179,12 +185,12 @@ impl Client {
         let by_id = reply.body["Id"].as_str().map(|id| format!("{}/{id}", sessions.trim_end_matches('/')));
         [reply.header("location"), reply.body["@odata.id"].as_str(), by_id.as_deref()]
             .into_iter()
-            .filter_map(|link| link::path_of(self.transport.endpoint, link?))
+            .filter_map(|link| link::path_of(self.endpoint(), link?))
             .find(|path| link::key(path).contains("session") && link::key(path) != link::key(sessions))
     }
 
     fn restriction(&self, reply: &Reply) -> Option<Access> {
-        let named = reply.expired_account().and_then(|link| link::path_of(self.transport.endpoint, link));
+        let named = reply.expired_account().and_then(|link| link::path_of(self.endpoint(), link));
         let implied = reply.says(DELL_PASSWORD_CHANGE) && self.username == "root";
         let account = named.or_else(|| implied.then(|| DELL_ROOT_ACCOUNT.to_owned()));
         reply.demands_new_password().then_some(Access::OnlyToChangePassword { account })

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use super::{client::Client, json::Json, systems::power};
 use crate::{Error, PowerAction};
 
+const RESET: &str = "#ComputerSystem.Reset";
+
 impl Client {
     pub async fn set_power(&mut self, path: &str, action: PowerAction) -> Result<(), Error> {
         let system = self.get(path).await?;
@@ -17,7 +19,7 @@ impl Client {
             _ if power(&system) == Some(action.goal()) => return Ok(()),
             _ => {}
         }
-        let (target, allowed) = self.reset_action(&system).await?;
+        let (target, allowed) = self.reset_action(&system["Actions"][RESET]).await?;
         let allowed: Vec<&str> = allowed.iter().map(String::as_str).collect();
         let Some(reset_type) = reset_type(action, &allowed, power(&system)) else {
             return Err(Error::Unsupported(format!("none of the system's reset types does {action:?}")));
@@ -36,7 +38,7 @@ impl Client {
 
     pub async fn restart(&mut self, path: &str, graceful: bool) -> Result<(), Error> {
         let system = self.get(path).await?;
-        let (target, allowed) = self.reset_action(&system).await?;
+        let (target, allowed) = self.reset_action(&system["Actions"][RESET]).await?;
         let preferred: &[&str] =
             if graceful { &["GracefulRestart"] } else { &["ForceRestart", "PowerCycle"] };
         let Some(reset_type) = preferred.iter().find(|name| allowed.iter().any(|it| it == *name)) else {
@@ -49,25 +51,16 @@ impl Client {
     }
 
     /// The action's target, and the reset types that it lists.
-    async fn reset_action(&mut self, system: &Value) -> Result<(String, Vec<String>), Error> {
-        let reset = &system["Actions"]["#ComputerSystem.Reset"];
+    pub(super) async fn reset_action(&mut self, reset: &Value) -> Result<(String, Vec<String>), Error> {
         let Some(target) = self.follow(&reset["target"]) else {
-            return Err(Error::Unsupported("the system has no reset action".into()));
+            return Err(Error::Unsupported("there is no reset action".into()));
         };
-        let info;
-        let mut allowed = reset["ResetType@Redfish.AllowableValues"].strings();
-        if allowed.is_empty() {
+        let mut info = Value::Null;
+        if reset.allowed("ResetType", &info).is_empty() {
             info = self.get_leniently(self.follow(&reset["@Redfish.ActionInfo"])).await?;
-            allowed = listed_reset_types(&info);
         }
-        Ok((target, allowed.into_iter().map(String::from).collect()))
+        Ok((target, reset.allowed("ResetType", &info).into_iter().map(String::from).collect()))
     }
-}
-
-fn listed_reset_types(action_info: &Value) -> Vec<&str> {
-    let parameter =
-        action_info["Parameters"].items().iter().find(|parameter| parameter["Name"] == "ResetType");
-    parameter.map(|parameter| parameter["AllowableValues"].strings()).unwrap_or_default()
 }
 
 /// A graceful shutdown never becomes a forced one here: that is the caller's policy.

@@ -27,6 +27,8 @@ pub struct Reply {
     headers: HeaderMap,
     /// Null unless it was JSON.
     pub body: Value,
+    /// Whether it had no body at all, rather than one that is not JSON.
+    pub is_empty: bool,
 }
 
 impl Reply {
@@ -34,7 +36,7 @@ impl Reply {
         // One Latin-1 byte in a drive's name must not cost the whole resource.
         let text = String::from_utf8_lossy(body);
         let body = serde_json::from_str(text.trim_start_matches('\u{feff}')).unwrap_or_default();
-        Self { what, status, headers, body }
+        Self { what, status, headers, body, is_empty: text.is_empty() }
     }
 
     pub fn header(&self, name: &str) -> Option<&str> {
@@ -60,6 +62,18 @@ impl Reply {
         self.messages().any(|(said, _)| said == id)
     }
 
+    /// Each vendor has its own message for this. Dell's are numbered.
+    pub fn lacks_licence(&self) -> bool {
+        let is_of_licence = |(id, _): (&str, _)| id.starts_with("LIC") || id.contains("Licen");
+        self.status == StatusCode::PAYMENT_REQUIRED
+            || self.status.is_client_error() && self.messages().any(is_of_licence)
+    }
+
+    /// As the Update registry does, in `ApplyFailed`, `VerificationFailed` and the like.
+    pub fn says_failed(&self) -> bool {
+        self.messages().any(|(id, _)| id.ends_with("Failed"))
+    }
+
     pub fn is_redfish_error(&self) -> bool {
         self.header("odata-version").is_some() || !self.body["error"]["@Message.ExtendedInfo"].is_null()
     }
@@ -80,11 +94,10 @@ impl Reply {
 
     /// Request, status and message ids. Texts and arguments are left out: they quote refused passwords.
     pub fn summary(&self) -> String {
-        let is_id = |id: &&str| (1..=64).contains(&id.len()) && id.bytes().all(|b| b.is_ascii_alphanumeric());
         let mut ids: Vec<&str> = self
             .messages()
             .map(|(id, _)| id)
-            .filter(is_id)
+            .filter(|id| is_message_id(id))
             .filter(|id| *id != "GeneralError")
             .take(3)
             .collect();
@@ -127,4 +140,8 @@ impl Reply {
             _ => Error::Refused(self.summary()),
         }
     }
+}
+
+pub fn is_message_id(id: &str) -> bool {
+    (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric())
 }

@@ -1,25 +1,34 @@
 //! Which systems are hosts, and who they are.
 
+use std::time::{Duration, Instant};
+
 use rackwright_protocol::{bmc::Power, hardware::Identity};
 use serde_json::Value;
 
 use super::{client::Client, json::Json, led::led, link};
-use crate::{Error, MAX_SYSTEMS, System, placeholder};
+use crate::{Error, MAX_SYSTEMS, System, error::tolerate, placeholder};
+
+const JUST_NOW: Duration = Duration::from_secs(2);
 
 impl Client {
     pub async fn systems(&mut self) -> Result<Vec<System>, Error> {
         let Some(collection) = self.root.systems.clone() else { return Ok(Vec::new()) };
         let mut paths = self.members(&collection).await?;
         paths.sort();
+        (self.learned.systems, self.learned.hosts) = (Some(paths.clone()), None);
+        let is_sole = paths.len() == 1;
         let (mut hosts, mut doubtful, mut failure) = (Vec::new(), Vec::new(), None);
         for path in paths {
             if hosts.len() == MAX_SYSTEMS {
-                tracing::warn!(endpoint = %self.transport.endpoint, "ignoring systems after the first {MAX_SYSTEMS}");
+                tracing::warn!(endpoint = %self.endpoint(), "ignoring systems after the first {MAX_SYSTEMS}");
                 break;
             }
             match self.get(&path).await {
                 Ok(body) => match kind(&body) {
-                    Kind::Host => hosts.push(self.describe(path, &body).await?),
+                    Kind::Host => {
+                        hosts.push(self.describe(path.clone(), &body).await?);
+                        self.learned.just_read = is_sole.then(|| (path, body, Instant::now()));
+                    }
                     Kind::Doubtful => doubtful.push(self.describe(path, &body).await?),
                     Kind::Other => {}
                 },
@@ -31,6 +40,9 @@ impl Client {
             }
         }
         doubtful.truncate(MAX_SYSTEMS);
+        if failure.is_none() && !hosts.is_empty() {
+            self.learned.hosts = Some(hosts.iter().map(|host| host.path.clone()).collect());
+        }
         match failure {
             _ if !hosts.is_empty() => Ok(hosts),
             // The unread one may be the host, and the doubtful one its GPU board.
@@ -65,22 +77,48 @@ impl Client {
         self.follow(system["Links"]["Chassis"].items().first()?)
     }
 
-    /// The managers that a system names, else all of them.
-    pub(super) async fn managers_of(&mut self, system: &Value) -> Result<Vec<String>, Error> {
-        let named = system["Links"]["ManagedBy"].items().iter();
-        let mut managers: Vec<String> = named.filter_map(|link| self.follow(link)).collect();
-        if let (true, Some(all)) = (managers.is_empty(), self.root.managers.clone()) {
-            managers = self.members(&all).await?;
+    /// A system's body. Right after `systems` it need not be read again.
+    pub(super) async fn system_again(&mut self, path: &str) -> Result<Value, Error> {
+        match self.learned.just_read.take() {
+            Some((read, body, at)) if read == path && at.elapsed() < JUST_NOW => Ok(body),
+            _ => self.get(path).await,
         }
-        managers.truncate(MAX_SYSTEMS);
-        Ok(managers)
+    }
+
+    /// All systems but this one, as last listed.
+    pub(super) async fn other_systems(
+        &mut self,
+        path: &str,
+        harmless: fn(&Error) -> bool,
+    ) -> Result<Vec<String>, Error> {
+        if let (None, Some(collection)) = (&self.learned.systems, self.root.systems.clone()) {
+            self.learned.systems = tolerate(self.members(&collection).await, harmless)?;
+        }
+        let others =
+            self.learned.systems.iter().flatten().filter(|other| link::key(other) != link::key(path));
+        Ok(others.take(MAX_SYSTEMS).cloned().collect())
+    }
+
+    /// The BMC's other hosts, as far as they can be read.
+    pub(super) async fn neighbours(
+        &mut self,
+        path: &str,
+        harmless: fn(&Error) -> bool,
+    ) -> Result<Vec<String>, Error> {
+        if self.other_systems(path, harmless).await?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let hosts = match self.learned.hosts.clone() {
+            Some(hosts) => hosts,
+            None => self.systems().await?.into_iter().map(|system| system.path).collect(),
+        };
+        Ok(hosts.into_iter().filter(|host| link::key(host) != link::key(path)).collect())
     }
 
     /// The links to the processors of the BMC's boards. Beside a second host, no board is surely this one's.
     pub(super) async fn board_processors(&mut self, path: &str, host: &Value) -> Result<Vec<Value>, Error> {
-        let all = self.members_leniently(self.root.systems.clone()).await?;
         let mut boards = Vec::new();
-        for other in all.into_iter().filter(|other| link::key(other) != link::key(path)).take(MAX_SYSTEMS) {
+        for other in self.other_systems(path, Error::is_answer).await? {
             let mut body = self.get_leniently(Some(other)).await?;
             match (kind(&body), kind(host)) {
                 (Kind::Other, _) | (Kind::Doubtful, Kind::Host) => boards.push(body["Processors"].take()),

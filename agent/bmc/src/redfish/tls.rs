@@ -6,7 +6,6 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use rackwright_protocol::bmc::Fingerprint;
 use rustls::{
     AlertDescription, CertificateError, ClientConfig, DigitallySignedStruct, SignatureScheme,
     client::{
@@ -19,7 +18,6 @@ use rustls::{
 use tokio::net::TcpStream;
 use tokio_rustls::{TlsConnector, client::TlsStream};
 
-use super::authority;
 use crate::Error;
 
 /// One configuration serves all BMCs, because the pin is compared after the handshake.
@@ -38,37 +36,25 @@ pub static CONFIG: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
     Arc::new(config)
 });
 
-/// Shakes hands, and gives the stream out only if the certificate is the pinned one, and from `roots`.
-pub async fn connect(
-    tcp: TcpStream,
-    ip: IpAddr,
-    pin: Option<Fingerprint>,
-    roots: Option<&[Vec<u8>]>,
-) -> Result<(TlsStream<TcpStream>, Fingerprint), Error> {
-    let stream = TlsConnector::from(CONFIG.clone()).connect(ip.into(), tcp).await.map_err(explain)?;
-    let chain = stream.get_ref().1.peer_certificates().unwrap_or_default();
-    let seen =
-        Fingerprint::of(chain.first().ok_or(Error::UnsupportedTls("it showed no certificate".into()))?);
-    if let Some(roots) = roots {
-        authority::verify(chain, roots, ip)?;
-    }
-    match pin {
-        // It may have been renewed, or be another BMC's. A new session finds out.
-        Some(pin) if pin != seen && roots.is_some() => Err(Error::SessionLost),
-        Some(pin) if pin != seen => Err(Error::CertificateChanged { seen }),
-        _ => Ok((stream, seen)),
-    }
+/// Shakes hands with whoever holds the key of the certificate that it shows.
+pub async fn connect(tcp: TcpStream, ip: IpAddr) -> Result<TlsStream<TcpStream>, Error> {
+    TlsConnector::from(CONFIG.clone()).connect(ip.into(), tcp).await.map_err(explain)
 }
 
 fn explain(error: io::Error) -> Error {
+    const OPT_IN: &str =
+        "allow legacy TLS for it with the Rack's spec.oob.legacyTLS (lcmctl bmc: --legacy-tls)";
     match error.get_ref().and_then(|cause| cause.downcast_ref::<rustls::Error>()) {
         Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) => {
             Error::Unsupported("this port does not speak TLS".into())
         }
-        Some(rustls::Error::AlertReceived(AlertDescription::InternalError)) | None => {
-            Error::Unreachable(format!("the TLS handshake broke off ({error})"))
-        }
-        Some(cause) => Error::UnsupportedTls(cause.to_string()),
+        Some(rustls::Error::AlertReceived(AlertDescription::InternalError)) | None => Error::Unreachable(
+            format!("the TLS handshake broke off ({error}); if the BMC is very old, {OPT_IN}"),
+        ),
+        Some(cause) => Error::UnsupportedTls(format!(
+            "{cause}; it needs TLS 1.2 or later with ECDHE, AES-GCM or ChaCha20, and an RSA key of at least \
+             2048 bits or an EC key, so update its firmware, use IPMI, or {OPT_IN}"
+        )),
     }
 }
 

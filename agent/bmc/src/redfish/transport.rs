@@ -1,45 +1,23 @@
-//! HTTP/1.1 to one socket address, a request at a time. It resolves no names and knows no proxies.
+//! HTTP/1.1 to one BMC, a request at a time.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method, Request, header};
+use http::{HeaderMap, Method, Request, header, request};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
-use hyper::client::conn::http1;
-use hyper_util::rt::TokioIo;
-use rackwright_protocol::{
-    bmc::{Endpoint, Fingerprint, Protocol},
-    text::chain,
-};
+use rackwright_protocol::text::chain;
 use serde_json::Value;
-use tokio::{
-    io::{AsyncRead, AsyncWrite},
-    net::TcpStream,
-    task::JoinHandle,
-    time::{Instant, timeout, timeout_at},
+use tokio::time::{Instant, timeout_at};
+
+use super::{
+    connection::{Connection, Dialler, Patience},
+    link,
+    reply::Reply,
 };
+use crate::{Error, Route, Trust};
 
-use super::{link, reply::Reply, tls};
-use crate::{Error, Trust};
-
-const MAX_BODY: usize = 2 << 20;
-/// Caps the headers, and what an idle connection keeps allocated.
-const MAX_BUFFER: usize = 16 << 10;
+pub const MAX_BODY: usize = 2 << 20;
 const MAX_REDIRECTS: usize = 3;
-
-#[derive(Clone, Copy)]
-pub struct Patience {
-    connect: Duration,
-    /// For the TLS handshake, and again for each reply.
-    reply: Duration,
-}
-
-impl Patience {
-    /// A sweep meets mostly empty addresses.
-    pub const PROBE: Self = Self { connect: Duration::from_secs(2), reply: Duration::from_secs(10) };
-    /// An iDRAC can take over ten seconds to create a session.
-    pub const SESSION: Self = Self { connect: Duration::from_secs(5), reply: Duration::from_secs(30) };
-}
 
 pub struct Call<'a> {
     pub method: Method,
@@ -48,11 +26,20 @@ pub struct Call<'a> {
     pub body: Option<&'a Value>,
     /// Whether sending it twice is harmless.
     pub repeatable: bool,
+    /// How long its reply may take, if longer than usual.
+    pub patience: Option<Duration>,
 }
 
 impl<'a> Call<'a> {
     pub fn new(method: Method, path: &'a str, body: Option<&'a Value>) -> Self {
-        Self { repeatable: method == Method::GET, method, path, headers: HeaderMap::new(), body }
+        Self {
+            repeatable: method == Method::GET,
+            method,
+            path,
+            headers: HeaderMap::new(),
+            body,
+            patience: None,
+        }
     }
 }
 
@@ -73,21 +60,23 @@ impl From<Failure> for Error {
 }
 
 pub struct Transport {
-    pub endpoint: Endpoint,
-    pub certificate: Option<Fingerprint>,
-    roots: Option<Arc<Vec<Vec<u8>>>>,
-    patience: Patience,
-    idle: Option<Connection>,
+    pub dialler: Dialler,
+    idle: Option<Connection<Full<Bytes>>>,
+}
+
+impl From<Dialler> for Transport {
+    fn from(dialler: Dialler) -> Self {
+        Self { dialler, idle: None }
+    }
 }
 
 impl Transport {
-    pub fn new(endpoint: Endpoint, trust: Trust, patience: Patience) -> Self {
-        let (certificate, roots) = match trust {
-            Trust::Pinned(pin) if endpoint.protocol == Protocol::Redfish => (Some(pin), None),
-            Trust::Authority(roots) => (None, Some(roots)),
-            _ => (None, None),
-        };
-        Self { endpoint, certificate, roots, patience, idle: None }
+    pub fn new(route: Route, trust: Trust, patience: Patience) -> Self {
+        Dialler::new(route, trust, patience).into()
+    }
+
+    pub fn hang_up(&mut self) {
+        self.idle = None;
     }
 
     /// Sends a call, and follows redirects that stay on the endpoint.
@@ -100,7 +89,7 @@ impl Transport {
                 302 | 303 => call.repeatable,
                 _ => false,
             };
-            match reply.header("location").and_then(|to| link::resolve(self.endpoint, to)) {
+            match reply.header("location").and_then(|to| link::resolve(self.dialler.endpoint, to)) {
                 Some(path) if moved => reply = self.send_to(&path, call).await?,
                 _ => break,
             }
@@ -111,34 +100,39 @@ impl Transport {
     async fn send_to(&mut self, path: &str, call: &Call<'_>) -> Result<Reply, Failure> {
         // BMCs drop idle connections unannounced. What cannot be repeated therefore gets a new one.
         if let Some(connection) = self.idle.take().filter(|_| call.repeatable) {
-            let deadline = Instant::now() + self.patience.reply;
+            let deadline = Instant::now() + self.dialler.patience.reply;
             match self.exchange(connection, path, call).await {
                 Err(Failure::Unanswered(_)) if Instant::now() < deadline => {}
                 outcome => return outcome,
             }
         }
-        let connection = self.connect().await.map_err(Failure::NotSent)?;
+        let stream = self.dialler.dial().await.map_err(Failure::NotSent)?;
+        let connection = Connection::over(stream).await.map_err(Failure::NotSent)?;
         self.exchange(connection, path, call).await
     }
 
     /// Keeps the connection only after a whole reply, so a cancelled call leaves none half read.
     async fn exchange(
         &mut self,
-        mut connection: Connection,
+        mut connection: Connection<Full<Bytes>>,
         path: &str,
         call: &Call<'_>,
     ) -> Result<Reply, Failure> {
-        let request = self.request(path, call).map_err(Failure::NotSent)?;
+        let body = call.body.map(Value::to_string).unwrap_or_default();
+        let request = self.request(path, call).body(body.into());
+        let request =
+            request.map_err(|_| Failure::NotSent(Error::Malformed("a link is not a valid path".into())))?;
         let what = format!("{} {path}", call.method);
         let unanswered = |cause: String| Failure::Unanswered(format!("no answer to {what} ({cause})"));
-        let late = format!("waited {} s", self.patience.reply.as_secs());
-        let deadline = Instant::now() + self.patience.reply;
+        let patience = call.patience.unwrap_or(self.dialler.patience.reply);
+        let late = || unanswered(format!("waited {} s", patience.as_secs()));
+        let deadline = Instant::now() + patience;
 
         let response = timeout_at(deadline, async {
             connection.sender.ready().await?;
             connection.sender.send_request(request).await
         });
-        let response = response.await.map_err(|_| unanswered(late.clone()))?;
+        let response = response.await.map_err(|_| late())?;
         let (head, body) = response.map_err(|error| unanswered(chain(&error)))?.into_parts();
 
         // Otherwise the status and headers are the verdict, and must not be lost with the body.
@@ -151,17 +145,17 @@ impl Transport {
             Ok(Err(error)) if needs_body && !error.is::<LengthLimitError>() => {
                 return Err(unanswered(chain(&*error)));
             }
-            Err(_) if needs_body => return Err(unanswered(late)),
+            Err(_) if needs_body => return Err(late()),
             _ => Bytes::new(),
         };
         Ok(Reply::new(what, head.status, head.headers, &body))
     }
 
-    fn request(&self, path: &str, call: &Call<'_>) -> Result<Request<Full<Bytes>>, Error> {
+    pub(super) fn request(&self, path: &str, call: &Call<'_>) -> request::Builder {
         let mut request = Request::builder()
             .method(call.method.clone())
             .uri(path)
-            .header(header::HOST, link::authority(self.endpoint))
+            .header(header::HOST, link::authority(self.dialler.endpoint))
             .header(header::USER_AGENT, concat!("rackwright/", env!("CARGO_PKG_VERSION")))
             .header(header::ACCEPT, "application/json")
             // Compression makes some servers weaken or alter their ETags.
@@ -173,52 +167,6 @@ impl Transport {
         for (name, value) in &call.headers {
             request = request.header(name, value);
         }
-        let body = call.body.map(Value::to_string).unwrap_or_default();
-        request.body(body.into()).map_err(|_| Error::Malformed("a link is not a valid path".into()))
-    }
-
-    async fn connect(&mut self) -> Result<Connection, Error> {
-        let address = self.endpoint.address;
-        let tcp = timeout(self.patience.connect, TcpStream::connect(address))
-            .await
-            .map_err(|_| Error::Unreachable(format!("connecting to {address} timed out")))?
-            .and_then(|tcp| tcp.set_nodelay(true).map(|()| tcp))
-            .map_err(|error| Error::Unreachable(format!("connecting to {address} failed ({error})")))?;
-        if self.endpoint.protocol == Protocol::RedfishHttp {
-            return Connection::over(tcp).await;
-        }
-        let roots = self.roots.as_deref().map(Vec::as_slice);
-        let (stream, seen) =
-            timeout(self.patience.reply, Box::pin(tls::connect(tcp, address.ip(), self.certificate, roots)))
-                .await
-                .map_err(|_| Error::Unreachable(format!("the TLS handshake with {address} timed out")))??;
-        self.certificate = Some(seen);
-        Connection::over(stream).await
-    }
-}
-
-struct Connection {
-    sender: http1::SendRequest<Full<Bytes>>,
-    driver: JoinHandle<hyper::Result<()>>,
-}
-
-impl Connection {
-    async fn over(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static) -> Result<Self, Error> {
-        let (sender, connection) = http1::Builder::new()
-            // Some embedded servers match header names by case.
-            .title_case_headers(true)
-            .allow_spaces_after_header_name_in_responses(true)
-            .ignore_invalid_headers_in_responses(true)
-            .max_buf_size(MAX_BUFFER)
-            .handshake(TokioIo::new(stream))
-            .await
-            .map_err(|error| Error::Unreachable(chain(&error)))?;
-        Ok(Self { sender, driver: tokio::spawn(connection) })
-    }
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        self.driver.abort();
+        request
     }
 }

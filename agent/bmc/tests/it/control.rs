@@ -120,3 +120,38 @@ async fn a_host_in_its_self_test_is_busy() {
     assert!(matches!(server.login().await.set_boot(HOST, Disk, Uefi).await, Err(Error::Busy(_))));
     assert_eq!(server.requests("PATCH", HOST).len(), 1);
 }
+
+#[tokio::test]
+async fn an_override_that_is_accepted_for_later_is_awaited_unless_its_task_fails() {
+    for (state, is_applied) in [("Running", true), ("Exception", false)] {
+        let server = Server::start().await;
+        server.answer("PATCH", HOST, Answer::status(202).with("Location", "/r/tasks/1"));
+        server.rule(move |request, tree| {
+            if is_applied && request.is("GET", "/r/tasks/1") {
+                tree.get_mut(HOST)?["Boot"] = json!({TARGET: "Pxe", ENABLED: "Once"});
+            }
+            None
+        });
+        server.set("/r/tasks/1", json!({"TaskState": state}));
+        assert_eq!(server.login().await.set_boot(HOST, Network, Uefi).await.is_ok(), is_applied);
+        assert_eq!(server.get(HOST)["Boot"][TARGET] == "Pxe", is_applied);
+    }
+}
+
+#[tokio::test]
+async fn an_override_that_shows_another_duration_or_mode_is_refused() {
+    for (shown, is_taken) in [
+        (json!({TARGET: "Pxe", ENABLED: "Continuous", MODE: "Legacy"}), false),
+        (json!({TARGET: "Pxe", ENABLED: "Once", MODE: "UEFI"}), false),
+        (json!({TARGET: "Pxe", ENABLED: null, MODE: null}), true),
+    ] {
+        let server = Server::start().await;
+        server.rule(move |request, tree| {
+            request.is("PATCH", HOST).then(|| {
+                tree.get_mut(HOST).unwrap()["Boot"] = shown.clone();
+                Answer::status(204)
+            })
+        });
+        assert_eq!(server.login().await.set_boot(HOST, Network, Legacy).await.is_ok(), is_taken);
+    }
+}

@@ -262,3 +262,40 @@ async fn rakp_1_is_never_sent_twice() {
     assert!(matches!(outcome, Err(Error::LoginUnanswered(_))), "{outcome:?}");
     assert_eq!(answers.try_iter().filter(|is_rakp_2| *is_rakp_2).count(), 1);
 }
+
+#[tokio::test]
+async fn the_suite_that_worked_is_offered_first_and_a_scan_shows_the_bmc() {
+    let simulator = Simulator::start().await;
+    // A relay that notes the authentication algorithm of each Open Session request.
+    let (near, far) =
+        (UdpSocket::bind("127.0.0.1:0").await.unwrap(), UdpSocket::bind("127.0.0.1:0").await.unwrap());
+    far.connect(simulator.endpoint.address).await.unwrap();
+    let endpoint = Endpoint { address: near.local_addr().unwrap(), ..simulator.endpoint };
+    let (note, offers) = std::sync::mpsc::channel();
+    tokio::spawn(async move {
+        let (mut up, mut down, mut client) = ([0; 512], [0; 512], endpoint.address);
+        loop {
+            tokio::select! {
+                Ok((length, from)) = near.recv_from(&mut up) => {
+                    if up[4..6] == [6, 0x10] {
+                        note.send(up[28]).unwrap();
+                    }
+                    client = from;
+                    far.send(&up[..length]).await.unwrap();
+                }
+                Ok(length) = far.recv(&mut down) => drop(near.send_to(&down[..length], client).await),
+            }
+        }
+    });
+    let mut route = rackwright_bmc::Route::from(endpoint);
+    for wanted in [&[3, 1][..], &[1]] {
+        let mut bmc = Bmc::login(route, Trust::Any, &admin()).await.unwrap();
+        let mut offered = Vec::from_iter(offers.try_iter());
+        offered.dedup();
+        assert_eq!((&offered[..], bmc.cipher_suite()), (wanted, Some(3)));
+        route.cipher_suite = bmc.cipher_suite();
+        let inventory = bmc.scan("").await.unwrap();
+        assert!(inventory.runs("bmc", "9.08") && !inventory.updatable, "{inventory:?}");
+        bmc.logout().await;
+    }
+}

@@ -122,3 +122,46 @@ async fn unusable_and_repeated_macs_are_dropped_and_no_body_is_asked_for_compres
     assert_eq!(nics.iter().map(|nic| nic.mac.to_string()).collect::<Vec<_>>(), [good]);
     assert!(server.state().log.iter().all(|request| request.header("accept-encoding") == Some("identity")));
 }
+
+#[tokio::test]
+async fn a_takeover_and_an_inventory_read_little_twice() {
+    let server = Server::start().await;
+    server.set(HOST, json!({"Links": {"ManagedBy": [link("/r/bmc")]}}));
+    server.set("/r/bmc", json!({"FirmwareVersion": "1"}));
+    let mut bmc = server.login().await;
+    server.state().log.clear();
+    bmc.password_rules().await.unwrap();
+    bmc.ensure_account(&rackwright_protocol::bmc::Credentials::new("metal", "pw")).await.unwrap();
+    bmc.systems().await.unwrap();
+    bmc.hardware(HOST).await.unwrap();
+    bmc.log(HOST).await.unwrap();
+    for path in ["/r/accounts", "/r/users/2", "/r/users/new", HOSTS, "/r/bmc"] {
+        assert_eq!(server.requests("GET", path).len(), 1, "{path}");
+    }
+    // Twice only if this machine stalled in between.
+    assert!(server.requests("GET", HOST).len() <= 2);
+}
+
+#[tokio::test]
+async fn of_pcie_devices_only_display_and_compute_cards_are_gpus() {
+    let server = Server::start().await;
+    let devices = [
+        ("NVIDIA Corporation", "A100", "DisplayController"),
+        ("NVIDIA Corporation", "ConnectX-7", "NetworkController"),
+        ("Matrox", "G200eW3 Graphics Controller", "DisplayController"),
+        ("Acme", "GPU riser", "Bridge"),
+        ("Advanced Micro Devices, Inc. [AMD/ATI]", "MI300X", "ProcessingAccelerators"),
+    ];
+    let paths = Vec::from_iter((0..devices.len()).map(|at| format!("/r/pcie/{at}")));
+    for (path, (maker, name, class)) in paths.iter().zip(devices) {
+        let function = format!("{path}/0");
+        server.set(
+            path,
+            json!({"Manufacturer": maker, "Name": name, "Links": {"PCIeFunctions": [link(&function)]}}),
+        );
+        server.set(&function, json!({"DeviceClass": class}));
+    }
+    server.set(HOST, json!({"PCIeDevices": Vec::from_iter(paths.iter().map(|path| link(path)))}));
+    let gpus = server.login().await.hardware(HOST).await.unwrap().gpus;
+    assert_eq!(Vec::from_iter(gpus.into_iter().filter_map(|gpu| gpu.model)), ["A100", "MI300X"]);
+}

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use crate::server::{Answer, Request, Server, Tree};
 
-fn load(name: &str) -> Option<Value> {
+pub fn load(name: &str) -> Option<Value> {
     let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
     if !shared.is_dir() {
         assert!(std::env::var("CI").as_deref() != Ok("true"), "{} is missing", shared.display());
@@ -30,7 +30,7 @@ fn load(name: &str) -> Option<Value> {
     )
 }
 
-async fn serve(name: &str) -> Option<Server> {
+pub async fn serve(name: &str) -> Option<Server> {
     let Value::Object(tree) = load(name)? else { panic!("{name} is not a tree") };
     let tree: Tree =
         tree.into_iter().map(|(path, body)| (path.trim_end_matches('/').to_lowercase(), body)).collect();
@@ -38,7 +38,7 @@ async fn serve(name: &str) -> Option<Server> {
 }
 
 /// All but the refused attempt at a session.
-fn writes(server: &Server) -> Vec<Request> {
+pub fn writes(server: &Server) -> Vec<Request> {
     server
         .state()
         .log
@@ -190,7 +190,7 @@ async fn vendors_gpus_and_health_are_read() {
         ("hpe-dl385-ilo5", Some("HPE"), true, 0, Critical, 47, Some(20), Some(531)),
         ("lenovo-sr670v2-xcc", Some("Lenovo"), true, 8, Ok, 14, Some(19), Some(708)),
         ("nvidia-dgx-h100-ami", Some("AMI"), true, 8, Ok, 107, Some(29), None),
-        ("supermicro-sys821ge", Some("Supermicro"), true, 0, Ok, 36, Some(29), Some(2161)),
+        ("supermicro-sys821ge", Some("Supermicro"), true, 8, Ok, 36, Some(29), Some(2161)),
         ("supermicro-x10sdv", None, true, 0, Ok, 0, None, None),
     ] {
         let Some(server) = serve(name).await else { return };
@@ -292,6 +292,11 @@ async fn no_damaged_body_panics_or_lets_raw_text_through() {
                     bmc.restart(&path, false).await,
                     bmc.disable_account("root").await,
                 ),
+                (bmc.scan(&path).await, bmc.plan_update(&path, "bios", 1).await, bmc.is_updating().await),
+                (
+                    bmc.set_bios(&path, &[("BootMode".into(), "1".into())]).await,
+                    bmc.restart_manager(&path).await,
+                ),
                 bmc.set_power(&path, PowerAction::ForceOff).await,
                 bmc.set_boot(&path, BootDevice::Disk, BootMode::Uefi).await,
                 bmc.ensure_account(&Credentials::new("metal", "pw")).await,
@@ -332,4 +337,35 @@ async fn an_image_goes_to_an_optical_slot_in_the_way_that_it_offers() {
         assert_eq!((outcome, writes(&server).pop().unwrap().method.as_str()), (Ok(()), method), "{name}");
         assert_eq!(server.get(&format!("/redfish/v1/{slot}"))["Image"], URL, "{name}");
     }
+}
+
+#[tokio::test]
+async fn the_virtual_cd_is_a_usb_drive_on_a_supermicro_and_an_attribute_on_an_idrac() {
+    const MANAGER: &str = "/redfish/v1/managers/idrac.embedded.1";
+    let boot = async |server: &Server| {
+        let mut bmc = server.login().await;
+        let path = bmc.systems().await.unwrap().remove(0).path;
+        bmc.set_boot(&path, BootDevice::Cdrom, BootMode::Uefi)
+            .await
+            .map(|()| writes(server).pop().unwrap().body)
+    };
+    let (Some(supermicro), Some(dell)) =
+        (serve("supermicro-sys821ge").await, serve("dell-r750-idrac9").await)
+    else {
+        return;
+    };
+    assert_eq!(boot(&supermicro).await.unwrap()["Boot"]["BootSourceOverrideTarget"], "UsbCd");
+    assert_eq!(boot(&dell).await.unwrap()["Attributes"]["ServerBoot.1.FirstBootDevice"], "VCD-DVD");
+
+    // An older one, whose host must stay off.
+    dell.set(MANAGER, json!({"Links": {"Oem": null}}));
+    dell.set("/redfish/v1/systems/system.embedded.1", json!({"PowerState": "Off"}));
+    let import = format!("{MANAGER}/actions/oem/eid_674_manager.importsystemconfiguration");
+    dell.answer("POST", &import, Answer::status(202).with("Location", "/r/tasks/1"));
+    dell.set("/r/tasks/1", json!({"TaskState": "Completed"}));
+    let sent = boot(&dell).await.unwrap();
+    assert!(sent["ImportBuffer"].as_str().unwrap().contains("#FirstBootDevice\">VCD-DVD<"));
+    assert_eq!([&sent["HostPowerState"], &sent["ShutdownType"]], ["Off", "NoReboot"]);
+    dell.set("/r/tasks/1", json!({"TaskState": "Exception"}));
+    assert!(matches!(boot(&dell).await, Err(rackwright_bmc::Error::Refused(_))));
 }

@@ -24,6 +24,7 @@ pub const HOSTS: &str = "/r/hosts";
 pub const HOST: &str = "/r/hosts/a";
 pub const RESET: &str = "/r/reset";
 pub const USERS: &str = "/r/users";
+const LARGE: u64 = 1 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -31,6 +32,8 @@ pub struct Request {
     pub path: String,
     pub headers: HashMap<String, String>,
     pub body: Value,
+    /// Empty if it was large.
+    pub raw: Vec<u8>,
 }
 
 impl Request {
@@ -40,6 +43,22 @@ impl Request {
 
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name).map(String::as_str)
+    }
+
+    /// The content of one field of a form.
+    pub fn part(&self, name: &str) -> Vec<u8> {
+        let boundary = self.headers["content-type"].strip_prefix("multipart/form-data; boundary=").unwrap();
+        // One character for each byte.
+        let form: String = self.raw.iter().copied().map(char::from).collect();
+        let parts = form.strip_suffix(&format!("\r\n--{boundary}--\r\n")).unwrap();
+        let between = format!("\r\n--{boundary}\r\n");
+        let mut parts = parts.split(&between).map(|part| part.split_once("\r\n\r\n").unwrap());
+        let (_, content) = parts.find(|(head, _)| head.contains(&format!("; name=\"{name}\""))).unwrap();
+        content.chars().map(|c| c as u8).collect()
+    }
+
+    pub fn json(&self, name: &str) -> Value {
+        serde_json::from_slice(&self.part(name)).unwrap()
     }
 }
 
@@ -84,6 +103,8 @@ pub struct State {
     pub tree: Tree,
     pub log: Vec<Request>,
     pub tls: Option<TlsAcceptor>,
+    /// Given without reading the body, before hanging up.
+    pub to_large_bodies: Option<Answer>,
     /// The newest rule that answers wins.
     rules: Vec<Rule>,
 }
@@ -245,17 +266,26 @@ async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, state: Arc<Mutex<Sta
         let headers = head.lines().filter_map(|line| line.split_once(": "));
         let headers: HashMap<_, _> =
             headers.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-        let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
-        stream.read_exact(&mut body).await.ok()?;
+        let length: u64 = headers.get("content-length").map_or(0, |length| length.parse().unwrap());
+        let early = state.lock().unwrap().to_large_bodies.clone().filter(|_| length > LARGE);
+        let (mut raw, mut left) = (Vec::new(), if early.is_some() { 0 } else { length });
+        while left > 0 {
+            raw.resize(left.min(LARGE) as usize, 0);
+            left -= stream.read_exact(&mut raw).await.ok()? as u64;
+        }
+        if length > LARGE {
+            raw.clear();
+        }
         let request =
-            Request { method, path, headers, body: serde_json::from_slice(&body).unwrap_or_default() };
+            Request { method, path, headers, body: serde_json::from_slice(&raw).unwrap_or_default(), raw };
 
-        let Answer::Reply(status, headers, body) = state.lock().unwrap().handle(&request) else {
+        let answer = early.clone().unwrap_or_else(|| state.lock().unwrap().handle(&request));
+        let Answer::Reply(status, headers, body) = answer else {
             return None;
         };
         let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let head = format!("HTTP/1.1 {status} X\r\nContent-Length: {}\r\n{headers}\r\n", body.len());
         stream.write_all(&[head.as_bytes(), &body].concat()).await.ok()?;
-        stream.flush().await.ok()?;
+        stream.flush().await.ok().filter(|()| early.is_none())?;
     }
 }

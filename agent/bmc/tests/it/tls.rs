@@ -68,7 +68,7 @@ async fn the_pinned_certificate_without_its_key_is_refused() {
     }
 }
 
-async fn openssl(folder: &Path, arguments: &str) -> String {
+pub async fn openssl(folder: &Path, arguments: &str) -> String {
     output(tokio::process::Command::new("openssl").current_dir(folder).args(arguments.split(' ')))
         .await
         .unwrap()

@@ -7,7 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use axum::body::Body;
+use axum::body::{Body, Bytes};
+use futures::StreamExt;
 use hyper::{Request, Response, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::{
@@ -41,6 +42,8 @@ struct PortState {
     certificate: Certificate,
     https: Listener,
     ipmi: Listener,
+    /// The BMC's count of them. Each ends all connections, however short it was.
+    outages: u64,
 }
 
 /// A task that owns a socket, and the socket's address.
@@ -67,11 +70,20 @@ impl Listener {
 /// all connections.
 pub async fn sync_port(node: &Arc<Node>, new_certificate: bool) -> Result<()> {
     let port = &mut *node.port.0.lock().await;
-    let (address, redfish, speaks_ipmi) = node.read(|server| {
-        (server.bmc_address.filter(|_| !server.unreachable), server.profile.redfish, server.profile.ipmi)
+    let (address, redfish, speaks_ipmi, outages) = node.read(|server| {
+        (
+            server.bmc_address.filter(|_| server.is_reachable()),
+            server.profile.redfish,
+            server.profile.ipmi,
+            server.flash.outages,
+        )
     });
     let at = |port: Option<u16>| address.zip(port).map(SocketAddr::from);
     let refused = |address| format!("the BMC of {} cannot listen on {address}", node.name());
+    if std::mem::replace(&mut port.outages, outages) != outages {
+        port.https.keep_only(None).await;
+        port.ipmi.keep_only(None).await;
+    }
     if new_certificate {
         port.certificate = Certificate::default();
         port.https.keep_only(None).await;
@@ -154,10 +166,17 @@ async fn serve(node: Arc<Node>, stream: TcpStream, acceptor: TlsAcceptor) -> Res
 async fn answer(node: Arc<Node>, source: IpAddr, request: Request<Incoming>) -> Result<Response<Body>> {
     let (head, body) = request.into_parts();
     let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
-    let body = axum::body::to_bytes(Body::new(body), MAX_BODY_BYTES);
-    let Ok(body) = tokio::time::timeout(TIMEOUT, body).await? else {
-        return Reply::error(413, "PayloadTooLarge", &[]).into_response();
-    };
+    // An image is not held in memory, but read by whoever takes it.
+    let (mut upload, mut small) = (Body::empty().into_data_stream(), Bytes::new());
+    if node.read(|server| redfish::upload_way(server, head.method.as_str(), head.uri.path())).is_some() {
+        upload = Body::new(body).into_data_stream();
+    } else {
+        let body = axum::body::to_bytes(Body::new(body), MAX_BODY_BYTES);
+        let Ok(body) = tokio::time::timeout(TIMEOUT, body).await? else {
+            return Reply::error(413, "PayloadTooLarge", &[]).into_response();
+        };
+        small = body;
+    }
     let request = redfish::Request {
         method: head.method.as_str(),
         path: head.uri.path(),
@@ -168,9 +187,14 @@ async fn answer(node: Arc<Node>, source: IpAddr, request: Request<Incoming>) -> 
         token: header("x-auth-token"),
         if_match: header("if-match"),
         content_type: header("content-type"),
-        body: &body,
+        chunked: header("content-length").is_none(),
+        body: &small,
     };
-    let response = mishaps::answer(&node, &request).await?;
+    let response = mishaps::answer(&node, &request, &mut upload).await?;
+    if header("expect").is_none() {
+        // Closing on a client that is still sending could cost it the refusal.
+        while let Some(Ok(_)) = tokio::time::timeout(TIMEOUT, upload.next()).await? {}
+    }
     let status = response.status().as_u16();
     tracing::debug!(server = node.name(), method = %head.method, path = ?head.uri.path(), status);
     Ok(response)

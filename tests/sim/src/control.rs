@@ -1,6 +1,6 @@
 //! The control API: ground truth, faults and images, over plain HTTP.
 
-use std::{net::Ipv4Addr, sync::Arc};
+use std::{net::Ipv4Addr, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use axum::{
@@ -12,11 +12,13 @@ use axum::{
 };
 use rackwright_protocol::text::clean;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use tower_http::services::ServeDir;
 
 use crate::{
     bmc,
     config::Overrides,
+    firmware,
     images::IMAGES,
     model::{
         faults::{Effect, Fault},
@@ -29,7 +31,7 @@ use crate::{
 
 const MAX_BODY_BYTES: usize = 64 << 10;
 
-type Nodes = Arc<[Arc<Node>]>;
+pub type Nodes = Arc<[Arc<Node>]>;
 type Refusal = (StatusCode, String);
 
 /// The keys of a change that are not [`Overrides`].
@@ -47,15 +49,19 @@ struct Actions {
     log: Option<Event>,
     bmc_address: Option<Ipv4Addr>,
     drop_sessions: bool,
+    restart_bmc: bool,
     #[serde(flatten)]
     overrides: Map<String, Value>,
 }
 
-pub fn router(nodes: Nodes) -> Router {
+/// `repository` is served as it is on disk, and need not exist yet.
+pub fn router(nodes: Nodes, repository: PathBuf) -> Router {
     Router::new()
         .route("/servers", get(list))
         .route("/servers/{rack}/{index}", get(show).post(change))
         .route("/images/{name}", get(image))
+        .route("/firmware", get(flashing))
+        .nest_service("/repository", ServeDir::new(repository))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .with_state(nodes)
 }
@@ -78,6 +84,15 @@ async fn list(State(nodes): State<Nodes>) -> Result<Json<Vec<Truth>>, Refusal> {
 async fn show(State(nodes): State<Nodes>, Path(place): Path<(String, u32)>) -> Result<Json<Truth>, Refusal> {
     let node = find(&nodes, &place)?;
     blocking(move || Json(node.truth())).await
+}
+
+pub fn peak_flashing(nodes: &Nodes) -> usize {
+    firmware::peak(nodes.iter().flat_map(|node| node.update(|server| server.flash.spans().to_vec())))
+}
+
+async fn flashing(State(nodes): State<Nodes>) -> Json<Value> {
+    let now = nodes.iter().filter(|node| node.update(|server| server.flash.is_busy())).count();
+    Json(json!({"flashing": now, "peak": peak_flashing(&nodes)}))
 }
 
 fn parse(node: &Node, body: &[u8]) -> Result<(Actions, Overrides)> {
@@ -125,6 +140,9 @@ async fn change(
         bmc::drop_sessions(&owner).await;
     }
     owner.update(|server| {
+        if actions.restart_bmc {
+            server.restart_bmc();
+        }
         server.unreachable = actions.unreachable.unwrap_or(server.unreachable);
         if let Some(faults) = actions.faults {
             server.faults = faults;

@@ -42,7 +42,7 @@ pub async fn keep(nodes: Vec<Arc<Node>>) {
 
 /// Returns the lease that the BMC now holds, and how long to leave it alone.
 async fn refresh(node: &Arc<Node>, held: Option<Held>) -> (Option<Held>, Duration) {
-    let (mac, unreachable) = node.read(|server| (server.identity.bmc_mac, server.unreachable));
+    let (mac, unreachable) = node.read(|server| (server.identity.bmc_mac, !server.is_reachable()));
     let client = node.dhcp_client(mac, Software::Bmc);
     let answer = match held {
         _ if unreachable => Err(anyhow::anyhow!("the BMC is unreachable")),

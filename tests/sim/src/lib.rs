@@ -15,6 +15,7 @@ mod bmc;
 pub mod config;
 mod control;
 mod disk;
+pub mod firmware;
 mod host;
 mod images;
 mod ipmi;
@@ -26,6 +27,7 @@ mod net;
 mod node;
 mod redfish;
 mod tls;
+mod transfer;
 mod truth;
 mod vendors;
 
@@ -53,12 +55,14 @@ pub use vendors::Vendor;
 /// Running racks. Dropping this stops them.
 pub struct Simulator {
     control: SocketAddr,
+    nodes: control::Nodes,
     tasks: TaskTracker,
     running: DropGuard,
 }
 
 impl Simulator {
-    /// Returns once the control API and every BMC with a static address listen. Disks go in `dir`.
+    /// Returns once the control API and every BMC with a static address listen. Disks go in `dir`, and
+    /// its folder `repository` is served.
     pub async fn start(config: Config, dir: &Path, reach: Reach) -> Result<Self> {
         config.validate(reach)?;
         let dir = std::fs::create_dir_all(dir)
@@ -95,15 +99,27 @@ impl Simulator {
                 .cloned()
                 .collect(),
         ));
+        let nodes = control::Nodes::from(nodes);
+        let router = control::router(nodes.clone(), dir.join("repository"));
         site.spawn(async move {
-            let _never_returns = axum::serve(listener, control::router(nodes.into())).await;
+            let _never_returns = axum::serve(listener, router).await;
         });
-        Ok(Self { control, tasks: site.tasks, running })
+        Ok(Self { control, nodes, tasks: site.tasks, running })
     }
 
     /// Where the control API listens; the configuration may ask for port 0.
     pub fn control(&self) -> SocketAddr {
         self.control
+    }
+
+    /// Of every server, in the order of the configuration. It reads their disks, and so blocks.
+    pub fn truths(&self) -> Vec<Truth> {
+        self.nodes.iter().map(Node::truth).collect()
+    }
+
+    /// The most servers that were being flashed at once.
+    pub fn peak_flashing(&self) -> usize {
+        control::peak_flashing(&self.nodes)
     }
 
     /// Cuts the power, and waits until the ports are closed and no installer writes any more.

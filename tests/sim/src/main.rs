@@ -1,3 +1,5 @@
+mod make;
+
 use std::{
     io::IsTerminal,
     path::{Path, PathBuf},
@@ -24,7 +26,7 @@ enum Command {
         /// The racks, in YAML or JSON
         #[arg(long, value_name = "FILE")]
         config: PathBuf,
-        /// Where the servers' disks go
+        /// Where the servers' disks go; its folder `repository` is served
         #[arg(long)]
         dir: PathBuf,
         /// Allow addresses other than loopback; only for use in a network namespace
@@ -33,6 +35,9 @@ enum Command {
     },
     /// Write the stand-in boot files that simulated hosts expect
     Assets { dir: PathBuf },
+    /// Write firmware that simulated servers take
+    #[command(subcommand)]
+    Firmware(make::Firmware),
 }
 
 fn main() -> ExitCode {
@@ -50,6 +55,7 @@ fn main() -> ExitCode {
         Command::Run { config, dir, any_address } => {
             run(&config, &dir, if any_address { Reach::Any } else { Reach::Loopback })
         }
+        Command::Firmware(command) => command.run(),
         Command::Assets { dir } => {
             assets::write(&dir).with_context(|| format!("cannot write to {}", dir.display()))
         }

@@ -7,11 +7,12 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use axum::body::{Body, Bytes};
+use axum::body::{Body, BodyDataStream, Bytes};
 use futures::{StreamExt, stream};
 use hyper::Response;
 
 use crate::{
+    firmware::Step,
     media,
     model::{
         Server,
@@ -19,6 +20,7 @@ use crate::{
     },
     node::Node,
     redfish::{self, Errand, Reply, Request},
+    transfer,
 };
 
 const PAGE: &str = "<html><head><title>502</title></head><body><h1>Bad Gateway</h1></body></html>";
@@ -29,7 +31,12 @@ const HUGE_BYTES: usize = 64 << 20;
 const TRICKLE: Duration = Duration::from_millis(100);
 
 /// An error means that the BMC hangs up. The future is dropped when the client does.
-pub async fn answer(node: &Arc<Node>, request: &Request<'_>) -> Result<Response<Body>> {
+pub async fn answer(
+    node: &Arc<Node>,
+    request: &Request<'_>,
+    body: &mut BodyDataStream,
+) -> Result<Response<Body>> {
+    node.update(Server::flap);
     let (effect, rules, latency, crowded) = if_reachable(node, request, |server| {
         server.counters.requests += 1;
         server.open_requests += 1;
@@ -47,6 +54,7 @@ pub async fn answer(node: &Arc<Node>, request: &Request<'_>) -> Result<Response<
     if latency > 0 {
         tokio::time::sleep(Duration::from_millis(latency.into())).await;
     }
+    let replaced = |server: &Server| server.fault_sets != rules;
     match effect {
         Some(Effect::Status(status)) => return Reply::error(status, "GeneralError", &[]).into_response(),
         Some(Effect::Redirect(server)) => {
@@ -59,15 +67,19 @@ pub async fn answer(node: &Arc<Node>, request: &Request<'_>) -> Result<Response<
                 .header("content-type", "text/html")
                 .body(PAGE.into())?);
         }
-        Some(Effect::Hang(Moment::Before)) => hang(node, rules).await,
+        Some(Effect::Hang(Moment::Before)) => hang(node, replaced).await,
         _ => {}
     }
-    let mut reply = carry_out(node, request).await?;
+    let is_staged = |server: &Server| server.held_at() == Some(Step::Staged);
+    if request.path.trim_end_matches('/').ends_with(".Reset") && node.read(is_staged) {
+        hang(node, |server| !is_staged(server)).await;
+    }
+    let mut reply = carry_out(node, request, body).await?;
     let opening = stream::iter([Bytes::from_static(OPENING)]);
     let body = match effect {
         Some(Effect::LoseReply) => bail!("losing the reply"),
         Some(Effect::Hang(Moment::After)) => {
-            hang(node, rules).await;
+            hang(node, replaced).await;
             None
         }
         Some(Effect::DelayMs(delay)) => {
@@ -100,7 +112,7 @@ pub async fn answer(node: &Arc<Node>, request: &Request<'_>) -> Result<Response<
     Ok(reply.into_response()?.map(|_| body))
 }
 
-async fn carry_out(node: &Arc<Node>, request: &Request<'_>) -> Result<Reply> {
+async fn carry_out(node: &Arc<Node>, request: &Request<'_>, body: &mut BodyDataStream) -> Result<Reply> {
     let position = node.read(|server| redfish::host_of(server, request.path));
     let other = position.checked_sub(1).and_then(|index| node.other_hosts.get()?.get(usize::from(index)));
     let now = Instant::now();
@@ -110,19 +122,23 @@ async fn carry_out(node: &Arc<Node>, request: &Request<'_>) -> Result<Reply> {
     })?;
     Ok(match reply.errand.take().map(|errand| *errand) {
         Some(Errand::Mount(url)) => media::mount(other.unwrap_or(node), url).await.err().unwrap_or(reply),
+        Some(Errand::Receive { number, boundary }) => transfer::receive(node, number, boundary, body).await?,
+        Some(Errand::Fetch { number, url }) => {
+            node.site.spawn(transfer::fetch(node.clone(), number, url));
+            transfer::release(node, reply).await?
+        }
         None => reply,
     })
 }
 
 /// Connections end a moment after their port closes, and must not answer meanwhile.
 fn if_reachable<T>(node: &Arc<Node>, request: &Request, act: impl FnOnce(&mut Server) -> T) -> Result<T> {
-    let answers = |server: &Server| !server.unreachable && !server.is_blocked(request.source);
+    let answers = |server: &Server| server.is_reachable() && !server.is_blocked(request.source);
     node.update(|server| answers(server).then(|| act(server))).context("hanging up")
 }
 
-/// Returns once the set of fault rules is no longer number `rules`.
-async fn hang(node: &Arc<Node>, rules: u64) {
+async fn hang(node: &Arc<Node>, released: impl Fn(&Server) -> bool) {
     node.update(|server| server.hanging += 1);
     let _held = node.on_drop(|server| server.hanging -= 1);
-    node.until(|server| server.fault_sets != rules).await;
+    node.until(released).await;
 }

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    bmc::Port,
+    bmc::{self, Port},
     config::{RackConfig, Seat},
     disk::Disk,
     host,
@@ -57,6 +57,8 @@ struct State {
     playing: Option<(u64, CancellationToken)>,
     /// When a task will next advance the server's clock.
     alarm: Option<Instant>,
+    /// The count of outages, and whether the ports were to be open, when they were last seen to.
+    ports: (u64, bool),
 }
 
 impl Node {
@@ -71,7 +73,7 @@ impl Node {
             first_host: OnceLock::new(),
             other_hosts: OnceLock::new(),
             changed: Notify::new(),
-            state: Mutex::new(State { server, playing: None, alarm: None }),
+            state: Mutex::new(State { server, playing: None, alarm: None, ports: (0, true) }),
             rack,
         }
     }
@@ -99,7 +101,17 @@ impl Node {
         result
     }
 
-    fn follow(self: &Arc<Self>, State { server, playing, alarm }: &mut State, now: Instant) {
+    fn follow(self: &Arc<Self>, State { server, playing, alarm, ports }: &mut State, now: Instant) {
+        server.flash.note_span(|| jiff::Timestamp::now().as_microsecond());
+        let wanted = (server.flash.outages, server.is_reachable());
+        if std::mem::replace(ports, wanted) != wanted {
+            let node = self.clone();
+            self.site.spawn(async move {
+                if let Err(error) = bmc::sync_port(&node, false).await {
+                    tracing::warn!("{error:#}");
+                }
+            });
+        }
         if let Some(due) = server.deadline().filter(|due| alarm.is_none_or(|set| set <= now || *due < set)) {
             *alarm = Some(due);
             let node = self.clone();
@@ -108,11 +120,12 @@ impl Node {
                 node.update(|_| ());
             });
         }
-        if server.boot.as_ref().map(|boot| boot.number) != playing.as_ref().map(|(number, _)| *number) {
+        let boot = server.boot.as_ref().filter(|_| !server.flash.is_applying());
+        if boot.map(|boot| boot.number) != playing.as_ref().map(|(number, _)| *number) {
             if let Some((_, ended)) = playing.take() {
                 ended.cancel();
             }
-            if let Some(boot) = server.boot.clone() {
+            if let Some(boot) = boot.cloned() {
                 let ended = self.site.shutdown.child_token();
                 *playing = Some((boot.number, ended.clone()));
                 let host = host::Host { node: self.clone(), identity: server.identity.clone(), boot, ended };

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::Firmware,
+    firmware::FirmwareTruth,
     model::{BootTarget, bios::Attributes, ipmi::IpmiTruth, tasks::TaskTruth},
 };
 
@@ -113,6 +114,9 @@ pub struct Truth {
     pub bios_pending: Attributes,
     /// The last 128 tasks and Dell jobs.
     pub tasks: Vec<TaskTruth>,
+    pub firmware: FirmwareTruth,
+    /// Boots that began, from any cause.
+    pub boots: u64,
     /// Restarts that the BMC carried out.
     pub restarts: u64,
     pub led: Led,

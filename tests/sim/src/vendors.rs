@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::config::{AccountStyle, GuidOrder, MediaBoot, Overrides, Profile, ResetType};
+use crate::{
+    config::{AccountStyle, FinishedTasks, GuidOrder, MediaBoot, Overrides, Profile, ResetType, TaskLink},
+    firmware::Way,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -75,6 +78,18 @@ pub struct Shape {
     pub whole_settings: bool,
     /// Tasks are also Dell's `JID_` jobs, BIOS settings need one, and the manager has Dell's extensions.
     pub jobs: bool,
+    /// `SKU` begins with the machine type.
+    pub machine_type_in_sku: bool,
+    pub multipart_uri: &'static str,
+    pub push_uri: &'static str,
+    /// `HttpPushUri` is advertised even where it does not take a plain image.
+    pub own_push: bool,
+    /// The update service shows which apply times it takes.
+    pub lists_apply_times: bool,
+    /// The status and message for an update while another runs.
+    pub busy: (u16, &'static str),
+    /// Those for a way that needs a licence.
+    pub no_licence: (u16, &'static str),
 }
 
 const GENERIC: Shape = Shape {
@@ -101,6 +116,13 @@ const GENERIC: Shape = Shape {
     settings: "Settings",
     whole_settings: false,
     jobs: false,
+    machine_type_in_sku: false,
+    multipart_uri: "/redfish/v1/UpdateService/upload",
+    push_uri: "/redfish/v1/UpdateService/push",
+    own_push: false,
+    lists_apply_times: true,
+    busy: (409, "ResourceInUse"),
+    no_licence: (403, "License.1.0.LicenseRequired"),
 };
 
 const DELL: Shape = Shape {
@@ -115,6 +137,11 @@ const DELL: Shape = Shape {
     serial_in_sku: true,
     change_required: Some("IDRAC.2.8.SWC1908"),
     jobs: true,
+    multipart_uri: "/redfish/v1/UpdateService/MultipartUpload",
+    push_uri: "/redfish/v1/UpdateService/FirmwareInventory",
+    own_push: true,
+    busy: (503, "IDRAC.2.8.RAC0679"),
+    no_licence: (400, "IDRAC.2.8.LIC501"),
     ..GENERIC
 };
 
@@ -128,6 +155,11 @@ const HPE: Shape = Shape {
     led: LedStyle::IndicatorLed,
     lower_case_links: true,
     refusal_in_post: Some("iLO.2.15.UnableToModifyDuringSystemPOST"),
+    push_uri: "/cgi-bin/uploadFile",
+    own_push: true,
+    lists_apply_times: false,
+    busy: (400, "iLO.2.15.UpdateInProgress"),
+    no_licence: (400, "iLO.2.15.LicenseKeyRequired"),
     whole_settings: true,
     ..GENERIC
 };
@@ -138,6 +170,10 @@ const LENOVO: Shape = Shape {
     root_vendor: Some("Lenovo"),
     nics: ["NIC1", "NIC2"],
     usb_nic: true,
+    machine_type_in_sku: true,
+    multipart_uri: "/mfwupdate",
+    push_uri: "/fwupdate",
+    lists_apply_times: false,
     settings: "Pending",
     whole_settings: true,
     log: ("Systems", "PlatformLog"),
@@ -159,10 +195,17 @@ const SUPERMICRO: Shape = Shape {
     resets_in_action_info: true,
     reverts_to_once: true,
     settings: "SD",
+    lists_apply_times: false,
+    no_licence: (403, "SMC.1.0.OemLicenseNotPassed"),
     ..GENERIC
 };
 
 const OPENBMC: Shape = Shape {
+    manufacturer: "Figment Open Hardware",
+    multipart_uri: "/redfish/v1/UpdateService/update-multipart",
+    push_uri: "/redfish/v1/UpdateService/update",
+    lists_apply_times: false,
+    busy: (503, "ServiceTemporarilyUnavailable"),
     root_vendor: Some("OpenBMC"),
     ids: ["system", "chassis", "bmc"],
     log: ("Systems", "EventLog"),
@@ -186,22 +229,39 @@ impl Profile {
                 accounts: AccountStyle::FixedSlots,
                 max_sessions: 8,
                 media_boot: MediaBoot::DellOem,
+                update_ways: vec![Way::Multipart, Way::SimpleUpdate],
+                refuse_chunked: true,
+                task_link: TaskLink::Location,
                 lockout_threshold: 0,
                 password_length: [0, 127],
                 require_if_match: false,
                 reset_types: with(&[PowerCycle]),
                 ..base
             },
-            Vendor::Hpe => Self { lockout_threshold: 0, password_length: [8, 39], ..base },
+            Vendor::Hpe => Self {
+                lockout_threshold: 0,
+                password_length: [8, 39],
+                update_ways: vec![Way::SimpleUpdate],
+                apply_times: Vec::new(),
+                immediate_reboots: false,
+                flap_requests: 2,
+                ..base
+            },
             Vendor::Lenovo => Self {
                 lockout_threshold: 0,
                 password_length: [10, 32],
+                max_image_bytes: 250_000_000,
+                task_link: TaskLink::Body,
+                critical_completion: true,
+                immediate_reboots: false,
                 reset_types: with(&[ForceOn]),
                 ..base
             },
             Vendor::Supermicro => Self {
                 lockout_threshold: 3,
                 media_boot: MediaBoot::UsbCd,
+                update_ways: vec![Way::Multipart, Way::SimpleUpdate],
+                unlicensed: vec![Way::SimpleUpdate],
                 password_length: [8, 20],
                 reset_types: with(&[ForceOn, PowerCycle]),
                 ..base
@@ -209,6 +269,9 @@ impl Profile {
             Vendor::Openbmc => Self {
                 cipher_suites: vec![17],
                 guid_order: GuidOrder::Ipmi,
+                update_ways: vec![Way::Push],
+                finished_tasks: FinishedTasks::MonitorGone,
+                immediate_reboots: false,
                 lockout_threshold: 0,
                 password_length: [8, 20],
                 require_if_match: false,
@@ -222,7 +285,13 @@ impl Profile {
     }
 
     pub(crate) fn shape(&self) -> &'static Shape {
-        match self.profile {
+        self.profile.shape()
+    }
+}
+
+impl Vendor {
+    pub(crate) fn shape(self) -> &'static Shape {
+        match self {
             Vendor::Generic | Vendor::IpmiOnly => &GENERIC,
             Vendor::Dell => &DELL,
             Vendor::Hpe => &HPE,

@@ -125,3 +125,23 @@ pub struct Edit {
     #[serde(default)]
     pub remove: Vec<String>,
 }
+
+/// Where the answer to an update names its task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum TaskLink {
+    Both,
+    Location,
+    Body,
+    /// There is a task, but the answer is a bare 204.
+    None,
+}
+
+/// What is left of an update's task once it has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FinishedTasks {
+    Kept,
+    MonitorGone,
+    Gone,
+}

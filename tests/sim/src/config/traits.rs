@@ -1,10 +1,16 @@
 //! What can be set for each server.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::kinds::*;
-use crate::{model::users::Role, vendors::Vendor};
+use crate::{
+    firmware::{ApplyTime, Component, Step, Way, ids},
+    model::users::Role,
+    vendors::Vendor,
+};
 
 /// Declares each trait once, for both the resolved and the optional form.
 macro_rules! traits {
@@ -38,6 +44,12 @@ macro_rules! traits {
             /// So many of the next logins with a right password fail.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub reject_good_logins: Option<u32>,
+            /// The firmware that runs.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub versions: Option<BTreeMap<Component, String>>,
+            /// Somebody has left a scheduled job on a Dell, which never runs and blocks updates.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            pub stale_job: Option<bool>,
             $($(#[$doc])* #[serde(skip_serializing_if = "Option::is_none")] pub $name: Option<$type>,)*
         }
 
@@ -171,6 +183,38 @@ traits! {
     /// Boot option 3, which turns that timer off, is not supported.
     refuse_boot_timer: bool = false,
     guid_order: GuidOrder = GuidOrder::Smbios,
+
+    /// An image must name it, and the vendor.
+    model: String = ids::MODEL.into(),
+    /// Those that are advertised.
+    update_ways: Vec<Way> = vec![Way::Multipart, Way::SimpleUpdate, Way::Push],
+    /// Those of them that are refused.
+    unlicensed: Vec<Way> = Vec::new(),
+    /// Those that SimpleUpdate lists and accepts. Only `HTTP` works.
+    transfer_protocols: Vec<String> = vec!["HTTP".into()],
+    refuse_chunked: bool = false,
+    /// 0 is no limit.
+    max_image_bytes: u64 = 0,
+    /// Those that a client may state.
+    apply_times: Vec<ApplyTime> = vec![ApplyTime::Immediate, ApplyTime::OnReset],
+    /// With `Immediate`, the BMC starts or restarts the host to apply an image.
+    immediate_reboots: bool = true,
+    /// An image for the host fails while the host is on.
+    flash_needs_power_off: bool = false,
+    task_link: TaskLink = TaskLink::Both,
+    finished_tasks: FinishedTasks = FinishedTasks::Kept,
+    /// A task that fails is `Completed` with the status `Critical`, not `Exception`.
+    critical_completion: bool = false,
+    /// The BMC accepts an update, and hangs up.
+    lose_update_reply: bool = false,
+    queue_ms: u32 = 50,
+    /// How long the task runs, and how long a reboot takes to apply an image.
+    flash_ms: u32 = 200,
+    bmc_restart_ms: u32 = 300,
+    /// After its own update the BMC answers so many requests, and goes away again at the next; 0 never does.
+    flap_requests: u32 = 0,
+    /// An update does not get past these.
+    hold_at: Vec<Step> = Vec::new(),
 }
 
 impl Overrides {
@@ -190,6 +234,7 @@ impl Overrides {
                 "edits has {pointer:?}; write a JSON pointer, such as /Boot/BootOrder"
             );
         }
-        Ok(())
+        self.model.iter().try_for_each(|model| ids::check_word("model", model))?;
+        self.versions.iter().flatten().try_for_each(|(_, version)| ids::check_word("a version", version))
     }
 }

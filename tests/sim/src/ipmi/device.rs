@@ -3,11 +3,11 @@
 use rackwright_protocol::Uuid;
 
 use super::message::{Code, Outcome, checksum, exactly};
-use crate::{config::GuidOrder, model::Server};
-
-// As Redfish gives them.
-const MODEL: &str = "FS-1100";
-const FIRMWARE: [u8; 2] = [1, 0x12];
+use crate::{
+    config::GuidOrder,
+    firmware::{Component, ids},
+    model::Server,
+};
 
 const PRODUCT: u16 = 1100;
 /// The most bytes of a FRU or a sensor record in one response.
@@ -17,7 +17,10 @@ pub fn id(server: &Server) -> Vec<u8> {
     const IPMI_2_0: u8 = 0x02;
     /// Chassis, FRU, event log, sensor records and sensors.
     const FUNCTIONS: u8 = 0x8f;
-    let head = [0x20, 1, FIRMWARE[0], FIRMWARE[1], IPMI_2_0, FUNCTIONS];
+    let version = ids::numbers(server.flash.version(Component::Bmc));
+    let [major, minor] = [0, 1].map(|at| version.get(at).map_or(0, |number| (number % 100) as u8));
+    // The minor number is in BCD.
+    let head = [0x20, 1, major, ((minor / 10) << 4) | (minor % 10), IPMI_2_0, FUNCTIONS];
     [&head[..], &server.profile.shape().enterprise.to_le_bytes()[..3], &PRODUCT.to_le_bytes()].concat()
 }
 
@@ -59,10 +62,14 @@ fn fru(server: &Server, device: u8) -> Outcome {
         return Err(Code::NOT_PRESENT);
     }
     let (maker, serial) = (server.profile.shape().manufacturer, &server.identity.serial);
+    let model = &server.profile.model;
     // No date of manufacture; then maker, name, serial, part number and file id.
-    let board = area(&[ENGLISH, 0, 0, 0], &[maker, "FS-1100 mainboard", &format!("B{serial}"), "FB-11", ""]);
+    let board = area(
+        &[ENGLISH, 0, 0, 0],
+        &[maker, &format!("{model} mainboard"), &format!("B{serial}"), "FB-11", ""],
+    );
     // Maker, name, part number, version, serial, asset tag and file id.
-    let product = area(&[ENGLISH], &[maker, MODEL, "FP-1100", "A1", serial, "", ""]);
+    let product = area(&[ENGLISH], &[maker, model, "FP-1100", "A1", serial, "", ""]);
     // Offsets and lengths count units of 8 bytes.
     let header = [1, 0, 0, 1, 1 + (board.len() / 8) as u8, 0, 0];
     Ok([&header[..], &[checksum(&header)], &board, &product].concat())

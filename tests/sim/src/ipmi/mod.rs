@@ -64,7 +64,7 @@ pub async fn serve(socket: UdpSocket, node: Arc<Node>) {
             // The port closes a moment after the BMC becomes unreachable, and must not answer meanwhile.
             Some(Ok((length, peer))) => node.update(|server| {
                 let reply =
-                    (!server.unreachable).then(|| service.handle(server, peer, &buffer[..length], now));
+                    server.is_reachable().then(|| service.handle(server, peer, &buffer[..length], now));
                 Some((peer, reply??))
             }),
             Some(Err(error)) => {

@@ -71,6 +71,8 @@ impl Server {
             self.media_first = Persistence::Disabled;
         }
         self.apply_bios_settings();
+        self.apply_staged();
+        self.counters.boots += 1;
         self.booted_media = None;
         self.boots += 1;
         self.boot = Some(Boot {

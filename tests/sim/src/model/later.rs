@@ -15,12 +15,13 @@ pub enum Later {
 impl Server {
     /// When [`Self::advance`] next has something to do. `None` at rest.
     pub fn deadline(&self) -> Option<Instant> {
-        self.later.iter().map(|(due, _)| *due).min()
+        self.later.iter().map(|(due, _)| *due).chain(self.next_flash_step().map(|(due, _)| due)).min()
     }
 
     /// Sets the server's clock, and does what has come due.
     pub fn advance(&mut self, now: Instant) {
         self.now = self.now.max(now);
+        self.advance_flash();
         while let Some(index) = self.later.iter().position(|(due, _)| *due <= self.now) {
             match self.later.remove(index).1 {
                 Later::Power(PowerChange::On) => self.set_power(Power::On),

@@ -4,6 +4,7 @@
 pub mod bios;
 mod boot;
 pub mod faults;
+mod flash;
 pub mod health;
 mod identity;
 pub mod ipmi;
@@ -42,6 +43,7 @@ pub struct Counters {
     pub peak_requests: usize,
     pub power_ons: u64,
     pub power_offs: u64,
+    pub boots: u64,
     pub boot_changes: u64,
     pub restarts: u64,
     pub led_changes: u64,
@@ -86,6 +88,7 @@ pub struct Server {
     pub media_reads: Vec<MediaRead>,
     pub bios: bios::Bios,
     pub tasks: tasks::Tasks,
+    pub flash: flash::Flash,
     /// `None` while the power is off.
     pub boot: Option<Boot>,
     pub phase: Phase,
@@ -141,6 +144,7 @@ impl Server {
             media_reads: Vec::new(),
             bios: bios::Bios::default(),
             tasks: tasks::Tasks::default(),
+            flash: flash::Flash::default(),
             booted_with: BootTarget::None,
             boot: None,
             phase: Phase::Off,
@@ -185,6 +189,10 @@ impl Server {
                 overrides.force_password_change.unwrap_or(factory.must_change_password);
         }
         self.users.reject_good = overrides.reject_good_logins.unwrap_or(self.users.reject_good);
+        for (component, version) in overrides.versions.iter().flatten() {
+            self.flash.set_version(*component, version);
+        }
+        overrides.stale_job.inspect(|wanted| self.tasks.set_stale_job(*wanted));
         if let Some(on) = overrides.powered_on {
             self.set_power(if on { Power::On } else { Power::Off });
         }

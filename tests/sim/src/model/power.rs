@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use super::{Later, Running, Server};
-use crate::truth::{Phase, Power};
+use crate::{
+    firmware::Cause,
+    truth::{Phase, Power},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PowerChange {
@@ -24,6 +27,7 @@ impl Server {
                 self.start_boot();
             }
             (Power::On, Power::Off) => {
+                self.interrupt(Cause::PowerOff);
                 self.counters.power_offs += 1;
                 self.went_off = Some(self.now);
                 (self.boot, self.phase, self.running) = (None, Phase::Off, Running::default());
@@ -41,6 +45,12 @@ impl Server {
 
     /// A client asks for a change, which replaces one that is under way.
     pub fn request_power(&mut self, change: PowerChange, graceful: bool) {
+        // Asking is the client's mistake, whether or not the host obeys.
+        match change {
+            PowerChange::Off if self.power() == Power::On => self.interrupt(Cause::PowerOff),
+            PowerChange::Restart => self.interrupt(Cause::HostReset),
+            _ => {}
+        }
         if !(graceful && self.profile.ignore_shutdown) {
             self.later.retain(|(_, later)| !matches!(later, Later::Power(_)));
             self.after(self.profile.power_delay_ms, Later::Power(change));

@@ -59,6 +59,8 @@ impl Server {
             bios: self.bios.current(),
             bios_pending: self.bios.pending.clone(),
             tasks: self.tasks.truth(self.profile.shape()),
+            firmware: self.firmware_truth(),
+            boots: self.counters.boots,
             restarts: self.counters.restarts,
             led: self.led,
             led_changes: self.counters.led_changes,

@@ -56,6 +56,8 @@ pub struct Task {
     pub failure: Option<String>,
     pub stale: bool,
     pub deleted: bool,
+    /// The BMC has restarted since. Only a Dell still shows it, as a job.
+    pub forgotten: bool,
 }
 
 impl Task {
@@ -89,6 +91,7 @@ impl Tasks {
             failure: None,
             stale: false,
             deleted: false,
+            forgotten: false,
         })
     }
 
@@ -108,6 +111,22 @@ impl Tasks {
     pub fn set(&mut self, number: u32, state: TaskState) {
         if let Some(task) = self.get_mut(number) {
             task.state = state;
+        }
+    }
+
+    pub fn forget(&mut self) {
+        self.all.iter_mut().for_each(|task| task.forgotten = true);
+    }
+
+    pub fn has_stale_job(&self) -> bool {
+        self.iter().any(|task| task.stale)
+    }
+
+    pub fn set_stale_job(&mut self, wanted: bool) {
+        if !wanted {
+            self.all.retain(|task| !task.stale || task.deleted);
+        } else if !self.has_stale_job() {
+            self.open(Work::Firmware, "Firmware Update: Backplane", TaskState::Scheduled).stale = true;
         }
     }
 

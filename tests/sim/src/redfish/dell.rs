@@ -129,6 +129,7 @@ pub fn delete_jobs(server: &mut Server, id: &str) -> Outcome {
         if (job.work, job.state) == (Work::BiosSettings, TaskState::Scheduled) {
             server.bios.pending.clear();
         }
+        server.withdraw_update(number);
     }
     Ok(Reply::new(200, json!({})))
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     ROOT, board, dell, health, owner, paths,
     reply::{collection, healthy, link, resource},
-    system,
+    software, system,
 };
 use crate::{
     config::{AccountStyle, GpuPlace},
@@ -16,10 +16,7 @@ use crate::{
 /// Of the parts.
 pub const MANUFACTURER: &str = "Figment Systems";
 const USB_NIC: &str = "ToManager";
-pub const MODEL: &str = "FS-1100";
 pub const CPU_MODEL: &str = "Figment F32 2.8 GHz";
-pub const BIOS_VERSION: &str = "2.4.1";
-const BMC_VERSION: &str = "1.12.0";
 const SYSTEM: &str = "/redfish/v1/Systems/1";
 pub const CHASSIS: &str = "/redfish/v1/Chassis/1";
 pub const MANAGER: &str = "/redfish/v1/Managers/1";
@@ -28,7 +25,7 @@ pub fn service_root(server: &Server) -> Value {
     let mut body = json!({
         "RedfishVersion": "1.15.0",
         "UUID": server.identity.bmc_uuid,
-        "Product": MODEL,
+        "Product": server.profile.model,
         "Links": {},
     });
     if server.profile.session_service {
@@ -145,7 +142,11 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
                 "Model": "Figment BMC",
                 "DateTime": format!("{:.0}", server.clock(jiff::Timestamp::now())),
                 "UUID": identity.bmc_uuid,
-                "FirmwareVersion": BMC_VERSION,
+                "FirmwareVersion": software::bmc_version(server),
+                "Actions": {"#Manager.Reset": {
+                    "target": format!("{path}/Actions/Manager.Reset"),
+                    "ResetType@Redfish.AllowableValues": ["GracefulRestart", "ForceRestart"],
+                }},
                 "EthernetInterfaces": below("EthernetInterfaces"),
                 "Links": {"ManagerForServers": links("Systems"), "ManagerForChassis": links("Chassis")},
             });
@@ -165,16 +166,6 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
             let body =
                 json!({"MACAddress": identity.bmc_mac, "IPv4Addresses": [{"Address": server.bmc_address}]});
             part("EthernetInterface.v1_6_0", "Management port", body)
-        }
-        ["UpdateService"] => part(
-            "UpdateService.v1_8_0",
-            "Update Service",
-            json!({"FirmwareInventory": below("FirmwareInventory"), "Actions": {}}),
-        ),
-        ["UpdateService", "FirmwareInventory"] => collection(path, "SoftwareInventory", ["BIOS", "BMC"]),
-        ["UpdateService", "FirmwareInventory", name @ ("BIOS" | "BMC")] => {
-            let version = if *name == "BIOS" { BIOS_VERSION } else { BMC_VERSION };
-            part("SoftwareInventory.v1_3_0", name, json!({"Version": version, "Updateable": false}))
         }
         _ => return None,
     })

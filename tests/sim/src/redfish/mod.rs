@@ -13,10 +13,12 @@ mod paths;
 mod quirks;
 mod reply;
 mod routes;
+mod software;
 mod system;
 mod tasks;
 #[cfg(test)]
 mod tests;
+mod update;
 
 use std::{net::IpAddr, time::Instant};
 
@@ -25,6 +27,7 @@ pub use paths::host_of;
 pub use reply::{Errand, Reply};
 use reply::{Fields, Outcome};
 use serde_json::Value;
+pub use update::{accepted as update_accepted, parameters as update_parameters, upload_way};
 
 use crate::model::{Server, users::Role};
 
@@ -41,6 +44,9 @@ pub struct Request<'a> {
     pub token: Option<&'a str>,
     pub if_match: Option<&'a str>,
     pub content_type: Option<&'a str>,
+    /// The request states no length.
+    pub chunked: bool,
+    /// Empty if it is an image: see [`upload_way`].
     pub body: &'a [u8],
 }
 
@@ -91,7 +97,9 @@ fn admit(server: &mut Server, request: &Request, now: Instant) -> Outcome<Caller
             return Err(accounts::log_in(server, request.source, fields(request)?, now)?);
         }
         ("POST", SESSIONS) => return Err(missing(path)),
-        _ if !path.starts_with(ROOT) => return Err(missing(path)),
+        (method, _) if !path.starts_with(ROOT) && upload_way(server, method, path).is_none() => {
+            return Err(missing(path));
+        }
         _ => {}
     }
     let caller = authenticate(server, request, now)?;

@@ -17,6 +17,10 @@ pub type Outcome<T = Reply> = Result<T, Reply>;
 pub enum Errand {
     /// Read from this URL, then put it in the virtual CD drive.
     Mount(String),
+    /// Read this update's image from the request's body, and answer as that goes.
+    Receive { number: u64, boundary: Option<String> },
+    /// Download this update's image, after answering.
+    Fetch { number: u64, url: String },
 }
 
 #[derive(Debug)]
@@ -52,6 +56,11 @@ impl Reply {
         let error =
             json!({"code": info["MessageId"], "message": info["Message"], "@Message.ExtendedInfo": [info]});
         Self::new(status, json!({"error": error}))
+    }
+
+    /// The message of a refusal.
+    pub fn summary(&self) -> &str {
+        self.body.as_ref().and_then(|body| body["error"]["message"].as_str()).unwrap_or_default()
     }
 
     pub fn with(mut self, name: &'static str, value: String) -> Self {

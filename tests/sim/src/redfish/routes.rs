@@ -6,15 +6,19 @@ use super::{
     Caller, Request, accounts, bios, board, boot, dell, fields, health, inventory, media, missing, network,
     not_allowed, owner, paths, quirks,
     reply::{Outcome, require},
-    system, tasks,
+    software, system, tasks, update,
 };
 use crate::{
     config::GpuPlace,
+    firmware::Way,
     model::{Server, users::Role},
     vendors::MediaStyle,
 };
 
 pub(super) fn route(server: &mut Server, caller: Caller, request: &Request) -> Outcome {
+    if let Some(way) = update::upload_way(server, request.method, request.path) {
+        return caller.needs(Role::Administrator).and_then(|()| update::upload(server, way, request));
+    }
     let shape = server.profile.shape();
     let asked = request.path.trim_end_matches('/');
     let missing = || missing(asked);
@@ -51,6 +55,7 @@ pub(super) fn route(server: &mut Server, caller: Caller, request: &Request) -> O
                     boot::patch_settings(server, as_role(Role::Operator)?)
                 }
                 ["Systems", "1", "Bios", _] => bios::patch(server, as_role(Role::Operator)?),
+                ["UpdateService"] => update::patch(server, as_role(Role::Administrator)?),
                 ["Managers", "1", "NetworkProtocol"] => network::patch(server, as_role(Role::Administrator)?),
                 ["Managers", "1", "Oem", "Dell", "DellAttributes", _] => {
                     dell::patch_attributes(server, as_role(Role::Administrator)?)
@@ -101,6 +106,12 @@ fn action(
         ["Managers", "1", "Oem", "Dell", "DellJobService", "Actions", dell::DELETE_QUEUE] if shape.jobs => {
             dell::delete_jobs(server, &require::<String>(&mut as_role(Role::Administrator)?, "JobID")?)
         }
+        ["Managers", "1", "Actions", "Manager.Reset"] => {
+            system::reset_manager(server, as_role(Role::Administrator)?)
+        }
+        ["UpdateService", "Actions", update::SIMPLE_UPDATE] if update::offers(server, Way::SimpleUpdate) => {
+            update::simple_update(server, as_role(Role::Administrator)?)
+        }
         _ => return Ok(None),
     }
     .map(Some)
@@ -135,6 +146,11 @@ fn document(server: &Server, request: &Request, path: &str, parts: &[&str]) -> O
             board::pcie(server, path, rest)
         }
         ["Chassis", "1", rest @ ..] if !rest.is_empty() => health::sensors(server, path, rest),
+        ["UpdateService"] => Some(update::document(server, path)),
+        ["UpdateService", update::ACTION_INFO] if shape.resets_in_action_info => {
+            Some(update::action_info(server, path))
+        }
+        ["UpdateService", "FirmwareInventory", rest @ ..] => software::document(server, path, rest),
         _ => inventory::document(server, path, parts),
     })
 }

@@ -5,11 +5,13 @@ use serde_json::{Value, json};
 
 use super::{
     board, boot, health,
-    inventory::{BIOS_VERSION, CHASSIS, CPU_MODEL, MANAGER, MODEL},
+    inventory::{CHASSIS, CPU_MODEL, MANAGER},
     reply::{Fields, Outcome, Reply, link, nothing_else, require, resource, take},
+    software,
 };
 use crate::{
     config::{GpuPlace, ResetType},
+    firmware::ids,
     model::{PowerChange, Server},
     truth::{Led, Phase, Power},
     vendors::LedStyle,
@@ -26,7 +28,10 @@ enum IndicatorLed {
 pub fn describe(server: &Server, body: &mut Value) {
     let (shape, identity) = (server.profile.shape(), &server.identity);
     body["Manufacturer"] = shape.manufacturer.into();
-    body["Model"] = MODEL.into();
+    body["Model"] = json!(server.profile.model);
+    if shape.machine_type_in_sku {
+        body["SKU"] = format!("{}CTO1WW", ids::machine_type(&server.profile.model)).into();
+    }
     body["SerialNumber"] = json!(identity.serial);
     if shape.serial_in_sku {
         body["SKU"] = json!(identity.serial);
@@ -61,7 +66,7 @@ pub fn document(server: &Server, path: &str) -> Value {
     }
     let mut body = json!({
         "SystemType": "Physical",
-        "BiosVersion": BIOS_VERSION,
+        "BiosVersion": software::bios_version(server),
         "Bios": below("Bios"),
         "ProcessorSummary": {"Count": 1, "CoreCount": 32, "LogicalProcessorCount": 64, "Model": CPU_MODEL},
         "MemorySummary": {"TotalSystemMemoryGiB": 128},
@@ -74,6 +79,9 @@ pub fn document(server: &Server, path: &str) -> Value {
     });
     describe(server, &mut body);
     boot::extend_system(server, path, &mut body);
+    if shape.jobs {
+        body["Oem"]["Dell"]["DellSystem"]["SystemID"] = ids::model_number(&server.profile.model).into();
+    }
     if server.profile.gpu_place == GpuPlace::PcieDevices {
         body["PCIeDevices"] = board::device_links(server);
     }
@@ -115,6 +123,18 @@ pub fn reset(server: &mut Server, mut fields: Fields) -> Outcome {
         ForceRestart | GracefulRestart | PowerCycle => PowerChange::Restart,
     };
     server.request_power(change, matches!(reset, GracefulShutdown | GracefulRestart));
+    Ok(Reply::done())
+}
+
+pub fn reset_manager(server: &mut Server, mut fields: Fields) -> Outcome {
+    if !matches!(
+        take(&mut fields, "ResetType")?,
+        None | Some(ResetType::GracefulRestart | ResetType::ForceRestart)
+    ) {
+        return Err(Reply::error(400, "PropertyValueError", &["ResetType"]));
+    }
+    nothing_else(&fields)?;
+    server.restart_bmc();
     Ok(Reply::done())
 }
 

@@ -6,9 +6,12 @@ use super::{
     ROOT, dell,
     reply::{Outcome, Reply, collection, healthy, link, resource},
 };
-use crate::model::{
-    Server,
-    tasks::{Task, TaskState},
+use crate::{
+    config::{FinishedTasks, TaskLink},
+    model::{
+        Server,
+        tasks::{Task, TaskState, Work},
+    },
 };
 
 /// Where a task shows. A later host's are below its system, since the task service is the first host's.
@@ -26,8 +29,13 @@ fn monitor_path(server: &Server, task: &Task) -> String {
     format!("{}/{}/{}", service(server), if shape.jobs { "Tasks" } else { "TaskMonitors" }, task.id(shape))
 }
 
-fn find<'a>(server: &'a Server, id: &str) -> Option<&'a Task> {
-    server.tasks.iter().find(|task| task.id(server.profile.shape()) == id)
+fn listed(server: &Server) -> impl Iterator<Item = &Task> {
+    let gone = server.profile.finished_tasks == FinishedTasks::Gone;
+    server.tasks.iter().filter(move |task| !(task.forgotten || gone && is_finished_update(task)))
+}
+
+fn is_finished_update(task: &Task) -> bool {
+    task.work == Work::Firmware && task.state.has_ended()
 }
 
 pub fn message(task: &Task) -> (&'static str, &str) {
@@ -58,6 +66,7 @@ fn task_document(server: &Server, task: &Task) -> Value {
             TaskState::Pending | TaskState::Scheduled => "Pending",
             TaskState::Running => "Running",
             TaskState::Completed => "Completed",
+            TaskState::Failed if server.profile.critical_completion => "Completed",
             TaskState::Failed => "Exception",
         },
         "TaskStatus": status,
@@ -73,10 +82,18 @@ fn task_document(server: &Server, task: &Task) -> Value {
 
 /// The 202 for a request that made this task.
 pub fn accepted(server: &Server, number: u32) -> Reply {
+    accepted_with(
+        server,
+        number,
+        if server.profile.shape().jobs { TaskLink::Location } else { TaskLink::Both },
+    )
+}
+
+pub fn accepted_with(server: &Server, number: u32, link: TaskLink) -> Reply {
     let Some(task) = server.tasks.get(number) else { return Reply::done() };
-    let location = monitor_path(server, task);
-    let body = (!server.profile.shape().jobs).then(|| task_document(server, task));
-    Reply { status: 202, body, ..Reply::done() }.with("location", location)
+    let body = (link != TaskLink::Location).then(|| task_document(server, task));
+    let reply = Reply { status: 202, body, ..Reply::done() };
+    if link == TaskLink::Body { reply } else { reply.with("location", monitor_path(server, task)) }
 }
 
 /// `parts` is the path below `TaskService`.
@@ -88,10 +105,16 @@ pub fn get(server: &Server, path: &str, parts: &[&str]) -> Option<Outcome<Value>
                 json!({"ServiceEnabled": true, "Tasks": link(&format!("{path}/Tasks")), "Status": healthy()});
             resource(path, "TaskService.v1_2_0", "Task Service", body)
         }
-        ["Tasks"] => collection(path, "Task", server.tasks.iter().map(|task| task.id(shape))),
+        ["Tasks"] => collection(path, "Task", listed(server).map(|task| task.id(shape))),
         ["Tasks" | "TaskMonitors", id] => {
-            let task = find(server, id)?;
+            let task = listed(server).find(|task| task.id(shape) == *id)?;
             let monitor = monitor_path(server, task);
+            if path == monitor
+                && is_finished_update(task)
+                && server.profile.finished_tasks != FinishedTasks::Kept
+            {
+                return None;
+            }
             if path == monitor && !task.state.has_ended() {
                 return Some(Err(Reply::new(202, task_document(server, task)).with("location", monitor)));
             }

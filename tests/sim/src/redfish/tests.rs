@@ -1,3 +1,4 @@
+mod firmware;
 mod reading;
 mod vendors;
 mod writing;
@@ -50,6 +51,7 @@ impl Client {
             query,
             source: [127, 0, 0, 1].into(),
             accepts_gzip: true,
+            chunked: false,
             authorization: Some(&format!("Basic {}", BASE64_STANDARD.encode(&self.login))),
             token: self.token.as_deref(),
             if_match: self.if_match.as_deref(),

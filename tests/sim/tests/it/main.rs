@@ -5,6 +5,8 @@ mod bmc;
 mod boot;
 mod command;
 mod faults;
+mod firmware;
 mod quirks;
+mod repository;
 mod rig;
 mod sushy;

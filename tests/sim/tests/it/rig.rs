@@ -48,7 +48,7 @@ pub struct Rig {
     pub agent: Agent,
     pub network: Network,
     pub http: reqwest::Client,
-    _dir: TempDir,
+    pub dir: TempDir,
 }
 
 impl Rig {
@@ -62,7 +62,7 @@ impl Rig {
         let agent = Agent::start(network).await;
         let config = Config::parse(&network.config(changes(network)).to_string()).unwrap();
         let simulator = Simulator::start(config, dir.path(), Reach::Loopback).await.unwrap();
-        Self { simulator, agent, network, http, _dir: dir }
+        Self { simulator, agent, network, http, dir }
     }
 
     pub fn url(&self, path: &str) -> String {

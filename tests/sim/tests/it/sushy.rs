@@ -1,12 +1,15 @@
 //! OpenStack's Redfish client, which we did not write, against every profile.
 
-use rackwright_sim::{Led, Phase};
+use rackwright_sim::{
+    Led, Phase,
+    firmware::{Component, Image, write_repository},
+};
 use serde_json::json;
 
 use crate::rig::{BMC_PORT, Rig};
 
 const VISIT: &str = r#"
-import sushy, sys
+import sushy, sys, time
 root = sushy.Sushy(sys.argv[1], username="admin", password="factory-secret", verify=False)
 system, manager, chassis = root.get_system(), root.get_manager(), root.get_chassis()
 assert len(system.processors.get_members()) == 2
@@ -22,6 +25,13 @@ if "Thermal" in chassis.json:
 owner = system if "VirtualMedia" in system.json else manager
 [drive] = [it for it in owner.virtual_media.get_members() if sushy.VirtualMediaType.CD in it.media_types]
 drive.insert_media("http://127.0.0.1:1/a.iso")
+service = root.get_update_service()
+assert any("2.4.1" in (it.version or "") for it in service.firmware_inventory.get_members())
+if len(sys.argv) > 2:
+    monitor = service.simple_update(sys.argv[2])
+    while monitor.check_is_processing:
+        time.sleep(0.05)
+    assert monitor.get_task().task_state == sushy.TaskState.COMPLETED
 system.reset_system(sushy.ResetType.FORCE_OFF)
 # sushy sends the annotation's ETag, which DSP0266 gives another meaning and few BMCs have.
 system.bios._settings._etag = system.bios._pending_settings_resource.json["@odata.etag"]
@@ -48,11 +58,18 @@ async fn sushy_reads_and_drives_every_profile() {
     let python =
         emulator.expect("sushy-emulator is not on PATH; tests/run installs it").with_file_name("python");
     for profile in ["generic", "dell", "hpe", "lenovo", "supermicro", "openbmc"] {
-        let rig = Rig::start(|_| json!({"defaults": {"profile": profile, "gpus": 1}})).await;
+        let rig = Rig::start(|_| json!({"defaults": {"profile": profile, "gpus": 1, "flashMs": 0}})).await;
         let mut command = std::process::Command::new(&python);
         let url = format!("https://{}:{BMC_PORT}", rig.network.host(10));
         // Neither a proxy nor a CA bundle of the caller's may apply.
         command.args(["-W", "ignore", "-c", VISIT, &url]).env_clear();
+        // sushy has only SimpleUpdate.
+        let updates = matches!(profile, "generic" | "dell" | "lenovo");
+        if updates {
+            let image = Image::new(serde_json::from_value(json!(profile)).unwrap(), Component::Nic, "23.1");
+            write_repository(&rig.dir.path().join("repository"), std::slice::from_ref(&image)).unwrap();
+            command.arg(rig.url(&format!("/repository/{profile}/{}", image.filename())));
+        }
         let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
         assert!(output.status.success(), "{profile}: {}", String::from_utf8_lossy(&output.stderr));
         let (seen, truth) = (
@@ -64,7 +81,12 @@ async fn sushy_reads_and_drives_every_profile() {
         }
         assert_eq!(truth.bios["QuietBoot"], false, "{profile}");
         assert_eq!(truth.booted_media.as_deref(), Some("http://127.0.0.1:1/a.iso"), "{profile}");
+        assert_eq!(truth.firmware.flashes_of(Component::Nic, "23.1"), u64::from(updates), "{profile}");
         let led = if profile == "openbmc" { Led::Off } else { Led::Blinking };
-        assert_eq!((truth.boot_changes, truth.restarts, truth.led), (2, 1, led), "{profile}");
+        assert_eq!(
+            (truth.boot_changes, truth.restarts - truth.firmware.own_reboots, truth.led),
+            (2, 1, led),
+            "{profile}"
+        );
     }
 }

@@ -47,8 +47,13 @@ impl<S: Into<String>> Item<S> {
         let optional = |value: Option<S>| {
             value.map(|value| value.into().trim().to_owned()).filter(|text| !text.is_empty())
         };
-        let required =
-            |field: &str, value| optional(value).ok_or_else(|| format!("it has no {field}; add one"));
+        let required = |field: &str, value| match optional(value) {
+            None => Err(format!("it has no {field}; add one")),
+            Some(text) if text.contains(char::is_control) => {
+                Err(format!("its {field} holds a line break, a tab or another control character; remove it"))
+            }
+            Some(text) => Ok(text),
+        };
         let word = |field: &str, value, limit: usize| match required(field, value)? {
             word if fold(&word).is_empty() || word.chars().count() > limit => {
                 Err(format!("its {field} must have a letter or digit, and at most {limit} characters"))
@@ -61,7 +66,8 @@ impl<S: Into<String>> Item<S> {
         );
         let checksum = Checksum::parse(&required("sha256", self.sha256)?).ok();
         let checksum = checksum.filter(|checksum| checksum.algorithm() == Algorithm::Sha256);
-        let size = optional(self.size).map(|size| size.parse().ok().filter(|size| *size > 0));
+        let size =
+            optional(self.size).map(|size| size.trim_end_matches(".0").parse().ok().filter(|size| *size > 0));
         Found {
             name: word("name", self.name, MAX_COMPONENT)?,
             version: required("version", self.version)?,
@@ -191,7 +197,8 @@ pub fn read_yaml(text: impl BufRead, gauge: &Gauge) -> Result<Catalog, Error> {
         let message = text::clean(&error.without_snippet().to_string(), 1000);
         let what = message.rsplit_once(" at line ").map_or(&*message, |(what, _)| what);
         // Of a file that is something else, nothing is quoted.
-        let what = gauge.explain(if is_index { what } else { NO_CATALOGUE });
+        let hint = "check the spelling and the indentation, and look for tabs and no-break spaces";
+        let what = gauge.explain(if is_index { format!("{what}; {hint}") } else { NO_CATALOGUE.into() });
         refusal.unwrap_or_else(|| match error.location() {
             Some(at) => Error::at(format!("line {}, column {}", at.line(), at.column()), what),
             None => Error::new(what),

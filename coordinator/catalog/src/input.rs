@@ -102,6 +102,9 @@ pub fn open<'a>(file: impl Read + 'a) -> Result<(Syntax, impl BufRead + 'a, Rc<G
     let (start, text) = peek(decoded, BUFFER)?;
     let syntax = match start.trim_ascii() {
         [] if start.len() < BUFFER => return Err(Error::new("the file is empty")),
+        [b'`', b'`', b'`', ..] | [b'/', b'/' | b'*', ..] => {
+            return Err(Error::new("the file begins with a Markdown fence or a // comment; remove that"));
+        }
         [b'<', ..] => Syntax::Xml,
         [b'{', rest @ ..] if matches!(rest.trim_ascii(), [] | [b'"' | b'}', ..]) => Syntax::Json,
         _ => Syntax::Yaml,

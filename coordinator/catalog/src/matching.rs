@@ -1,9 +1,6 @@
 //! Which entries fit a component of a server.
 
-use std::{
-    collections::{HashMap, HashSet},
-    hash::{BuildHasher, Hash, RandomState},
-};
+use std::hash::{BuildHasher, Hash, RandomState};
 
 use rackwright_protocol::version;
 use url::Url;
@@ -24,8 +21,9 @@ pub struct Device<'a> {
 
 /// A catalogue that is quick to search.
 pub struct Lookup {
-    /// With its entries newest first.
     catalog: Catalog,
+    /// The entries' positions, newest first. An entry's number is its place in here.
+    order: Vec<u32>,
     /// The hash of a key and the number of an entry that has it, in order. Hashes collide, so this only
     /// narrows the search.
     postings: Vec<(u32, u32)>,
@@ -42,19 +40,11 @@ enum Key<'a> {
 }
 
 impl Lookup {
-    pub fn new(mut catalog: Catalog) -> Self {
-        // Comparing versions is slow, and few of them differ.
-        let distinct: HashSet<&str> = catalog.entries.iter().map(Entry::version).collect();
-        let mut versions: Vec<&str> = distinct.into_iter().collect();
-        versions.sort_by(|a, b| version::order(b, a).then(a.cmp(b)));
-        let ranks: HashMap<&str, u32> = versions.into_iter().zip(0..).collect();
-        let ranks: Vec<u32> = catalog.entries.iter().map(|entry| ranks[entry.version()]).collect();
-        let mut ranked: Vec<(u32, Entry)> = ranks.into_iter().zip(catalog.entries).collect();
-        ranked.sort_by_key(|(rank, _)| *rank);
-        catalog.entries = ranked.into_iter().map(|(_, entry)| entry).collect();
-
+    pub fn new(catalog: Catalog) -> Self {
+        let order = newest_first(&catalog.entries);
         let (hasher, mut postings) = (RandomState::new(), Vec::new());
-        for (number, entry) in (0..).zip(&catalog.entries) {
+        for (number, at) in (0..).zip(&order) {
+            let entry = &catalog.entries[*at as usize];
             let mut post = |key: Key| postings.push((hasher.hash_one(key) as u32, number));
             entry.systems.iter().for_each(|system| post(Key::System(*system)));
             post(Key::File(&entry.filename()));
@@ -68,7 +58,7 @@ impl Lookup {
         postings.sort_unstable();
         postings.dedup();
         postings.shrink_to_fit();
-        Self { catalog, postings, hasher }
+        Self { catalog, order, postings, hasher }
     }
 
     pub fn catalog(&self) -> &Catalog {
@@ -132,7 +122,7 @@ impl Lookup {
     }
 
     fn entry(&self, number: u32) -> &Entry {
-        &self.catalog.entries[number as usize]
+        &self.catalog.entries[self.order[number as usize] as usize]
     }
 
     fn posted(&self, key: Key) -> &[(u32, u32)] {
@@ -140,4 +130,14 @@ impl Lookup {
         let from = &self.postings[self.postings.partition_point(|(posted, _)| *posted < hash)..];
         &from[..from.partition_point(|(posted, _)| *posted == hash)]
     }
+}
+
+/// Comparing versions is slow, so those that are spelt alike are gathered first.
+fn newest_first(entries: &[Entry]) -> Vec<u32> {
+    let of = |at: &u32| entries[*at as usize].version();
+    let mut positions: Vec<u32> = (0..).take(entries.len()).collect();
+    positions.sort_by_key(of);
+    let mut groups: Vec<&[u32]> = positions.chunk_by(|a, b| of(a) == of(b)).collect();
+    groups.sort_by(|a, b| version::order(of(&b[0]), of(&a[0])));
+    groups.concat()
 }

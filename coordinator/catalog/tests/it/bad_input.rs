@@ -1,0 +1,117 @@
+use std::io::{self, Read};
+
+use proptest::{prelude::*, test_runner::RngSeed};
+use rackwright_catalog::Lookup;
+
+use crate::{DELL, HPE, INDEX, gzip, read};
+
+#[track_caller]
+fn refused(file: impl Read, words: &[&str]) {
+    let message =
+        rackwright_catalog::read(file).map(|catalog| catalog.entries.len()).unwrap_err().to_string();
+    assert!(words.iter().all(|word| message.contains(word)), "{message}");
+}
+
+#[test]
+fn an_error_names_the_place() {
+    let twice = format!("{INDEX}{}", INDEX["packages:\n".len()..].replace("1111", "3333"));
+    for (text, words) in [
+        (DELL.replacen("</Name>", "</Nam>", 2), &["line 6:", "Name"][..]),
+        (DELL.replace("</Manifest>", ""), &["ends before the Manifest"]),
+        (format!("{DELL}<Manifest/>"), &["follows the end"]),
+        (HPE.replacen("\"CPLD\",", "\"CPLD\"", 1), &["line 4,"]),
+        (HPE[..HPE.len() - 3].into(), &["line 9,", "ends too early"]),
+        (r#"{"a.fwpkg": "2.10"}"#.into(), &["line 1,", "an object with a version"]),
+        (INDEX.replace("powerOff", "poweroff"), &["line 10,", "poweroff", "powerOff"]),
+        (INDEX.replace("  name: bmc", "    name: bmc"), &["line 13,"]),
+        (INDEX.replace("  version: 01.02\n", ""), &["package 2: it has no version"]),
+        (INDEX.replace("2e22", "2e2"), &["package 2: its sha256"]),
+        (INDEX.replace("33554432", "32 MiB"), &["package 1: its size"]),
+        (INDEX.replace("x13/", "file:///"), &["package 1: its URL"]),
+        (INDEX.replace("01.02\n", &format!("{}\n", "1".repeat(129))), &["package 2:", "over 128"]),
+        (INDEX.replace("name: bmc", r#"name: "bmc\nbios""#), &["package 2: its name holds a line break"]),
+        (INDEX.replace("manufacturer: ", "manufacturer:\u{a0}"), &["line 2,", "no-break"]),
+        (format!("```yaml\n{INDEX}```"), &["Markdown"]),
+        (twice, &["package 3: package 1 is the same version"]),
+    ] {
+        refused(text.as_bytes(), words);
+    }
+}
+
+#[test]
+fn what_is_no_catalogue_is_not_taken_for_an_empty_one_nor_quoted() {
+    for text in [
+        "<!DOCTYPE html><html>hunter2</html>",
+        r#"{"hunter2": {"code": 401}}"#,
+        "hunter2",
+        "a: hunter2",
+        "[1]",
+        "# x",
+    ] {
+        let message = rackwright_catalog::read(text.as_bytes()).unwrap_err().to_string();
+        assert!(message.contains("this is not Dell's") && !message.contains("hunter2"), "{text}: {message}");
+    }
+    refused(&b" \n"[..], &["empty"]);
+    refused(&b"MSCF\0\0"[..], &["CAB"]);
+    for text in [DELL, HPE, INDEX] {
+        // Enough of it that the damage shows only while it is parsed.
+        let packed = gzip(format!("{text}{}", "\n".repeat(40_000)).as_bytes());
+        refused(&packed[..packed.len() - 3], &["gzip"]);
+    }
+}
+
+#[test]
+fn a_vendors_odd_entry_is_counted_and_costs_no_other() {
+    let dell = read(&DELL.replace(r#"path="F2/1/BIOS_R650_WN64_1.15.0.EXE""#, ""));
+    let hpe = read(&HPE.replace(r#""version": "3.01""#, r#""version": "null""#));
+    let outcome = [dell, hpe]
+        .map(|one| (one.entries.len(), one.skipped.map(|(count, why)| format!("{count}, {why}")).unwrap()));
+    assert_eq!(
+        outcome,
+        [(5, "1, line 29: it names no file".into()), (6, "1, ilo5_301.fwpkg: it has no version".into())]
+    );
+}
+
+#[test]
+fn endless_deep_and_self_expanding_files_meet_a_limit() {
+    for start in [
+        "<Manifest>",
+        "<Manifest a='",
+        "<Manifest><!--",
+        r#"{""#,
+        r#"{"a.fwpkg": {"x": ""#,
+        "packages:\n- name: ",
+    ] {
+        refused(start.as_bytes().chain(io::repeat(b'a')), &["over 1 MiB"]);
+    }
+    refused(format!("<Manifest>{}", "<a>".repeat(40)).as_bytes(), &["nested over 32"]);
+    refused(br#"{"a.rpm": "#.chain(io::repeat(b'[')), &["recursion limit"]);
+    refused(br#"{"a.fwpkg": {"x": "#.chain(io::repeat(b'[')), &["over 1 MiB"]);
+    refused(format!("packages: []\nx: {}{}", "[".repeat(40), "]".repeat(40)).as_bytes(), &["line 2"]);
+
+    refused(&br#"<!DOCTYPE Manifest [<!ENTITY a "aaaa">]><Manifest>&a;</Manifest>"#[..], &["DOCTYPE"]);
+    refused(&b"<Manifest>&a;</Manifest>"[..], &["unknown entity"]);
+    let levels = (1..30).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1));
+    refused(format!("packages: []\na0: &a0 [x]\n{}", levels.collect::<String>()).as_bytes(), &["line"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 300, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn no_damage_panics_or_passes_control_characters(
+        sample in 0..3usize,
+        changes in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..4),
+    ) {
+        let mut bytes = [DELL, HPE, INDEX][sample].as_bytes().to_vec();
+        changes.into_iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = byte);
+        let shown = match rackwright_catalog::read(&bytes[..]).map(Lookup::new) {
+            Ok(lookup) => {
+                let catalog = lookup.catalog();
+                catalog.entries.iter().map(|entry| [entry.name(), entry.version(), &catalog.url(entry)].concat()).collect()
+            }
+            Err(error) => error.to_string(),
+        };
+        prop_assert!(!shown.contains(char::is_control));
+    }
+}

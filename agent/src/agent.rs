@@ -19,11 +19,12 @@ use tokio::{
 };
 
 use crate::{
-    boot::Leases,
+    boot::{Leases, Web},
     cache::Cache,
     config::Config,
     discovery::{self, Attached},
     fleet::Fleet,
+    lookup,
     outbox::Outbox,
     store::Store,
 };
@@ -41,6 +42,7 @@ pub struct Agent {
     pub outbox: Outbox,
     pub cache: Cache,
     pub leases: Arc<Leases>,
+    pub web: watch::Sender<Web>,
     /// The Plan in force. It is empty, and so permits nothing, before the first and once dismissed.
     pub plan: watch::Sender<Arc<Plan>>,
     pub notes: watch::Sender<Notes>,
@@ -81,7 +83,8 @@ impl Agent {
                 u64::from(config.image_cache_gibibytes) << 30,
             )?,
             leases: Arc::new(Leases::load(store.clone())?),
-            plan: watch::Sender::new(plan.filter(|_| !dismissed).unwrap_or_default().into()),
+            web: watch::Sender::default(),
+            plan: watch::Sender::new(lookup::sorted(plan.filter(|_| !dismissed).unwrap_or_default()).into()),
             notes: watch::Sender::new(Notes { accepted, ..Notes::default() }),
             attached: watch::Sender::default(),
             readings: watch::Sender::default(),
@@ -123,8 +126,8 @@ impl Agent {
         if self.store.get(DISMISSED)? == Some(true) {
             self.store.remove(DISMISSED).await?;
         }
-        self.cache.keep_for(&plan);
-        self.plan.send_replace(plan);
+        self.cache.keep_for(&plan, &self.fleet.records());
+        self.plan.send_replace(lookup::sorted(Arc::unwrap_or_clone(plan)).into());
         self.note(|notes| notes.accepted = Some(stamp));
         Ok(())
     }

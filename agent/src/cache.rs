@@ -14,9 +14,12 @@ use rackwright_protocol::{
     image::{Checksum, Hasher, Image},
     plan::{Plan, Work},
     report::Problem,
+    task::Action,
     text,
 };
 use tokio::{io::AsyncWriteExt, task::AbortHandle, time::Instant};
+
+use crate::record::BmcRecord;
 
 /// Left free on the disk, so that a download cannot starve the store.
 const RESERVE: u64 = 256 << 20;
@@ -69,14 +72,23 @@ impl Cache {
         self.0.dir.join(checksum.hex())
     }
 
-    /// Protects the Plan's images from eviction, and stops fetching any other.
-    pub fn keep_for(&self, plan: &Plan) {
+    /// Protects from eviction the Plan's images and those that BMCs read, and stops fetching any other.
+    pub fn keep_for(&self, plan: &Plan, records: &[Arc<BmcRecord>]) {
+        let tasks = plan.servers.iter().filter_map(|server| server.task.as_ref()).map(|task| &task.action);
+        let media =
+            tasks.filter_map(|task| if let Action::ServedMedia(image) = task { Some(image) } else { None });
+        let served = records.iter().flat_map(|record| &record.servers).flat_map(|server| server.served());
         let work = plan.servers.iter().filter_map(|server| server.operation.as_ref()).map(|op| &op.work);
         let images: Vec<&Image> = work
             .filter_map(|work| if let Work::Install { image, .. } = work { Some(image) } else { None })
+            .chain(media)
             .collect();
-        *self.0.needed.lock().expect("panics abort") =
-            images.iter().map(|image| self.path(&image.checksum)).collect();
+        *self.0.needed.lock().expect("panics abort") = images
+            .iter()
+            .map(|image| &image.checksum)
+            .chain(served.map(|file| &file.checksum))
+            .map(|checksum| self.path(checksum))
+            .collect();
         self.0.downloads.lock().expect("panics abort").retain(|(url, checksum), download| {
             let wanted = images.iter().any(|image| image.url == *url && image.checksum == *checksum);
             if !wanted {
@@ -144,7 +156,7 @@ impl Cache {
             let cause = error
                 .status()
                 .map_or_else(|| text::chain(&error.without_url()), |status| format!("HTTP {status}"));
-            let remedy = "check spec.image.url, and that the rack can reach it";
+            let remedy = "check spec.image.url or mediaURL, and that the rack can reach it";
             Fault::Passing(Problem::new(
                 "ImageUnreachable",
                 format!("the agent cannot fetch the image ({cause}); {remedy}"),
@@ -177,7 +189,8 @@ impl Cache {
         }
         let found = hasher.finish();
         if found != image.checksum {
-            let remedy = "correct spec.image.checksum or the file; the disk was not touched";
+            let remedy =
+                "correct spec.image.checksum, the job's checksum or the file; the disk was not touched";
             let message = format!("the image has checksum {found}, not {}; {remedy}", image.checksum);
             return Err(Fault::Final(Problem::new("ChecksumMismatch", message)));
         }

@@ -1,4 +1,4 @@
-//! The records of all BMCs. A change is on disk before anybody can see it.
+//! The records of all BMCs. An update is on disk before anybody can see it.
 
 use std::{
     collections::BTreeMap,
@@ -21,6 +21,8 @@ pub struct Fleet {
     entries: RwLock<BTreeMap<BmcId, Arc<Entry>>>,
     admission: Mutex<()>,
     changed: watch::Sender<()>,
+    /// Tells of each new record.
+    pub added: Notify,
 }
 
 pub struct Entry {
@@ -49,6 +51,7 @@ impl Fleet {
             entries: RwLock::new(entries),
             admission: Mutex::new(()),
             changed: watch::Sender::new(()),
+            added: Notify::new(),
         })
     }
 
@@ -71,6 +74,21 @@ impl Fleet {
 
     /// Not cancel-safe: memory would fall behind the disk.
     pub async fn update<T>(&self, id: BmcId, change: impl FnOnce(&mut BmcRecord) -> T) -> Result<T> {
+        self.change(id, true, change).await
+    }
+
+    /// A change that costs no sync, and that a crash may lose. It is only for what is found out again, never
+    /// for an intent or a result.
+    pub async fn note<T>(&self, id: BmcId, change: impl FnOnce(&mut BmcRecord) -> T) -> Result<T> {
+        self.change(id, false, change).await
+    }
+
+    async fn change<T>(
+        &self,
+        id: BmcId,
+        durable: bool,
+        change: impl FnOnce(&mut BmcRecord) -> T,
+    ) -> Result<T> {
         let entry = self.entry(id).with_context(|| format!("BMC {id} has no record"))?;
         let _writing = entry.writing.lock().await;
         let before = entry.record();
@@ -78,7 +96,11 @@ impl Fleet {
         let result = change(&mut record);
         if record != *before {
             record.observed = now();
-            self.store.put(&key(id), &record).await?;
+            if durable {
+                self.store.put(&key(id), &record).await?;
+            } else {
+                self.store.defer(&key(id), Some(&record));
+            }
             *entry.record.write().expect("panics abort") = record.into();
             self.changed.send_replace(());
         }
@@ -91,6 +113,15 @@ impl Fleet {
         change: impl FnOnce(&mut ServerRecord) -> T,
     ) -> Result<T> {
         let result = self.update(id.bmc, |record| record.server_mut(id.slot).map(change)).await?;
+        result.with_context(|| format!("server {id} has no record"))
+    }
+
+    pub async fn note_server<T>(
+        &self,
+        id: ServerId,
+        change: impl FnOnce(&mut ServerRecord) -> T,
+    ) -> Result<T> {
+        let result = self.note(id.bmc, |record| record.server_mut(id.slot).map(change)).await?;
         result.with_context(|| format!("server {id} has no record"))
     }
 
@@ -112,6 +143,7 @@ impl Admission<'_> {
         self.fleet.store.put(&key(record.id), &record).await?;
         self.fleet.entries.write().expect("panics abort").insert(record.id, Entry::new(record));
         self.fleet.changed.send_replace(());
+        self.fleet.added.notify_one();
         Ok(())
     }
 

@@ -14,6 +14,7 @@ mod console;
 mod discovery;
 mod fleet;
 mod link;
+mod lookup;
 mod outbox;
 mod record;
 mod store;
@@ -68,7 +69,7 @@ async fn run(arguments: Arguments) -> Result<()> {
     let store = Arc::new(Store::open(&config.state_dir)?);
     let identity = Identity::load(&store, config.token()?.as_ref()).await?;
     let agent = Arc::new(Agent::load(config, store, identity.rack.clone(), identity.store_id)?);
-    agent.cache.keep_for(&agent.plan());
+    agent.cache.keep_for(&agent.plan(), &agent.fleet.records());
     tracing::info!(rack = agent.rack, version = env!("CARGO_PKG_VERSION"), "started");
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -85,5 +86,5 @@ async fn run(arguments: Arguments) -> Result<()> {
     };
     stop.cancel();
     let _ = tokio::time::timeout(LOGOUT_TIME, workers).await;
-    result
+    result.and(agent.store.sync().await)
 }

@@ -67,8 +67,9 @@ impl Outbox {
         self.queue.send_modify(|queue| {
             while let Some(event) = queue.events.pop_front_if(|event| event.sequence <= sequence) {
                 queue.acknowledged = queue.acknowledged.max(event.sequence);
-                drop(self.store.put(ACKNOWLEDGED, &queue.acknowledged));
-                drop(self.store.remove(&key(event.sequence)));
+                // The coordinator knows an event that a crash makes it hear again.
+                self.store.defer(ACKNOWLEDGED, Some(&queue.acknowledged));
+                self.store.defer::<Event>(&key(event.sequence), None);
             }
         });
     }
@@ -94,7 +95,7 @@ mod tests {
         push(&outbox);
         outbox.acknowledge(1);
         (0..CAPACITY + 5).for_each(|_| push(&outbox));
-        store.put("barrier", &()).await.unwrap();
+        store.sync().await.unwrap();
 
         let outbox = Outbox::load(store).unwrap();
         let (lost, events) = outbox.subscribe().borrow().after(0);

@@ -14,7 +14,7 @@ use rackwright_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::worker::Budget;
+use crate::{boot::Served, worker::Budget};
 
 /// Finished operations remembered for each server, so that none is run again.
 const HISTORY: usize = 16;
@@ -59,6 +59,9 @@ pub struct BmcRecord {
     /// The user of each session that may be open, so that those left by a crash can be closed.
     #[serde(default)]
     pub sessions: Vec<String>,
+    /// The IPMI cipher suite that last worked.
+    #[serde(default)]
+    pub cipher_suite: Option<u8>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -90,6 +93,12 @@ pub struct ServerRecord {
     /// That task is being done as a `cycle`.
     #[serde(default)]
     pub task_cycles: bool,
+    /// What keeps that task's image from arriving.
+    #[serde(default)]
+    pub task_trouble: Option<Problem>,
+    /// The image in its virtual drive, from just before the BMC hears of it.
+    #[serde(default)]
+    pub media: Option<Served>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -179,6 +188,7 @@ impl BmcRecord {
             rotating: None,
             ntp_servers: Vec::new(),
             sessions: Vec::new(),
+            cipher_suite: None,
         }
     }
 
@@ -225,6 +235,11 @@ impl ServerRecord {
             },
         }));
         report
+    }
+
+    /// The files that its BMC has been told to fetch.
+    pub fn served(&self) -> impl Iterator<Item = &Served> {
+        self.media.iter()
     }
 
     /// Records how an operation ended, be it the running one or one that never started.

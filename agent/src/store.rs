@@ -1,13 +1,15 @@
 //! What the agent keeps across restarts: small records in sled, and the Plan in a file.
 //!
-//! A record is one byte of version, then JSON. Every write is on disk when it returns.
+//! A record is one byte of version, then JSON. Every write but a deferred one is on disk when it returns.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
     sync::mpsc,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -21,11 +23,14 @@ use tokio::sync::oneshot;
 const RECORD_VERSION: u8 = 1;
 const PLAN_VERSION: u16 = 1;
 const CACHE_BYTES: u64 = 1 << 20;
+/// The longest that a deferred write waits for another to share a sync with.
+const DEFERRAL: Duration = Duration::from_secs(2);
 
 struct Change {
     key: String,
     value: Option<Vec<u8>>,
-    done: oneshot::Sender<Result<(), String>>,
+    /// `None` if it is deferred.
+    done: Option<oneshot::Sender<Result<(), String>>>,
 }
 
 pub struct Store {
@@ -77,9 +82,17 @@ impl Store {
 
     /// Writes happen in the order of the calls, whether or not the futures are awaited.
     pub fn put<T: Serialize>(&self, key: &str, value: &T) -> impl Future<Output = Result<()>> + use<T> {
-        let mut bytes = vec![RECORD_VERSION];
-        serde_json::to_writer(&mut bytes, value).expect("records hold only types that JSON can write");
-        self.change(key, Some(bytes))
+        self.change(key, Some(encode(value)))
+    }
+
+    /// Puts or removes without a sync of its own, for what a crash may lose. It keeps its place in the order.
+    pub fn defer<T: Serialize>(&self, key: &str, value: Option<&T>) {
+        let _ = self.writer.send(Change { key: key.to_owned(), value: value.map(encode), done: None });
+    }
+
+    /// Waits until the deferred writes are on disk.
+    pub async fn sync(&self) -> Result<()> {
+        self.remove("").await
     }
 
     pub fn remove(&self, key: &str) -> impl Future<Output = Result<()>> + use<> {
@@ -89,7 +102,7 @@ impl Store {
     fn change(&self, key: &str, value: Option<Vec<u8>>) -> impl Future<Output = Result<()>> + use<> {
         let (done, result) = oneshot::channel();
         // If the thread is gone, so is `done`, which fails the wait below.
-        let _ = self.writer.send(Change { key: key.to_owned(), value, done });
+        let _ = self.writer.send(Change { key: key.to_owned(), value, done: Some(done) });
         async {
             result.await?.map_err(|error| anyhow!("cannot write the agent's store: {error}; check its disk"))
         }
@@ -123,6 +136,12 @@ impl Store {
     }
 }
 
+fn encode<T: Serialize>(value: &T) -> Vec<u8> {
+    let mut bytes = vec![RECORD_VERSION];
+    serde_json::to_writer(&mut bytes, value).expect("records hold only types that JSON can write");
+    bytes
+}
+
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     match bytes {
         // serde's message could quote a password.
@@ -136,16 +155,25 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 /// Commits all waiting changes with one sync.
 fn write(db: &sled::Db, folder: &Path, changes: &mpsc::Receiver<Change>) {
     while let Ok(first) = changes.recv() {
-        let group: Vec<Change> = std::iter::once(first).chain(changes.try_iter()).collect();
+        let (mut group, until) = (vec![first], Instant::now() + DEFERRAL);
+        while group.last().is_some_and(|last| last.done.is_none())
+            && let Some(left) = until.checked_duration_since(Instant::now())
+            && let Ok(next) = changes.recv_timeout(left)
+        {
+            group.push(next);
+        }
+        group.extend(changes.try_iter());
         let result = commit(db, folder, &group).map_err(|error| error.to_string());
-        for change in group {
-            let _ = change.done.send(result.clone());
+        for done in group.into_iter().filter_map(|change| change.done) {
+            let _ = done.send(result.clone());
         }
     }
 }
 
 fn commit(db: &sled::Db, folder: &Path, group: &[Change]) -> Result<()> {
-    for Change { key, value, .. } in group {
+    let mut keys = HashSet::new();
+    let latest: Vec<&Change> = group.iter().rev().filter(|change| keys.insert(&change.key)).collect();
+    for Change { key, value, .. } in latest.into_iter().rev() {
         match value {
             Some(value) => db.insert(key, value.as_slice())?,
             None => db.remove(key)?,
@@ -169,6 +197,19 @@ fn commit(db: &sled::Db, folder: &Path, group: &[Change]) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[tokio::test]
+    async fn a_deferred_write_keeps_its_place_and_lands_with_the_next() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path()).unwrap();
+        store.defer("a/1", Some(&1));
+        store.defer("a/2", Some(&2));
+        store.put("a/1", &3).await.unwrap();
+        assert_eq!(store.list::<u8>("a/").unwrap(), [3, 2]);
+        store.defer::<u8>("a/1", None);
+        store.sync().await.unwrap();
+        assert_eq!(store.list::<u8>("a/").unwrap(), [2]);
+    }
 
     #[tokio::test]
     async fn records_of_a_newer_version_and_damaged_plans_are_refused() {

@@ -1,6 +1,9 @@
 //! The boot gate.
 
-use std::{fmt, net::Ipv4Addr};
+use std::{
+    fmt,
+    net::{IpAddr, Ipv4Addr},
+};
 
 use rackwright_protocol::{Mac, Uuid};
 
@@ -10,6 +13,11 @@ use crate::Subnet;
 pub trait Gate: Send + Sync + 'static {
     /// `None` refuses the client. It is called for each request, so it must not block.
     fn admit(&self, client: &Client) -> Option<Admission>;
+
+    /// Whether a BMC may have this address. That admits it to nothing, but its connections are no stranger's.
+    fn is_bmc(&self, _address: IpAddr) -> bool {
+        false
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

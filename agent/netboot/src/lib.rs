@@ -5,7 +5,8 @@
 //! ```
 //!
 //! Every step asks the caller's [`Gate`] what the host may boot. The cores, [`dhcp::Responder`] and
-//! [`tftp::Transfer`], have no socket or clock; [`Server`] drives them.
+//! [`tftp::Transfer`], have no socket or clock; [`Server`] drives them. [`HttpServer`] is apart, because
+//! a rack without a boot network may still serve its BMCs.
 
 mod assets;
 pub mod dhcp;
@@ -21,4 +22,4 @@ pub use dhcp::{Lease, LeaseStore};
 pub use gate::{Admission, Boot, Client, Gate};
 pub use http::Peer;
 pub use scope::{DynamicRange, Scope, Subnet};
-pub use server::{Config, Error, Server};
+pub use server::{Config, Error, HttpServer, Server};

@@ -49,31 +49,29 @@ fn remedy(error: &io::Error) -> &'static str {
     }
 }
 
+fn cannot_bind(service: &'static str, address: SocketAddrV4) -> impl Fn(io::Error) -> Error {
+    move |source| Error::Bind { service, address, source }
+}
+
+/// DHCP and TFTP.
 pub struct Server {
     config: Config,
     dhcp: dhcp::driver::Sockets,
     tftp: udp::Socket,
-    http: TcpListener,
 }
 
 impl Server {
+    /// Hosts are sent to `config.http_port`, where an [`HttpServer`] has to listen.
     pub async fn bind(mut config: Config) -> Result<Server, Error> {
-        let at = |port| SocketAddrV4::new(config.listen, port);
-        let failed = |service, address| move |source| Error::Bind { service, address, source };
-
-        let address = at(config.dhcp_port);
-        let dhcp = dhcp::driver::Sockets::bind(address).map_err(failed("DHCP", address))?;
+        let address = SocketAddrV4::new(config.listen, config.dhcp_port);
+        let dhcp = dhcp::driver::Sockets::bind(address).map_err(cannot_bind("DHCP", address))?;
         config.dhcp_port = dhcp.port();
 
-        let address = at(config.tftp_port);
-        let tftp = udp::Socket::bind(address).map_err(failed("TFTP", address))?;
+        let address = SocketAddrV4::new(config.listen, config.tftp_port);
+        let tftp = udp::Socket::bind(address).map_err(cannot_bind("TFTP", address))?;
         config.tftp_port = tftp.address().port();
 
-        let address = at(config.http_port);
-        let http = TcpListener::bind(address).await.map_err(failed("boot HTTP", address))?;
-        config.http_port = http.local_addr().map_err(failed("boot HTTP", address))?.port();
-
-        Ok(Server { config, dhcp, tftp, http })
+        Ok(Server { config, dhcp, tftp })
     }
 
     /// The configuration, with each port 0 replaced by the one that was bound.
@@ -81,22 +79,44 @@ impl Server {
         &self.config
     }
 
-    /// Serves until it is dropped. `leases` is what `store` held at the start. `routes` join the HTTP
-    /// server, whose requests carry the extension [`crate::Peer`]; they do their own authorisation.
+    /// Serves until it is dropped. `leases` is what `store` held at the start.
     pub async fn run(
         self,
         scope: watch::Receiver<Scope>,
         gate: Arc<dyn Gate>,
         store: Arc<dyn LeaseStore>,
         leases: Vec<Lease>,
-        routes: axum::Router,
     ) -> Result<Infallible, Error> {
-        let Self { config, dhcp, tftp, http } = self;
+        let Self { config, dhcp, tftp } = self;
         let responder = dhcp::Responder::new(scope.borrow().clone(), leases, config.http_port);
         let mut services = JoinSet::new();
         services.spawn(dhcp::driver::serve(dhcp, responder, scope, gate.clone(), store));
-        services.spawn(tftp::driver::serve(tftp, gate.clone(), config.assets.clone()));
-        services.spawn(http::serve(http, gate, config.assets, routes));
-        services.join_next().await.expect("three services were spawned")?
+        services.spawn(tftp::driver::serve(tftp, gate, config.assets));
+        services.join_next().await.expect("two services were spawned")?
+    }
+}
+
+pub struct HttpServer {
+    listener: TcpListener,
+    port: u16,
+    assets: PathBuf,
+}
+
+impl HttpServer {
+    pub async fn bind(config: &Config) -> Result<Self, Error> {
+        let address = SocketAddrV4::new(config.listen, config.http_port);
+        let listener = TcpListener::bind(address).await.map_err(cannot_bind("boot HTTP", address))?;
+        let port = listener.local_addr().map_err(cannot_bind("boot HTTP", address))?.port();
+        Ok(Self { listener, port, assets: config.assets.clone() })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Serves until it is dropped. `routes` join its own. Their requests carry the extension
+    /// [`crate::Peer`], and they do their own authorisation.
+    pub async fn run(self, gate: Arc<dyn Gate>, routes: axum::Router) -> Result<Infallible, Error> {
+        http::serve(self.listener, gate, self.assets, routes).await
     }
 }

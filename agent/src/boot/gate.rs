@@ -1,14 +1,16 @@
 //! The one function that says what a host may boot.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
 use rackwright_netboot::{Admission, Boot, Client, Gate};
 use rackwright_protocol::{
-    Mac, Uuid,
+    Mac, Secret, Uuid,
+    bmc::Fingerprint,
     hardware::same_uuid,
     plan::{Operation, Plan, ServerPlan, Work},
 };
 
+use super::Served;
 use crate::{
     agent::Agent,
     record::{BmcRecord, ServerRecord, Stage},
@@ -20,6 +22,49 @@ impl Gate for PlanGate {
     fn admit(&self, client: &Client) -> Option<Admission> {
         admit(&self.0.plan(), &self.0.fleet.records(), client)
     }
+
+    fn is_bmc(&self, address: IpAddr) -> bool {
+        self.0.plan.borrow().may_contact(address)
+    }
+}
+
+/// What a host may boot besides its disk.
+enum Bootable<'a> {
+    Installer(&'a Secret),
+    Media(&'a Served),
+}
+
+/// DHCP, TFTP, HTTP and virtual media all go by this.
+fn bootable<'a>(order: &ServerPlan, server: &'a ServerRecord) -> Option<Bootable<'a>> {
+    if authority(order, server).is_some() {
+        return server.running.as_ref().map(|running| Bootable::Installer(&running.token));
+    }
+    // Maintenance does not pull the disc from under a system that runs from it.
+    server.media.as_ref().filter(|_| !order.identity.contradicts(&server.facts.identity)).map(Bootable::Media)
+}
+
+/// The file that this token gets a BMC at `address`.
+pub fn file<'a>(
+    plan: &Plan,
+    records: &'a [Arc<BmcRecord>],
+    address: IpAddr,
+    token: &str,
+) -> Option<&'a Served> {
+    if !plan.may_contact(address) {
+        return None;
+    }
+    let mut servers = records
+        .iter()
+        .flat_map(|record| record.servers.iter().map(|server| (record.server_id(server), server)));
+    servers.find_map(|(id, server)| {
+        let file = server.served().find(|file| same(file.token.expose(), token))?;
+        matches!(bootable(plan.server(id)?, server)?, Bootable::Media(media) if media == file).then_some(file)
+    })
+}
+
+/// Compares hashes, so that the time taken says nothing of the token.
+pub fn same(a: &str, b: &str) -> bool {
+    Fingerprint::of(a.as_bytes()) == Fingerprint::of(b.as_bytes())
 }
 
 fn admit(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Option<Admission> {
@@ -35,13 +80,14 @@ fn admit(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Option<Adm
         .iter()
         .find(|record| record.id == order.id.bmc)
         .and_then(|record| record.server(order.id.slot));
-    let booting =
-        server.filter(|server| authority(order, server).is_some()).and_then(|server| server.running.as_ref());
     Some(Admission {
         address: reservation.address,
         subnet: super::subnet(&reservation.subnet),
         hostname: Some(reservation.hostname.clone()),
-        boot: booting.map_or(Boot::Disk, |running| Boot::Installer { token: running.token.expose().clone() }),
+        boot: match server.and_then(|server| bootable(order, server)) {
+            Some(Bootable::Installer(token)) => Boot::Installer { token: token.expose().clone() },
+            Some(Bootable::Media(_)) | None => Boot::Disk,
+        },
     })
 }
 
@@ -106,9 +152,10 @@ pub fn identify<'a>(
 #[cfg(test)]
 pub(super) mod tests {
     use rackwright_protocol::{
-        BmcId, OperationId, Secret, ServerId,
+        BmcId, OperationId, ServerId,
         bmc::{BootMode, Endpoint, Protocol},
         hardware::{Hardware, Identity, Nic},
+        image::Checksum,
         plan::{Reservation, Subnet},
         report::Installed,
     };
@@ -140,6 +187,7 @@ pub(super) mod tests {
             led: None,
             task: None,
             installed: None,
+            firmware: None,
             reservation: Some(Reservation {
                 address: [192, 0, 2, number].into(),
                 subnet,
@@ -221,6 +269,28 @@ pub(super) mod tests {
         };
         assert_eq!(ask(installed_through_the_neighbours_nic, dhcp(2, None)), Some((1, Boot::Disk)));
         assert_eq!(ask(installed_through_the_neighbours_nic, dhcp(1, None)), None);
+    }
+
+    #[test]
+    fn media_go_only_to_the_oob_network_and_only_while_the_host_may_boot_them() {
+        let gets = |change: fn(&mut Plan, &mut ServerRecord), from: [u8; 4], wrong_token: bool| {
+            let (order, mut record) = booting(1);
+            let media = Served::new(OperationId(5), Checksum::parse(&"a".repeat(32)).unwrap(), "a.iso");
+            let token = if wrong_token { "token-1".into() } else { media.token.expose().clone() };
+            let oob_cidrs = vec!["198.51.100.0/24".parse().unwrap()];
+            let mut plan =
+                Plan { oob_cidrs, servers: vec![ServerPlan { operation: None, ..order }], ..Plan::default() };
+            record.servers[0].media = Some(media);
+            change(&mut plan, &mut record.servers[0]);
+            file(&plan, &[record.into()], from.into(), &token).is_some()
+        };
+        let bmc = [198, 51, 100, 1];
+        assert!(gets(|_, _| {}, bmc, false) && gets(|plan, _| plan.servers[0].suspended = true, bmc, false));
+        assert!(!gets(|_, _| {}, [192, 0, 2, 1], false) && !gets(|_, _| {}, bmc, true));
+        assert!(!gets(|_, server| server.media = None, bmc, false));
+        assert!(!gets(|plan, _| plan.servers.clear(), bmc, false));
+        assert!(!gets(|plan, _| plan.servers[0].identity.uuid = Some(uuid(9)), bmc, false));
+        assert!(!gets(|plan, _| plan.servers[0].operation = booting(1).0.operation, bmc, false));
     }
 
     #[test]

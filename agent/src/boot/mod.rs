@@ -1,5 +1,6 @@
-//! The rack's boot service: the gate, the installer's API and the BMCs' leases, around `netboot`.
+//! The rack's boot service: the gate, the installer's API, and the BMCs' leases and files, around `netboot`.
 
+mod files;
 mod gate;
 mod installer;
 mod leases;
@@ -8,8 +9,9 @@ mod routes;
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
+pub use files::{Served, url};
 pub use leases::Leases;
-use rackwright_netboot::{DynamicRange, Scope, Server};
+use rackwright_netboot::{Config, DynamicRange, HttpServer, Scope, Server};
 use rackwright_protocol::{
     bmc::BootMode,
     plan::{Plan, ServerPlan, Subnet},
@@ -22,9 +24,19 @@ use crate::agent::Agent;
 
 const BIND_RETRY: Duration = Duration::from_secs(5);
 
-/// Binds no port until a Plan names a network to serve.
+/// The HTTP port, which is bound once something is to be served.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Web {
+    #[default]
+    Unwanted,
+    Wanted,
+    Down(Problem),
+    Up(u16),
+}
+
+/// Binds no port until a Plan names a network to serve, or a BMC is to fetch a file.
 pub async fn run(agent: &Arc<Agent>) -> Result<()> {
-    let (scope_sender, mut scope) = watch::channel(scope_of(&agent.plan()));
+    let (scope_sender, scope) = watch::channel(scope_of(&agent.plan()));
     let follow = async {
         let mut plans = agent.plan.subscribe();
         loop {
@@ -33,31 +45,74 @@ pub async fn run(agent: &Arc<Agent>) -> Result<()> {
             plans.changed().await?;
         }
     };
-    let serve = async {
-        let server = loop {
-            if !serves(&scope.borrow()) {
-                agent.note(|notes| notes.boot_problem = None);
-                scope.wait_for(serves).await?;
-            }
-            let bound = Server::bind(agent.config.netboot()).await;
-            let problem =
-                bound.as_ref().err().map(|error| Problem::new("BootServiceDown", text::chain(error)));
-            if let Some(problem) = problem.as_ref().filter(|_| agent.notes.borrow().boot_problem.is_none()) {
-                tracing::warn!("{}", problem.message);
-            }
-            agent.note(|notes| notes.boot_problem = problem);
-            match bound {
-                Ok(server) => break server,
-                Err(_) => sleep(BIND_RETRY).await,
-            }
-        };
-        let (gate, leases) = (Arc::new(gate::PlanGate(agent.clone())), agent.leases.clone());
-        match server.run(scope, gate, leases, agent.leases.all(), routes::router(agent.clone())).await? {}
-    };
     tokio::select! {
         result = follow => result,
-        result = serve => result,
+        result = serve_http(agent) => result,
+        result = serve_hosts(agent, scope) => result,
     }
+}
+
+async fn serve_http(agent: &Arc<Agent>) -> Result<()> {
+    let records = agent.fleet.records();
+    if !records.iter().flat_map(|record| &record.servers).any(|server| server.served().next().is_some()) {
+        agent.web.subscribe().wait_for(|web| *web != Web::Unwanted).await?;
+    }
+    drop(records);
+    let server = loop {
+        match HttpServer::bind(&agent.config.netboot()).await {
+            Ok(server) => break server,
+            Err(error) => drop(agent.web.send_replace(Web::Down(service_down(&error)))),
+        }
+        sleep(BIND_RETRY).await;
+    };
+    agent.web.send_replace(Web::Up(server.port()));
+    let routes = routes::router(agent.clone()).merge(files::router(agent.clone()));
+    match server.run(Arc::new(gate::PlanGate(agent.clone())), routes).await? {}
+}
+
+async fn serve_hosts(agent: &Arc<Agent>, mut scope: watch::Receiver<Scope>) -> Result<()> {
+    let server = loop {
+        if !serves(&scope.borrow()) {
+            agent.note(|notes| notes.boot_problem = None);
+            scope.wait_for(serves).await?;
+        }
+        let bound = async {
+            let config = Config { http_port: http_port(agent).await?, ..agent.config.netboot() };
+            Server::bind(config).await.map_err(|error| service_down(&error))
+        };
+        let bound = bound.await;
+        let problem = bound.as_ref().err().cloned();
+        if let Some(problem) = problem.as_ref().filter(|_| agent.notes.borrow().boot_problem.is_none()) {
+            tracing::warn!("{}", problem.message);
+        }
+        agent.note(|notes| notes.boot_problem = problem);
+        match bound {
+            Ok(server) => break server,
+            Err(_) => sleep(BIND_RETRY).await,
+        }
+    };
+    let gate = Arc::new(gate::PlanGate(agent.clone()));
+    match server.run(scope, gate, agent.leases.clone(), agent.leases.all()).await? {}
+}
+
+/// Has the port bound, unless it is.
+async fn http_port(agent: &Agent) -> Result<u16, Problem> {
+    let mut web = agent.web.subscribe();
+    loop {
+        agent
+            .web
+            .send_if_modified(|web| *web == Web::Unwanted && std::mem::replace(web, Web::Wanted) != *web);
+        match web.borrow_and_update().clone() {
+            Web::Up(port) => return Ok(port),
+            Web::Down(problem) => return Err(problem),
+            Web::Unwanted | Web::Wanted => {}
+        }
+        let _ = web.changed().await;
+    }
+}
+
+fn service_down(error: &rackwright_netboot::Error) -> Problem {
+    Problem::new("BootServiceDown", text::chain(error))
 }
 
 /// What would keep this server from booting the installer. It is asked before the server is touched.

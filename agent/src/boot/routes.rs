@@ -11,7 +11,6 @@ use axum::{
 };
 use rackwright_protocol::{
     ServerId,
-    bmc::Fingerprint,
     install::{Begin, Introduction, Job, Outcome, Progress},
     now,
     plan::Work,
@@ -21,7 +20,7 @@ use tower::ServiceExt;
 use tower_http::services::ServeFile;
 
 use super::{
-    gate,
+    gate::{self, same},
     installer::{self, Refusal, WITHDRAWN},
 };
 use crate::{
@@ -160,11 +159,6 @@ async fn change(
 
 fn holds(server: &ServerRecord, token: &str) -> bool {
     server.running.as_ref().is_some_and(|running| same(running.token.expose(), token))
-}
-
-/// Compares hashes, so that the time taken says nothing of the token.
-fn same(a: &str, b: &str) -> bool {
-    Fingerprint::of(a.as_bytes()) == Fingerprint::of(b.as_bytes())
 }
 
 fn refuse(why: Refusal) -> (StatusCode, String) {

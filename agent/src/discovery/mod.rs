@@ -9,16 +9,19 @@ mod sweep;
 use std::{collections::BTreeMap, net::SocketAddr, time::Duration};
 
 use anyhow::Result;
+pub use place::may_follow_by_password;
 use rackwright_protocol::{
     bmc::Endpoint,
     plan::{MAX_BMCS, Plan, Target},
     report::{Problem, ServerReport},
     text,
 };
+pub use sweep::has_left;
 use tokio::time::timeout;
 
 use crate::{
     agent::Agent,
+    lookup,
     record::{BmcRecord, ServerRecord},
 };
 
@@ -113,7 +116,7 @@ async fn attach_declarations(agent: &Agent, plan: &Plan) -> Result<()> {
         let (targets, endpoints): (Vec<_>, Vec<_>) =
             attached.remove(&record.id).into_iter().flatten().unzip();
         // A BMC with an account of its own stays on the protocol that the account was made for.
-        let owned = plan.bmc(record.id).is_some_and(|bmc| bmc.credentials.is_some());
+        let owned = lookup::bmc(plan, record.id).is_some_and(|bmc| bmc.credentials.is_some());
         let keep = owned || endpoints.contains(&record.endpoint);
         let endpoint = endpoints.first().filter(|_| !keep).copied().unwrap_or(record.endpoint);
         if (&targets, endpoint) != (&record.targets, record.endpoint) {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use rackwright_protocol::{
     BmcId, Mac, Uuid,
-    bmc::{Endpoint, Fingerprint},
+    bmc::{Endpoint, Fingerprint, Protocol},
+    report::Origin,
 };
 
 use crate::record::BmcRecord;
@@ -44,6 +45,16 @@ pub fn lookalike<'a>(records: &'a [Arc<BmcRecord>], seen: &Sighting) -> Option<&
     (!other_mac && (only.displaced || !only.endpoint.same_bmc(seen.endpoint))).then_some(only)
 }
 
+/// Whether this BMC's password may be tried at an address that could be its new one. IPMI has the BMC prove
+/// the password first, so another learns nothing, and has no account of that name to lock.
+pub fn may_follow_by_password(record: &BmcRecord) -> bool {
+    record.endpoint.protocol == Protocol::Ipmi
+        && record.targets.is_empty()
+        && record.moved_from.is_none()
+        && record.service != Some(Uuid::nil())
+        && record.login.as_ref().is_some_and(|login| login.origin == Origin::Own)
+}
+
 /// `moved` is a lookalike that has been found to have left its old address.
 pub fn place(records: &[Arc<BmcRecord>], seen: &Sighting, moved: Option<BmcId>) -> Placement {
     let resident = at(records, seen.endpoint);
@@ -74,8 +85,6 @@ pub fn new_id(rack: &str, endpoint: Endpoint, records: &[Arc<BmcRecord>]) -> Bmc
 
 #[cfg(test)]
 mod tests {
-    use rackwright_protocol::bmc::Protocol;
-
     use super::*;
 
     fn seen(host: u8, mac: Option<u8>, certificate: u8) -> Sighting {

@@ -8,10 +8,10 @@ use std::{
 
 use anyhow::Result;
 use futures::{StreamExt, future::join_all, stream};
-use rackwright_bmc::{Error, Probe};
+use rackwright_bmc::{Error, Probe, Route};
 use rackwright_protocol::{
     BmcId, Mac,
-    bmc::Endpoint,
+    bmc::{Endpoint, Protocol},
     filters::Filter,
     now,
     plan::{MAX_BMCS, MAX_SWEPT_ADDRESSES, Plan},
@@ -68,7 +68,12 @@ pub async fn after_leases(agent: &Agent) -> Result<()> {
 }
 
 fn sweeps_alike(a: &Plan, b: &Plan) -> bool {
-    (a.scan, &a.oob_cidrs, &a.filters) == (b.scan, &b.oob_cidrs, &b.filters)
+    (a.scan, &a.oob_cidrs, &a.filters, &a.legacy_tls) == (b.scan, &b.oob_cidrs, &b.filters, &b.legacy_tls)
+}
+
+async fn probe(agent: &Agent, endpoint: Endpoint) -> Result<Probe, Error> {
+    let legacy_tls = agent.plan.borrow().legacy_tls.contains(&endpoint.address.ip());
+    rackwright_bmc::probe(Route { legacy_tls, ..endpoint.into() }).await
 }
 
 /// Returns the addresses at which something answers.
@@ -98,7 +103,7 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
         let services = services.iter().filter(|_| agent.plan.borrow().may_contact(address));
         let probes = services.map(|&(protocol, port)| async move {
             let endpoint = Endpoint { protocol, address: (address, port).into() };
-            match rackwright_bmc::probe(endpoint).await {
+            match probe(agent, endpoint).await {
                 // It gets an OOB that says so.
                 Err(Error::UnsupportedTls(_)) => {
                     Some((endpoint, Probe { vendor: None, uuid: None, certificate: None }))
@@ -132,13 +137,22 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
         return Ok(answered);
     }
     attach_declarations(agent, &current).await?;
+    answers
+        .iter_mut()
+        .for_each(|answer| answer.mac = answer.mac.filter(|mac| answer.leased || !shared.contains(mac)));
+    let shut_out = shut_out_mover(agent, plan, &answers).await;
     let admission = agent.fleet.admission().await;
     let mut ignored = Vec::new();
-    for mut answer in answers {
-        answer.mac = answer.mac.filter(|mac| answer.leased || !shared.contains(mac));
+    for answer in answers {
         answered.insert(answer.address);
         let reason = match matching(plan, &answer) {
-            Ok((filter, seen)) => register(agent, &admission, filter, &seen, &answer).await?,
+            Ok((filter, seen)) => {
+                let moved = match shut_out {
+                    Some((id, endpoint)) if endpoint == seen.endpoint => Some(id),
+                    _ => moved(agent, &seen).await,
+                };
+                register(agent, &admission, filter, &seen, &answer, moved).await?
+            }
             Err(reason) => Some(reason),
         };
         let known = agent
@@ -187,9 +201,9 @@ async fn register(
     filter: &Filter,
     seen: &Sighting,
     answer: &Answer,
+    moved: Option<BmcId>,
 ) -> Result<Option<String>> {
     let records = agent.fleet.records();
-    let moved = moved(agent, place::lookalike(&records, seen)).await;
     let placement = place::place(&records, seen, moved);
     if let Some(id) = placement.displaces {
         agent.fleet.update(id, |record| record.displaced = true).await?;
@@ -228,10 +242,37 @@ async fn register(
 }
 
 /// The lookalike, unless it still answers where it was.
-async fn moved(agent: &Agent, lookalike: Option<&BmcRecord>) -> Option<BmcId> {
-    let record = lookalike?;
+async fn moved(agent: &Agent, seen: &Sighting) -> Option<BmcId> {
+    let records = agent.fleet.records();
+    let record = place::lookalike(&records, seen)?;
+    has_left(agent, record).await.then_some(record.id)
+}
+
+/// An IPMI BMC whose factory accounts are disabled cannot be asked who it is. It is taken to have moved if
+/// it is the only one that has left, and only one has appeared.
+async fn shut_out_mover(agent: &Agent, plan: &Plan, answers: &[Answer]) -> Option<(BmcId, Endpoint)> {
+    let records = agent.fleet.records();
+    let sightings = answers.iter().filter_map(|answer| Some(matching(plan, answer).ok()?.1));
+    let is_new = |seen: &Sighting| {
+        (seen.endpoint.protocol, seen.mac) == (Protocol::Ipmi, None)
+            && place::at(&records, seen.endpoint).is_none()
+    };
+    let [new] = sightings.filter(is_new).collect::<Vec<_>>()[..] else { return None };
+    let shut = records.iter().filter(|record| {
+        place::may_follow_by_password(record)
+            && record.login.as_ref().is_some_and(|login| login.factory_disabled)
+    });
+    let left =
+        join_all(shut.map(|record| async { has_left(agent, record).await.then_some(record.id) })).await;
+    let [id] = left.into_iter().flatten().collect::<Vec<_>>()[..] else { return None };
+    Some((id, new.endpoint))
+}
+
+pub async fn has_left(agent: &Agent, record: &BmcRecord) -> bool {
     let may_ask = !record.displaced && agent.plan().may_contact(record.endpoint.address.ip());
-    let is_it = |probe: Probe| (probe.certificate, probe.uuid) == (record.certificate, record.service);
-    let stayed = may_ask && rackwright_bmc::probe(record.endpoint).await.is_ok_and(is_it);
-    (!stayed).then_some(record.id)
+    let is_it = |probe: Probe| {
+        record.endpoint.protocol == Protocol::Ipmi
+            || (probe.certificate, probe.uuid) == (record.certificate, record.service)
+    };
+    !(may_ask && probe(agent, record.endpoint).await.is_ok_and(is_it))
 }

@@ -1,12 +1,15 @@
 //! Turns the agent's state into Reports that hold only what the coordinator has not heard.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use rackwright_protocol::{
     BmcId,
     bmc::Power,
     plan::{Plan, PowerWish},
-    report::{MAX_IGNORED, RackReport, Report},
+    report::{BmcReport, MAX_IGNORED, RackReport, Report},
 };
 
 use crate::{agent::Notes, record::BmcRecord};
@@ -28,24 +31,29 @@ impl Reporter {
             unresolved: notes.unresolved.clone(),
             ignored: notes.ignored.values().take(MAX_IGNORED).cloned().collect(),
         };
-        let is_news = |record: &&Arc<BmcRecord>| {
-            !self.sent.get(&record.id).is_some_and(|sent| Arc::ptr_eq(sent, record))
+        let news = |record: &Arc<BmcRecord>| match self.sent.get(&record.id) {
+            None => Some(record.report()),
+            Some(sent) if Arc::ptr_eq(sent, record) => None,
+            // Much of a record is the agent's own business.
+            Some(sent) => Some(record.report())
+                .filter(|report| *report != BmcReport { observed: report.observed, ..sent.report() }),
         };
-        let bmcs: Vec<_> = records.iter().filter(is_news).map(|record| record.report()).collect();
+        let bmcs: Vec<_> = records.iter().filter_map(news).collect();
         let forgotten: Vec<_> = self.sent.keys().filter(|id| !current.contains_key(id)).copied().collect();
+        self.sent = current;
         if bmcs.is_empty() && forgotten.is_empty() && self.rack.as_ref() == Some(&rack) {
             return None;
         }
-        (self.rack, self.sent) = (Some(rack.clone()), current);
+        self.rack = Some(rack.clone());
         Some(Report { rack, bmcs, forgotten })
     }
 }
 
 /// Whether the Plan asks for nothing that is not so.
 fn is_converged(plan: &Plan, records: &BTreeMap<BmcId, Arc<BmcRecord>>) -> bool {
-    let declared = plan.declarations.iter().all(|declaration| {
-        records.values().any(|record| record.targets.contains(&declaration.target) && record.login.is_some())
-    });
+    let logged_in = records.values().filter(|record| record.login.is_some());
+    let reached: BTreeSet<_> = logged_in.flat_map(|record| &record.targets).collect();
+    let declared = plan.declarations.iter().all(|declaration| reached.contains(&declaration.target));
     let accounts = plan.bmcs.iter().all(|bmc| {
         let proven =
             records.get(&bmc.id).and_then(|record| record.login.as_ref()).map(|login| &login.credentials);

@@ -66,6 +66,12 @@ impl Budget {
         self.failures.drain(..self.failures.len().saturating_sub(MOST_FAILURES + 1));
     }
 
+    /// Counts the failures that the same BMC has seen under another record.
+    pub fn inherit(&mut self, other: &Self) {
+        self.failures.extend(&other.failures);
+        self.failures.sort_unstable();
+    }
+
     /// Takes back the last charge: the BMC accepted the credentials, or never saw them.
     pub fn refund(&mut self) {
         self.failures.pop();

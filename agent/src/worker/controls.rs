@@ -86,11 +86,20 @@ impl Worker {
         path: &str,
     ) -> Result<(), Fault> {
         let Some(task) = task else { return Ok(()) };
+        let url = match &task.action {
+            Action::Media(url) => url.clone(),
+            Action::ServedMedia(image) => match self.serve_media(task, id, image).await? {
+                Some(url) => Some(url),
+                None => return Ok(()),
+            },
+            _ => None,
+        };
         let bmc = self.bmc()?;
         let result = match &task.action {
             Action::Reset => bmc.restart(path, false).await,
             Action::BootOnce(device, mode) => bmc.set_boot(path, boot_device(*device), *mode).await,
-            Action::Media(url) => bmc.set_media(path, url.as_deref()).await,
+            Action::Media(_) | Action::ServedMedia(_) => bmc.set_media(path, url.as_deref()).await,
+            Action::Bios(settings) => bmc.set_bios(path, settings).await,
             _ => return Ok(()),
         };
         let is_reset = task.action == Action::Reset;
@@ -101,7 +110,7 @@ impl Worker {
         }
         let concluded = self.agent.fleet.update_server(id, |server| match result {
             Err(Error::Unsupported(_)) if is_reset => task::cycle(server, task),
-            result => task::finish(server, task.id, result.err().as_ref().map(fault::problem)),
+            result => task::answered(server, task, result.err().as_ref().map(fault::problem)),
         });
         Ok(concluded.await?)
     }

@@ -6,6 +6,8 @@ pub enum Fault {
     Bmc(Error),
     /// There is no use in contacting the BMC until something changes.
     Blocked(Problem),
+    /// The record is gone, as its address is another's.
+    HandedOver,
     /// The agent cannot go on.
     Store(anyhow::Error),
 }

@@ -39,7 +39,7 @@ impl Worker {
             let health = unless_local(self.bmc()?.health(path).await)?.unwrap_or_default();
             let log = unless_local(self.bmc()?.log(path).await)?;
             let taken_in =
-                self.agent.fleet.update_server(id, |server| (take_in(server, &health, log), server.logged));
+                self.agent.fleet.note_server(id, |server| (take_in(server, &health, log), server.logged));
             let (events, logged) = taken_in.await?;
             events.into_iter().for_each(|(warning, what)| self.agent.outbox.push(id, warning, what));
             let readings = Readings {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rackwright_bmc::{Bmc, Error};
 use rackwright_protocol::{
     Uuid,
-    bmc::Credentials,
+    bmc::{Credentials, Protocol},
     now,
     report::{Login, Origin, Problem},
 };
@@ -15,6 +15,7 @@ use super::{
     fault::{self, Fault},
     orders::{Candidate, Orders},
 };
+use crate::record::BmcRecord;
 
 /// No BMC has more.
 const MOST_SESSIONS: usize = 16;
@@ -22,7 +23,7 @@ const MOST_SESSIONS: usize = 16;
 impl Worker {
     /// Leaves `self.session` open, with the best credentials that work.
     pub(super) async fn log_in(&mut self, orders: &Orders) -> Result<(), Fault> {
-        self.update(|record| {
+        self.note(|record| {
             record.budget.clamp(now());
             record.budget.want(orders.wanted());
         })
@@ -36,7 +37,9 @@ impl Worker {
                 return Err(Error::SessionLost.into());
             }
             let candidates = orders.candidates(&record);
-            let open = self.session.as_ref().filter(|session| session.endpoint == record.endpoint);
+            let open = self.session.as_ref().filter(|session| {
+                (session.endpoint, session.legacy_tls) == (record.endpoint, orders.legacy_tls)
+            });
             let current =
                 open.and_then(|open| candidates.iter().position(|c| c.credentials == open.credentials));
             if current.is_none() {
@@ -91,11 +94,11 @@ impl Worker {
             record.sessions.drain(..record.sessions.len().saturating_sub(MOST_SESSIONS));
         });
         intent.await?;
-        let result = Bmc::login(record.endpoint, orders.trust(&record), credentials).await;
-        let error = result.as_ref().err();
+        let result = Bmc::login(orders.route(&record), orders.trust(&record), credentials).await;
+        let error = result.as_ref().err().cloned();
         self.unanswered = matches!(error, Some(Error::LoginUnanswered(_)));
-        let settled = self.update(|record| {
-            match error {
+        let settle = |record: &mut BmcRecord| {
+            match &error {
                 Some(Error::Rejected) => {
                     if !charged {
                         record.budget.charge(now());
@@ -114,17 +117,28 @@ impl Worker {
                 _ if charged => record.budget.refund(),
                 _ => {}
             }
-            match error {
+            match &error {
                 None => record.budget.accept(credentials),
                 Some(Error::LoginUnanswered(_)) => {}
                 Some(_) => drop(record.sessions.pop()),
             }
-        });
-        settled.await?;
+        };
+        // A new account of its own is on the BMC whose rules were read for making it.
+        let inherited = record
+            .login
+            .as_ref()
+            .and_then(|login| login.rules)
+            .filter(|_| record.rotating.as_ref() == Some(credentials));
+        let known_rules = proven.map(|login| login.rules).or(inherited.map(Some));
+        // The verdict is stored before the next request, lest a crash leave the charge standing.
+        let is_settled_with_the_login = error.is_none() && known_rules.is_some();
+        if !is_settled_with_the_login {
+            self.update(settle).await?;
+        }
 
         let mut bmc = result?;
-        let rules = match proven {
-            Some(login) => login.rules,
+        let rules = match known_rules {
+            Some(rules) => rules,
             None => match bmc.password_rules().await {
                 Ok(rules) => rules,
                 // Declared accounts may lack the right to see this, and nothing depends on it for them.
@@ -147,19 +161,31 @@ impl Worker {
             problem,
             factory_disabled,
         };
-        let pin = bmc.certificate().filter(|_| orders.verifies_certificate());
-        self.log_out().await;
-        self.session = Some(Session { bmc, endpoint: record.endpoint, credentials: credentials.clone() });
+        let (pin, cipher_suite) =
+            (bmc.certificate().filter(|_| orders.verifies_certificate()), bmc.cipher_suite());
         let is_news = proven.is_none();
-        let stored = self.update(|record| {
+        let prove = |record: &mut BmcRecord| {
+            if is_settled_with_the_login {
+                settle(record);
+            }
             (record.login, record.certificate, record.presented) =
                 (Some(login), pin.or(record.certificate), None);
             record.rotating.take_if(|rotating| rotating == credentials);
-            record.moved_from = None;
+            (record.moved_from, record.cipher_suite) = (None, cipher_suite);
+            // IPMI has no looks that could be of no use, so it may be followed again.
+            record.service.take_if(|service| service.is_nil() && record.endpoint.protocol == Protocol::Ipmi);
             // Other credentials may mean that another machine has this address.
             record.inventoried = record.inventoried.filter(|_| !is_news || candidate.origin == Origin::Own);
-        });
-        stored.await?;
+        };
+        // A first login proves nothing that the Plan does not hold, and the inventory's write follows.
+        if record.login.is_none() && candidate.origin != Origin::Own {
+            self.note(prove).await?;
+        } else {
+            self.update(prove).await?;
+        }
+        self.log_out().await;
+        let (endpoint, legacy_tls) = (record.endpoint, orders.legacy_tls);
+        self.session = Some(Session { bmc, endpoint, legacy_tls, credentials: credentials.clone() });
         self.close_leftover_sessions(&credentials.username).await
     }
 
@@ -184,7 +210,7 @@ impl Worker {
 
     /// Records where the session's credentials come from, and whether the wanted ones are wrong.
     async fn note_standing(&self, orders: &Orders, origin: Origin) -> anyhow::Result<()> {
-        let noted = self.update(|record| {
+        let noted = self.note(|record| {
             let refused = orders.wanted().filter(|wanted| record.budget.was_refused(wanted)).cloned();
             if let Some(login) = &mut record.login {
                 (login.origin, login.refused) = (origin, refused);
@@ -215,7 +241,8 @@ impl Worker {
         });
         intent.await?;
         let record = self.entry.record();
-        let result = Bmc::change_initial_password(record.endpoint, orders.trust(&record), old, new).await;
+        let result =
+            Bmc::change_initial_password(orders.route(&record), orders.trust(&record), old, new).await;
         if result.as_ref().is_err_and(fault::is_local) {
             self.update(|record| record.temporary = None).await?;
         }
@@ -225,11 +252,11 @@ impl Worker {
     pub(super) async fn log_out(&mut self) {
         if let Some(session) = self.session.take() {
             session.bmc.logout().await;
-            let closed = self.update(|record| {
+            let closed = self.note(|record| {
                 let known = record.sessions.iter().position(|user| *user == session.credentials.username);
                 known.map(|known| record.sessions.remove(known))
             });
-            // A store that fails here fails the next change too, which ends the agent.
+            // It fails only once the record is gone.
             let _ = closed.await;
         }
     }

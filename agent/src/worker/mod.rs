@@ -7,6 +7,8 @@ mod fault;
 mod health;
 mod inventory;
 mod login;
+mod media;
+mod moves;
 mod operation;
 mod orders;
 mod power;
@@ -50,6 +52,7 @@ const INVENTORY_EVERY: u64 = 24 * 3600;
 struct Session {
     bmc: Bmc,
     endpoint: Endpoint,
+    legacy_tls: bool,
     credentials: Credentials,
 }
 
@@ -68,6 +71,8 @@ struct Worker {
     next_account_change: UnixTime,
     next_led: UnixTime,
     next_health: Instant,
+    /// This address has turned out to be a known BMC's new one.
+    handed_over: bool,
     pacing: BTreeMap<u8, Pacing>,
     /// What each host's LED was last told.
     leds: BTreeMap<u8, Led>,
@@ -76,7 +81,6 @@ struct Worker {
 /// Keeps a worker running for each record. After `stop` it returns once all have logged out.
 pub async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
     let (mut workers, mut working) = (JoinSet::new(), BTreeSet::new());
-    let mut changes = agent.fleet.subscribe();
     while !stop.is_cancelled() {
         for id in agent.fleet.records().iter().map(|record| record.id).filter(|id| working.insert(*id)) {
             let Some(entry) = agent.fleet.entry(id) else { continue };
@@ -91,13 +95,14 @@ pub async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
                 next_account_change: 0,
                 next_led: 0,
                 next_health: Instant::now(),
+                handed_over: false,
                 pacing: BTreeMap::new(),
                 leds: BTreeMap::new(),
             };
             workers.spawn(worker.run(stop.clone()).instrument(tracing::info_span!("bmc", %id)));
         }
         tokio::select! {
-            _ = changes.changed() => {}
+            () = agent.fleet.added.notified() => {}
             Some(ended) = workers.join_next() => drop(working.remove(&ended??)),
             () = stop.cancelled() => {}
         }
@@ -120,7 +125,7 @@ impl Worker {
                 self.due = Instant::now() + POLL.mul_f64(rand::random_range(0.8..1.0));
                 self.pass(&orders).await?;
             }
-            if self.forget().await? {
+            if self.handed_over || self.forget().await? {
                 break;
             }
             let record = self.entry.record();
@@ -142,9 +147,13 @@ impl Worker {
             return self.pass_without_bmc(orders).await;
         }
         let (problem, error) = match self.contact(orders).await {
+            Err(Fault::HandedOver) => {
+                self.handed_over = true;
+                return Ok(());
+            }
             Ok(()) => {
                 self.failures = 0;
-                return self.update(|record| (record.problem, record.reachable) = (None, true)).await;
+                return self.note(|record| (record.problem, record.reachable) = (None, true)).await;
             }
             Err(Fault::Store(error)) => return Err(error),
             Err(Fault::Blocked(problem)) => (problem, None),
@@ -241,6 +250,7 @@ impl Worker {
             let message = "the BMC lists no host that it can power; if it is no server's BMC, give it a disregard filter";
             return Err(Fault::Blocked(Problem::new("NoHost", message)));
         }
+        self.hand_over_if_known(&systems).await?;
         let mut hardware = BTreeMap::new();
         for system in &systems {
             hardware.insert(&system.path, self.bmc()?.hardware(&system.path).await?);
@@ -287,6 +297,10 @@ impl Worker {
 
     async fn update<T>(&self, change: impl FnOnce(&mut BmcRecord) -> T) -> Result<T> {
         self.agent.fleet.update(self.id, change).await
+    }
+
+    async fn note<T>(&self, change: impl FnOnce(&mut BmcRecord) -> T) -> Result<T> {
+        self.agent.fleet.note(self.id, change).await
     }
 
     fn again_in(&mut self, pause: Duration) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rackwright_bmc::Trust;
+use rackwright_bmc::{Route, Trust};
 use rackwright_protocol::{
     Secret,
     bmc::Credentials,
@@ -10,12 +10,13 @@ use rackwright_protocol::{
     report::Origin,
 };
 
-use crate::record::BmcRecord;
+use crate::{lookup, record::BmcRecord};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Orders {
     /// Whether the Rack covers the BMC's address.
     pub allowed: bool,
+    pub legacy_tls: bool,
     pub bmc: Option<BmcPlan>,
     pub declaration: Option<Declaration>,
     pub factory: Vec<Credentials>,
@@ -38,9 +39,10 @@ pub struct Candidate {
 impl Orders {
     pub fn of(plan: &Plan, record: &BmcRecord) -> Self {
         let address = record.endpoint.address.ip();
-        let bmc = plan.bmc(record.id).cloned();
+        let bmc = lookup::bmc(plan, record.id).cloned();
+        let declarations = if record.targets.is_empty() { &[] } else { &plan.declarations[..] };
         let declarations =
-            plan.declarations.iter().filter(|declaration| record.targets.contains(&declaration.target));
+            declarations.iter().filter(|declaration| record.targets.contains(&declaration.target));
         let declaration = declarations.min_by_key(|declaration| declaration.credentials.is_none()).cloned();
         let has_secret = bmc.as_ref().is_some_and(|bmc| bmc.credentials.is_some());
         let discovered = has_secret || ((plan.scan || record.leased) && record.targets.is_empty());
@@ -54,11 +56,12 @@ impl Orders {
             .filter(|filter| discovered && !filter.disregard);
         Self {
             allowed: plan.may_contact(address),
+            legacy_tls: plan.legacy_tls.contains(&address),
             bmc,
             declaration,
             factory: filter.map(|filter| filter.credentials.clone()).unwrap_or_default(),
             temporary_password: filter.and(plan.filters.temporary_password.clone()),
-            servers: plan.servers.iter().filter(|server| server.id.bmc == record.id).cloned().collect(),
+            servers: lookup::servers(plan, record.id).to_vec(),
             limits: plan.limits,
             authorities: plan.bmc_authorities.clone(),
             disable_factory_accounts: plan.disable_factory_accounts,
@@ -101,6 +104,10 @@ impl Orders {
 
     pub fn verifies_certificate(&self) -> bool {
         self.declaration.as_ref().is_none_or(|declaration| declaration.verify_certificate)
+    }
+
+    pub fn route(&self, record: &BmcRecord) -> Route {
+        Route { endpoint: record.endpoint, legacy_tls: self.legacy_tls, cipher_suite: record.cipher_suite }
     }
 
     pub fn trust(&self, record: &BmcRecord) -> Trust {
@@ -279,6 +286,15 @@ mod tests {
         prove(&mut record, "given", Origin::Declared);
         (plan.declarations, plan.scan, record.targets) = (vec![], false, vec![]);
         assert_eq!(tried(&plan, &record), [""; 0]);
+    }
+
+    #[test]
+    fn old_tls_is_spoken_only_at_the_listed_addresses() {
+        let (mut plan, record) = scene();
+        for (listed, expected) in [([192, 0, 2, 8], false), ([192, 0, 2, 7], true)] {
+            plan.legacy_tls = vec![listed.into()];
+            assert_eq!(Orders::of(&plan, &record).route(&record).legacy_tls, expected);
+        }
     }
 
     #[test]

@@ -53,10 +53,10 @@ pub fn advance(
         }
         _ if now > task.deadline => {
             server.cycle = server.cycle.filter(|_| !begun);
-            failure(
+            server.task_trouble.take().or(failure(
                 "TimedOut",
                 "it was not done within ten minutes; check the OOB's conditions and the server's console",
-            )
+            ))
         }
         (_, None) => return Step::Nothing,
         _ if server.running.is_some() => return Step::Nothing,
@@ -109,8 +109,16 @@ pub fn cycle(server: &mut ServerRecord, task: &Task) {
         (Some(Cycle::Stopping { grace_seconds: 0, until: task.deadline }), true);
 }
 
+/// Ends a task with the BMC's answer to its request.
+pub fn answered(server: &mut ServerRecord, task: &Task, failure: Option<Problem>) {
+    if matches!((&task.action, &failure), (Action::Media(_), None) | (Action::ServedMedia(_), Some(_))) {
+        server.media = None;
+    }
+    finish(server, task.id, failure);
+}
+
 pub fn finish(server: &mut ServerRecord, id: OperationId, failure: Option<Problem>) {
-    server.task = None;
+    (server.task, server.task_trouble) = (None, None);
     let history = &mut server.facts.tasks;
     history.push(Finished { id, failure });
     history.drain(..history.len().saturating_sub(HISTORY));
@@ -118,8 +126,10 @@ pub fn finish(server: &mut ServerRecord, id: OperationId, failure: Option<Proble
 
 #[cfg(test)]
 mod tests {
+    use rackwright_protocol::image::{Checksum, Image};
 
     use super::*;
+    use crate::boot::Served;
 
     fn task(action: Action) -> Task {
         Task { id: OperationId(1), store: 7, deadline: 600, action }
@@ -149,6 +159,25 @@ mod tests {
         ] {
             assert_eq!(advance(&mut server, Some(&reset), store, Some(Power::On), now), Step::Nothing);
             assert_eq!(failure(&server), Some(reason));
+        }
+    }
+
+    #[test]
+    fn an_image_is_served_for_as_long_as_it_may_be_in_the_drive() {
+        let image =
+            Image { url: "http://a/b.iso".into(), checksum: Checksum::parse(&"a".repeat(32)).unwrap() };
+        let media = Some(Served::new(OperationId(1), image.checksum.clone(), &image.url));
+        for (action, fails, stays) in [
+            (Action::ServedMedia(image.clone()), false, true),
+            (Action::ServedMedia(image), true, false),
+            (Action::Media(None), false, false),
+            (Action::Media(None), true, true),
+            (Action::Bios(vec![]), false, true),
+        ] {
+            let (mut server, task) =
+                (ServerRecord { media: media.clone(), ..ServerRecord::default() }, task(action));
+            answered(&mut server, &task, fails.then(|| Problem::new("BmcError", "")));
+            assert_eq!(server.media.is_some(), stays, "{:?} {fails}", task.action);
         }
     }
 

@@ -29,6 +29,7 @@ use crate::{Admission, Client, Error, Gate};
 
 /// Counted apart, so that strangers cannot crowd out the hosts.
 const MAX_HOST_CONNECTIONS: usize = 512;
+const MAX_BMC_CONNECTIONS: usize = 512;
 const MAX_STRANGER_CONNECTIONS: usize = 128;
 /// Also ends an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(15);
@@ -60,6 +61,7 @@ pub async fn serve(
 ) -> Result<Infallible, Error> {
     let router = routes::router(gate.clone(), assets).merge(other_routes);
     let hosts = Arc::new(Semaphore::new(MAX_HOST_CONNECTIONS));
+    let bmcs = Arc::new(Semaphore::new(MAX_BMC_CONNECTIONS));
     let strangers = Arc::new(Semaphore::new(MAX_STRANGER_CONNECTIONS));
     let mut connections = JoinSet::new();
     loop {
@@ -80,7 +82,11 @@ pub async fn serve(
                 continue;
             }
         };
-        let slots = if admit(&*gate, remote).is_some() { &hosts } else { &strangers };
+        let slots = match admit(&*gate, remote) {
+            Some(_) => &hosts,
+            None if gate.is_bmc(remote.ip()) => &bmcs,
+            None => &strangers,
+        };
         let Ok(slot) = slots.clone().try_acquire_owned() else {
             debug!(%remote, "boot HTTP connection closed: too many are open");
             continue;

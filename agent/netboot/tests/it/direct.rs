@@ -2,7 +2,6 @@
 
 use std::{env, fs, os::unix::fs::PermissionsExt, path::Path, process, sync::Arc};
 
-use axum::Router;
 use rackwright_netboot::{Config, Server};
 use tokio::{
     process::Command,
@@ -73,7 +72,7 @@ async fn inside() {
         });
         let (_sender, scope) = watch::channel(scope("198.51.100", "192.0.2"));
         let (gate, store) = (Arc::new(OneHost::new("198.51.100")), Arc::new(ManualStore(store)));
-        let server = Server::bind(config).await.unwrap().run(scope, gate, store, vec![], Router::new());
+        let server = Server::bind(config).await.unwrap().run(scope, gate, store, vec![]);
         let clients = async {
             for (interface, class, expected) in [
                 ("boot", "PXEClient", host),

@@ -4,7 +4,7 @@ use std::{fs, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{Extension, Router, routing::get};
 use dhcproto::v4::MessageType::{self, Ack, Discover, Offer, Release, Request};
-use rackwright_netboot::{Boot, Config, Peer, Scope, Server};
+use rackwright_netboot::{Boot, Config, HttpServer, Peer, Scope, Server};
 use rackwright_protocol::{Mac, install::BootArgs};
 use tempfile::TempDir;
 use tokio::{
@@ -48,7 +48,8 @@ async fn start() -> Running {
         http_port: 0,
         assets: assets.path().into(),
     };
-    let server = Server::bind(config).await.unwrap();
+    let http = HttpServer::bind(&config).await.unwrap();
+    let server = Server::bind(Config { http_port: http.port(), ..config }).await.unwrap();
     let config = server.config().clone();
     let gate = Arc::new(OneHost::new("127.0.1"));
     let (scope, scopes) = watch::channel(scope("127.0.1", "127.0.2"));
@@ -56,7 +57,8 @@ async fn start() -> Running {
     let ends =
         |Extension(peer): Extension<Peer>| async move { format!("{} {}", peer.remote.ip(), peer.local) };
     let routes = Router::new().route("/install/ends", get(ends));
-    tokio::spawn(server.run(scopes, gate.clone(), Arc::new(ManualStore(store)), vec![], routes));
+    tokio::spawn(server.run(scopes, gate.clone(), Arc::new(ManualStore(store)), vec![]));
+    tokio::spawn(http.run(gate.clone(), routes));
     Running { config, gate, scope, commits, _assets: assets }
 }
 
@@ -274,7 +276,8 @@ async fn a_port_in_use_is_named() {
         (Config { tftp_port, ..free() }, tftp_port),
         (Config { http_port, ..free() }, http_port),
     ] {
-        let error = Server::bind(config).await.err().unwrap().to_string();
+        let error =
+            HttpServer::bind(&config).await.err().or(Server::bind(config).await.err()).unwrap().to_string();
         assert!(error.contains(&format!("port {port}: it is in use")), "{error}");
     }
 }

@@ -27,6 +27,7 @@ use crate::{
     lookup,
     outbox::Outbox,
     store::Store,
+    worker::Turns,
 };
 
 const DISMISSED: &str = "dismissed";
@@ -52,8 +53,9 @@ pub struct Agent {
     pub attached: watch::Sender<Attached>,
     /// Whether the coordinator is connected and has confirmed the Plan.
     pub linked: AtomicBool,
-    /// Held while an operation takes one of the rack's slots.
+    /// Held while an operation or a flash takes one of the rack's slots.
     pub slots: Mutex<()>,
+    pub scans: Turns,
     /// The earliest time for the next power-on.
     pub next_power_on: std::sync::Mutex<Instant>,
 }
@@ -90,6 +92,7 @@ impl Agent {
             readings: watch::Sender::default(),
             linked: AtomicBool::new(false),
             slots: Mutex::new(()),
+            scans: Turns::default(),
             next_power_on: Instant::now().into(),
             config,
             store,

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use rackwright_certs::JoinToken;
 use rackwright_protocol::{Secret, text};
 use serde::Deserialize;
@@ -26,6 +26,56 @@ pub struct Config {
     pub image_cache_gibibytes: u32,
     #[serde(default)]
     pub boot: Boot,
+    #[serde(default)]
+    pub firmware: Patience,
+}
+
+/// How long scans and flashes wait for a BMC.
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Patience {
+    pub poll_seconds: u64,
+    /// After a task has ended, for a restart that the BMC makes by itself.
+    pub settle_seconds: u64,
+    /// For the version, while the BMC answers and shows nothing running.
+    pub verdict_seconds: u64,
+    /// After the restart, for a job that is still scheduled.
+    pub boot_seconds: u64,
+    /// For a BMC that is writing or away.
+    pub write_seconds: u64,
+    pub staged_check_seconds: u64,
+    pub scan_retry_seconds: u64,
+}
+
+impl Default for Patience {
+    fn default() -> Self {
+        Self {
+            poll_seconds: 2,
+            settle_seconds: 60,
+            verdict_seconds: 300,
+            boot_seconds: 1800,
+            write_seconds: 7200,
+            staged_check_seconds: 300,
+            scan_retry_seconds: 300,
+        }
+    }
+}
+
+impl Patience {
+    fn check(&self) -> Result<()> {
+        for (key, seconds) in [
+            ("pollSeconds", self.poll_seconds),
+            ("settleSeconds", self.settle_seconds),
+            ("verdictSeconds", self.verdict_seconds),
+            ("bootSeconds", self.boot_seconds),
+            ("writeSeconds", self.write_seconds),
+            ("stagedCheckSeconds", self.staged_check_seconds),
+            ("scanRetrySeconds", self.scan_retry_seconds),
+        ] {
+            ensure!((1..=86_400).contains(&seconds), "firmware.{key}: write a number from 1 to 86400");
+        }
+        Ok(())
+    }
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -75,6 +125,7 @@ impl Config {
         config.coordinator = with_port(config.coordinator.trim())?;
         config.state_dir = folder.join(&config.state_dir);
         config.boot.assets = config.boot.assets.map(|assets| folder.join(assets));
+        config.firmware.check()?;
         config.token()?;
         Ok(config)
     }
@@ -129,6 +180,7 @@ mod tests {
         for (line, named) in [
             ("stateDirectory: /x", "stateDirectory"),
             ("boot: {dhcpPort: 70000}", "line 3"),
+            ("firmware: {verdictSeconds: 0}", "firmware.verdictSeconds"),
             ("", "lcmctl rack token"),
         ] {
             let error = parse(&format!("coordinator: a\ntoken: rw1.hush\n{line}")).unwrap_err();

@@ -14,7 +14,10 @@ use rackwright_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{boot::Served, worker::Budget};
+use crate::{
+    boot::Served,
+    worker::{Budget, Flashing},
+};
 
 /// Finished operations remembered for each server, so that none is run again.
 const HISTORY: usize = 16;
@@ -99,6 +102,12 @@ pub struct ServerRecord {
     /// The image in its virtual drive, from just before the BMC hears of it.
     #[serde(default)]
     pub media: Option<Served>,
+    /// The flash that has not ended. `facts` has only those that have.
+    #[serde(default)]
+    pub flash: Option<Flashing>,
+    /// Its firmware may have changed since the last scan.
+    #[serde(default)]
+    pub rescan: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -204,6 +213,15 @@ impl BmcRecord {
         self.servers.iter_mut().find(|server| server.facts.slot == slot)
     }
 
+    pub fn flashes(&self) -> impl Iterator<Item = &Flashing> {
+        self.servers.iter().flat_map(|server| &server.flash)
+    }
+
+    /// Whether the BMC may be away, or starting, because of a flash.
+    pub fn is_being_flashed(&self) -> bool {
+        self.flashes().any(Flashing::is_under_way)
+    }
+
     pub fn report(&self) -> BmcReport {
         BmcReport {
             id: self.id,
@@ -234,12 +252,13 @@ impl ServerRecord {
                 deadline: running.deadline,
             },
         }));
+        report.firmware.flashes.extend(self.flash.iter().flat_map(Flashing::reports));
         report
     }
 
     /// The files that its BMC has been told to fetch.
     pub fn served(&self) -> impl Iterator<Item = &Served> {
-        self.media.iter()
+        self.media.iter().chain(self.flash.as_ref().and_then(|flash| flash.sent.as_ref()?.served.as_ref()))
     }
 
     /// Records how an operation ended, be it the running one or one that never started.

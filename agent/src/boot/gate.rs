@@ -31,7 +31,7 @@ impl Gate for PlanGate {
 /// What a host may boot besides its disk.
 enum Bootable<'a> {
     Installer(&'a Secret),
-    Media(&'a Served),
+    Media,
 }
 
 /// DHCP, TFTP, HTTP and virtual media all go by this.
@@ -40,7 +40,11 @@ fn bootable<'a>(order: &ServerPlan, server: &'a ServerRecord) -> Option<Bootable
         return server.running.as_ref().map(|running| Bootable::Installer(&running.token));
     }
     // Maintenance does not pull the disc from under a system that runs from it.
-    server.media.as_ref().filter(|_| !order.identity.contradicts(&server.facts.identity)).map(Bootable::Media)
+    server
+        .media
+        .as_ref()
+        .filter(|_| !order.identity.contradicts(&server.facts.identity))
+        .map(|_| Bootable::Media)
 }
 
 /// The file that this token gets a BMC at `address`.
@@ -58,7 +62,9 @@ pub fn file<'a>(
         .flat_map(|record| record.servers.iter().map(|server| (record.server_id(server), server)));
     servers.find_map(|(id, server)| {
         let file = server.served().find(|file| same(file.token.expose(), token))?;
-        matches!(bootable(plan.server(id)?, server)?, Bootable::Media(media) if media == file).then_some(file)
+        // A firmware package is nothing to boot, and a flash goes on whatever the Plan says.
+        let is_package = server.media.as_ref() != Some(file);
+        (is_package || matches!(bootable(plan.server(id)?, server)?, Bootable::Media)).then_some(file)
     })
 }
 
@@ -86,7 +92,7 @@ fn admit(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Option<Adm
         hostname: Some(reservation.hostname.clone()),
         boot: match server.and_then(|server| bootable(order, server)) {
             Some(Bootable::Installer(token)) => Boot::Installer { token: token.expose().clone() },
-            Some(Bootable::Media(_)) | None => Boot::Disk,
+            Some(Bootable::Media) | None => Boot::Disk,
         },
     })
 }

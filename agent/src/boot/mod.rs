@@ -10,6 +10,8 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 pub use files::{Served, url};
+#[cfg(test)]
+pub use gate::tests::booting;
 pub use leases::Leases;
 use rackwright_netboot::{Config, DynamicRange, HttpServer, Scope, Server};
 use rackwright_protocol::{

@@ -100,9 +100,11 @@ async fn converse(agent: &Arc<Agent>, identity: &mut Identity, consoles: &Consol
     let (connection, channel) =
         dial(&agent.config.coordinator, quic::enrolled(&identity.key()?, issued)?).await?;
     tokio::spawn(consoles.clone().serve(agent.clone(), connection.clone()));
+    agent.cache.set_uplink(Some(connection.clone()));
     let result = session::run(agent, identity, channel).await;
+    agent.cache.set_uplink(None);
     let reason = connection.close_reason();
-    // Consoles would keep it open.
+    // Consoles and downloads would keep it open.
     connection.close(0u8.into(), b"");
     match (result, reason) {
         (Err(Failure::Link(_)), Some(quinn::ConnectionError::ApplicationClosed(close)))

@@ -12,7 +12,7 @@ use rackwright_protocol::{
     report::{BmcReport, MAX_IGNORED, RackReport, Report},
 };
 
-use crate::{agent::Notes, record::BmcRecord};
+use crate::{agent::Notes, record::BmcRecord, worker::Flashing};
 
 #[derive(Default)]
 pub struct Reporter {
@@ -60,8 +60,14 @@ fn is_converged(plan: &Plan, records: &BTreeMap<BmcId, Arc<BmcRecord>>) -> bool 
         bmc.suspended || bmc.next.is_none() || bmc.next.as_ref() == proven
     });
     let servers = plan.servers.iter().filter(|server| !server.suspended).all(|server| {
-        let facts =
-            records.get(&server.id.bmc).and_then(|record| record.server(server.id.slot)).map(|s| &s.facts);
+        let record = records.get(&server.id.bmc).and_then(|record| record.server(server.id.slot));
+        let facts = record.map(|record| &record.facts);
+        let is_flash_reported = server.firmware.iter().flat_map(|orders| &orders.flash).all(|order| {
+            let mut open =
+                record.and_then(|record| record.flash.as_ref()).into_iter().flat_map(Flashing::reports);
+            facts.is_some_and(|facts| facts.firmware.flash(order.id).is_some())
+                || open.any(|flash| flash.id == order.id)
+        });
         let powered = match server.power {
             Some(PowerWish::On) => facts.and_then(|facts| facts.power) == Some(Power::On),
             Some(PowerWish::Off { .. }) => facts.and_then(|facts| facts.power) == Some(Power::Off),
@@ -73,6 +79,7 @@ fn is_converged(plan: &Plan, records: &BTreeMap<BmcId, Arc<BmcRecord>>) -> bool 
         powered
             && server.task.is_none()
             && is_reset
+            && is_flash_reported
             && server.operation.iter().all(|op| facts.is_some_and(|facts| facts.operation(op.id).is_some()))
     });
     declared && accounts && servers

@@ -107,7 +107,7 @@ impl Worker {
     }
 
     fn may_change_accounts(&self, orders: &Orders) -> bool {
-        self.next_account_change <= now() && orders.fit(&self.entry.record())
+        self.next_account_change <= now() && !self.is_held() && orders.fit(&self.entry.record())
     }
 
     /// A change that the BMC turns down is a condition and is tried again later. All else goes on.

@@ -46,6 +46,7 @@ impl Worker {
         } else if now() > reset.expires || system.power != Some(Power::On) || server.running.is_some() {
             return Ok(false);
         } else {
+            self.expect_boot(order.id).await?;
             self.agent.fleet.update_server(order.id, |server| server.reset_begun = Some(reset.id)).await?;
             self.bmc()?.restart(&system.path, reset.grace_seconds > 0).await
         };
@@ -94,6 +95,10 @@ impl Worker {
             },
             _ => None,
         };
+        let is_reset = task.action == Action::Reset;
+        if is_reset {
+            self.expect_boot(id).await?;
+        }
         let bmc = self.bmc()?;
         let result = match &task.action {
             Action::Reset => bmc.restart(path, false).await,
@@ -102,7 +107,6 @@ impl Worker {
             Action::Bios(settings) => bmc.set_bios(path, settings).await,
             _ => return Ok(()),
         };
-        let is_reset = task.action == Action::Reset;
         match result {
             Err(Error::Busy(_)) if !is_reset => return Ok(()),
             Err(error) if !fault::is_local(&error) && !is_reset => return Err(error.into()),

@@ -1,9 +1,46 @@
 //! Folds what a BMC says of its hosts into its record.
 
-use rackwright_bmc::System;
-use rackwright_protocol::{bmc::Power, hardware::Identity, report::ServerReport};
+use std::collections::BTreeMap;
 
+use rackwright_bmc::System;
+use rackwright_protocol::{
+    bmc::Power,
+    hardware::Identity,
+    now,
+    report::{Problem, ServerReport},
+};
+
+use super::{Worker, fault::Fault, scan};
 use crate::record::{BmcRecord, ServerRecord};
+
+impl Worker {
+    pub(super) async fn take_inventory(&mut self) -> Result<(), Fault> {
+        let systems = self.bmc()?.systems().await?;
+        if systems.is_empty() {
+            self.update(|record| record.reachable = true).await?;
+            let message = "the BMC lists no host that it can power; if it is no server's BMC, give it a disregard filter";
+            return Err(Fault::Blocked(Problem::new("NoHost", message)));
+        }
+        self.hand_over_if_known(&systems).await?;
+        let mut hardware = BTreeMap::new();
+        for system in &systems {
+            hardware.insert(&system.path, self.bmc()?.hardware(&system.path).await?);
+        }
+        let stored = self.update(|record| {
+            assign_slots(record, &systems);
+            for server in &mut record.servers {
+                if let Some(read) = hardware.remove(&server.facts.path) {
+                    server.rescan |= scan::schedule::is_outdated(&server.facts, &read);
+                    server.facts.hardware = Some(read);
+                }
+            }
+            (record.inventoried, record.problem, record.reachable) = (Some(now()), None, true);
+            // So that a setting which somebody changed is put right once a day.
+            record.ntp_servers.clear();
+        });
+        Ok(stored.await?)
+    }
+}
 
 /// Gives each system its slot: the one that it had, else the next. No slot is given up, since one
 /// host of several may only be missing from this answer.
@@ -30,6 +67,7 @@ pub fn observe(server: &mut ServerRecord, system: &System) -> bool {
         let ServerReport { identity, power, found_off, .. } = first_sight(system);
         (facts.identity, facts.power, facts.found_off, facts.hardware) = (identity, power, found_off, None);
         (server.cycle, server.media) = (None, None);
+        (facts.firmware.inventory, facts.firmware.scan) = (None, None);
         // The disks may have stayed with the chassis. The NIC cannot be relied on to have.
         facts.installed.iter_mut().for_each(|installed| installed.mac = None);
     } else {

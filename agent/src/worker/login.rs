@@ -36,7 +36,13 @@ impl Worker {
                 // These orders were checked for another address.
                 return Err(Error::SessionLost.into());
             }
-            let candidates = orders.candidates(&record);
+            let mut candidates = orders.candidates(&record);
+            // A BMC that is starting may refuse any password, so it gets no guess and one try at a time.
+            let is_fragile = record.is_being_flashed();
+            let is_open = |candidate: &Candidate| {
+                self.session.as_ref().is_some_and(|open| open.credentials == candidate.credentials)
+            };
+            candidates.retain(|candidate| !is_fragile || !candidate.guess || is_open(candidate));
             let open = self.session.as_ref().filter(|session| {
                 (session.endpoint, session.legacy_tls) == (record.endpoint, orders.legacy_tls)
             });
@@ -71,6 +77,7 @@ impl Worker {
                 };
             };
             match self.attempt(orders, candidate).await {
+                Err(fault) if is_fragile => return Err(fault),
                 Ok(()) | Err(Fault::Bmc(Error::Rejected)) => {}
                 Err(Fault::Bmc(Error::PasswordChangeRequired)) => {
                     self.change_initial_password(orders, candidate).await?
@@ -109,6 +116,9 @@ impl Worker {
                             ((record.endpoint, record.displaced), record.service) =
                                 (before, Some(Uuid::nil()))
                         }
+                        None if proven.is_some()
+                            && record.is_being_flashed()
+                            && record.budget.has_room(now()) => {}
                         None => record.budget.refuse(credentials, now()),
                     }
                     record.reachable = true;

@@ -3,7 +3,9 @@
 mod accounts;
 mod budget;
 mod controls;
+mod effects;
 mod fault;
+mod flash;
 mod health;
 mod inventory;
 mod login;
@@ -13,6 +15,7 @@ mod operation;
 mod orders;
 mod power;
 mod reset;
+mod scan;
 mod server;
 mod task;
 
@@ -24,6 +27,7 @@ use std::{
 
 use anyhow::Result;
 pub use budget::Budget;
+pub use flash::Flashing;
 pub use operation::SILENCE_SECONDS;
 use rackwright_bmc::{Bmc, Error};
 use rackwright_protocol::{
@@ -32,6 +36,7 @@ use rackwright_protocol::{
     now,
     report::Problem,
 };
+pub use scan::Turns;
 use tokio::{
     task::JoinSet,
     time::{Instant, sleep_until},
@@ -39,7 +44,12 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use self::{fault::Fault, orders::Orders, server::Pacing};
+use self::{
+    effects::Pacing,
+    fault::Fault,
+    flash::{Returning, Watch},
+    orders::Orders,
+};
 use crate::{agent::Agent, fleet::Entry, record::BmcRecord};
 
 /// At rest. It also keeps the session alive: IPMI's lapses after 30 s on some BMCs.
@@ -74,6 +84,10 @@ struct Worker {
     /// This address has turned out to be a known BMC's new one.
     handed_over: bool,
     pacing: BTreeMap<u8, Pacing>,
+    watches: BTreeMap<u8, Watch>,
+    returning: Returning,
+    /// In this pass it is unknown whether a staged image is being written.
+    held: bool,
     /// What each host's LED was last told.
     leds: BTreeMap<u8, Led>,
 }
@@ -97,6 +111,9 @@ pub async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
                 next_health: Instant::now(),
                 handed_over: false,
                 pacing: BTreeMap::new(),
+                watches: BTreeMap::new(),
+                returning: Returning::default(),
+                held: false,
                 leds: BTreeMap::new(),
             };
             workers.spawn(worker.run(stop.clone()).instrument(tracing::info_span!("bmc", %id)));
@@ -142,9 +159,10 @@ impl Worker {
     }
 
     async fn pass(&mut self, orders: &Orders) -> Result<()> {
+        self.held = false;
         if orders.bmc.as_ref().is_some_and(|bmc| bmc.suspended) && orders.allowed {
             self.log_out().await;
-            return self.pass_without_bmc(orders).await;
+            return self.pass_without_bmc(orders, None).await;
         }
         let (problem, error) = match self.contact(orders).await {
             Err(Fault::HandedOver) => {
@@ -159,6 +177,9 @@ impl Worker {
             Err(Fault::Blocked(problem)) => (problem, None),
             Err(Fault::Bmc(error)) => (fault::problem(&error), Some(error)),
         };
+        self.watches.values_mut().for_each(|watch| watch.quiet = None);
+        let absence =
+            flash::absence(&problem, error.as_ref()).filter(|_| self.entry.record().is_being_flashed());
         if let Some(error) = &error {
             self.failures += 1;
             // The session is kept through an outage, or each would leak one of the BMC's few.
@@ -167,10 +188,17 @@ impl Worker {
             }
             let pause = FIRST_RETRY.saturating_mul(1 << (self.failures - 1).min(8)).min(LAST_RETRY);
             self.due = Instant::now() + pause.mul_f64(rand::random_range(0.5..1.0));
+            if absence.is_some() {
+                self.again_in(Duration::from_secs(self.agent.config.firmware.poll_seconds));
+            }
             // One lost reply is not news.
             if self.failures == 1 {
                 return Ok(());
             }
+        }
+        // It is the flash's step, and no fault of the BMC's.
+        if absence.is_some() {
+            return self.pass_without_bmc(orders, absence).await;
         }
         if self.entry.record().problem.as_ref().is_none_or(|known| known.reason != problem.reason) {
             tracing::warn!(endpoint = %self.entry.record().endpoint, "{}", problem.message);
@@ -189,14 +217,18 @@ impl Worker {
             }
         });
         noted.await?;
-        self.pass_without_bmc(orders).await
+        self.pass_without_bmc(orders, self.entry.record().problem.clone()).await
     }
 
-    /// Lets operations be aborted and miss their deadlines, so that none holds its slot for ever.
-    async fn pass_without_bmc(&mut self, orders: &Orders) -> Result<()> {
+    /// Lets operations and flashes be aborted and miss their deadlines, so that none holds its slot for ever.
+    async fn pass_without_bmc(&mut self, orders: &Orders, why: Option<Problem>) -> Result<()> {
         let (record, backoff) = (self.entry.record(), self.due);
         for server in &record.servers {
+            self.flash_without_bmc(orders, record.server_id(server), why.as_ref()).await?;
             self.decide(orders, record.server_id(server), None).await?;
+        }
+        if let Some(why) = why.filter(|_| !record.is_being_flashed()) {
+            self.fail_requested_scans(orders, &why).await?;
         }
         self.due = backoff;
         Ok(())
@@ -221,50 +253,36 @@ impl Worker {
                 )
             }));
         }
-        self.log_in(orders).await?;
+        self.log_in_gently(orders).await?;
         match self.entry.record().inventoried {
             None => self.take_inventory().await?,
-            Some(at) if now().abs_diff(at) > INVENTORY_EVERY => match self.take_inventory().await {
-                // Yesterday's will do, and must not keep the hosts from being tended.
-                Err(Fault::Bmc(error)) if fault::is_local(&error) => {
-                    self.update(|record| record.inventoried = Some(now())).await?
+            Some(at) if now().abs_diff(at) > INVENTORY_EVERY && !self.is_held() => {
+                match self.take_inventory().await {
+                    // Yesterday's will do, and must not keep the hosts from being tended.
+                    Err(Fault::Bmc(error)) if fault::is_local(&error) => {
+                        self.update(|record| record.inventoried = Some(now())).await?
+                    }
+                    result => result?,
                 }
-                result => result?,
-            },
+            }
             Some(_) => {}
         }
-        self.set_up_next_account(orders).await?;
         let record = self.entry.record();
+        // First, since it finds out whether the rest has to wait.
+        for server in &record.servers {
+            Box::pin(self.tend_flash(orders, record.server_id(server))).await?;
+        }
+        self.set_up_next_account(orders).await?;
         for server in &record.servers {
             self.tend(orders, record.server_id(server)).await?;
         }
+        if self.is_held() {
+            return Ok(());
+        }
         self.disable_factory_accounts(orders).await?;
         self.set_ntp(orders).await?;
+        self.scan_if_due(orders).await?;
         self.read_health(orders).await
-    }
-
-    async fn take_inventory(&mut self) -> Result<(), Fault> {
-        let systems = self.bmc()?.systems().await?;
-        if systems.is_empty() {
-            self.update(|record| record.reachable = true).await?;
-            let message = "the BMC lists no host that it can power; if it is no server's BMC, give it a disregard filter";
-            return Err(Fault::Blocked(Problem::new("NoHost", message)));
-        }
-        self.hand_over_if_known(&systems).await?;
-        let mut hardware = BTreeMap::new();
-        for system in &systems {
-            hardware.insert(&system.path, self.bmc()?.hardware(&system.path).await?);
-        }
-        let stored = self.update(|record| {
-            inventory::assign_slots(record, &systems);
-            for facts in record.servers.iter_mut().map(|server| &mut server.facts) {
-                facts.hardware = hardware.remove(&facts.path).or(facts.hardware.take());
-            }
-            (record.inventoried, record.problem, record.reachable) = (Some(now()), None, true);
-            // So that a setting which somebody changed is put right once a day.
-            record.ntp_servers.clear();
-        });
-        Ok(stored.await?)
     }
 
     /// Drops the record of an address that never led to anything, and that nobody asks about any more.

@@ -36,6 +36,8 @@ pub struct Situation {
     pub just_started: bool,
     pub linked: bool,
     pub store_id: u64,
+    /// A flash holds the BMC.
+    pub flashing: bool,
     /// As the BMC gave it a moment ago, for the machine that the Plan means.
     pub power: Option<Power>,
     /// Whether all is there that the host will ask for.
@@ -127,6 +129,14 @@ fn step(
             running.trouble = Some(Problem::new("Expired", message));
             Ok(None)
         }
+        (Stage::Preparing | Stage::Queued, _) if at.flashing => {
+            running.trouble =
+                Some(Problem::new("Flashing", "waiting for a firmware update on its BMC to end"));
+            running.deadline = running
+                .deadline
+                .map(|end| if end < at.now + POWER_SECONDS { at.now + PREPARE_SECONDS } else { end });
+            Ok(None)
+        }
         (Stage::Preparing, _) if running.kind == Kind::Release => {
             enter(running, Stage::Stopping, POWER_SECONDS)
         }
@@ -142,6 +152,10 @@ fn step(
             enter(running, Stage::Preparing, PREPARE_SECONDS)
         }
         (Stage::Queued, _) if at.slot_free => enter(running, Stage::PoweringOff, POWER_SECONDS),
+        (Stage::Queued, _) => {
+            running.trouble = None;
+            Ok(None)
+        }
         (Stage::PoweringOff, Some(Power::On)) => Ok(Some(Effect::Power(PowerAction::ForceOff))),
         (Stage::PoweringOff, Some(Power::Off)) => {
             enter(running, Stage::Booting { seen_on: false, installer: None }, BOOT_SECONDS)

@@ -10,10 +10,10 @@ use rackwright_protocol::{
     plan::{ServerPlan, Work},
     report::Problem,
 };
-use tokio::time::Instant;
 
 use super::{
-    Worker,
+    Flashing, Worker,
+    effects::{BUSY_POLL, REPEAT_AFTER, WAITING_POLL},
     fault::{self, Fault},
     inventory,
     operation::{self, Effect, SILENCE_SECONDS, Situation},
@@ -23,27 +23,13 @@ use super::{
 };
 use crate::{boot, cache::Fetch, record::Stage};
 
-/// A BMC takes some seconds to show a change, and asking again meanwhile can confuse it.
-const REPEAT_AFTER: Duration = Duration::from_secs(15);
-const BUSY_POLL: Duration = Duration::from_millis(500);
-const WAITING_POLL: Duration = Duration::from_secs(2);
-
-/// What a worker remembers of one host between passes.
-#[derive(Default)]
-pub struct Pacing {
-    /// Sent to the BMC, and not yet seen to have worked.
-    sent: Option<(Effect, Instant)>,
-    /// This host's turn in the rack's sequence of power-ons.
-    turn: Option<Instant>,
-    /// The BMC turned down the last request to shut down, so the OS has yet to be asked.
-    unasked: bool,
-}
-
 impl Worker {
     pub(super) async fn tend(&mut self, orders: &Orders, id: ServerId) -> Result<(), Fault> {
         let Some(before) = self.entry.record().server(id.slot).cloned() else { return Ok(()) };
         let order = orders.server(id.slot);
-        if order.is_some_and(|order| order.suspended) {
+        if order.is_some_and(|order| order.suspended)
+            || before.flash.as_ref().is_some_and(Flashing::holds_bmc)
+        {
             return Ok(self.decide(orders, id, None).await.map(drop)?);
         }
         let path = &before.facts.path;
@@ -68,6 +54,9 @@ impl Worker {
             self.update(|record| record.inventoried = record.inventoried.filter(|_| !replaced)).await?;
             self.again_in(Duration::ZERO);
             return Ok(());
+        }
+        if self.is_held() {
+            return Ok(self.decide(orders, id, None).await.map(drop)?);
         }
         let is_meant = order.is_none_or(|order| !order.identity.contradicts(&system.identity));
         if let Some(order) = order.filter(|_| is_meant) {
@@ -133,6 +122,7 @@ impl Worker {
             just_started: agent.started.elapsed().as_secs() < SILENCE_SECONDS,
             linked: agent.linked.load(Ordering::Relaxed),
             store_id: agent.store_id,
+            flashing: self.is_held(),
             power,
             readiness: order
                 .filter(|_| may_begin)
@@ -200,89 +190,5 @@ impl Worker {
             (Fetch::Ready, Some(obstacle)) => Fetch::Pending(Some(obstacle)),
             (image, _) => image,
         }
-    }
-
-    async fn cause(
-        &mut self,
-        orders: &Orders,
-        id: ServerId,
-        path: &str,
-        effect: Effect,
-    ) -> Result<(), Fault> {
-        let pacing = self.pacing.entry(id.slot).or_default();
-        let repeats = pacing.sent.filter(|(sent, _)| *sent == effect).map(|(_, at)| at.elapsed());
-        if let Some(since) = repeats.filter(|since| *since < REPEAT_AFTER) {
-            self.again_in((since / 2).clamp(BUSY_POLL, WAITING_POLL));
-            return Ok(());
-        }
-        if matches!(effect, Effect::NetworkBoot(_) | Effect::Power(PowerAction::On)) {
-            let turn = *pacing.turn.get_or_insert_with(|| {
-                let mut next = self.agent.next_power_on.lock().expect("panics abort");
-                let turn = Instant::now().max(*next);
-                *next = turn + Duration::from_millis(orders.limits.power_on_interval_ms.into());
-                turn
-            });
-            if turn > Instant::now() {
-                self.due = self.due.min(turn);
-                return Ok(());
-            }
-        }
-        let is_stuck = repeats.is_some() && !pacing.unasked;
-        *pacing = Pacing { sent: Some((effect, Instant::now())), ..Pacing::default() };
-
-        let bmc = self.bmc()?;
-        let (result, reason, message) = match effect {
-            Effect::NetworkBoot(mode) => {
-                let booted = async {
-                    bmc.set_boot(path, BootDevice::Network, mode).await?;
-                    bmc.set_power(path, PowerAction::On).await
-                };
-                (booted.await, "NetworkBoot", "powered on to boot the installer")
-            }
-            Effect::Task => return Ok(()),
-            Effect::Power(action) => {
-                let (reason, message) = match action {
-                    PowerAction::On => ("PowerOn", "powered on"),
-                    PowerAction::Shutdown => ("Shutdown", "asked the operating system to shut down"),
-                    PowerAction::ForceOff => ("PowerOff", "cut the power"),
-                };
-                (bmc.set_power(path, action).await, reason, message)
-            }
-        };
-        self.again_in(BUSY_POLL / 5);
-        match result.as_ref().err().filter(|_| effect == Effect::Power(PowerAction::Shutdown)) {
-            None | Some(Error::Unsupported(_)) => {}
-            Some(error) if fault::is_local(error) => self.pacing.entry(id.slot).or_default().unasked = true,
-            // The BMC is away, for who knows how long, so the OS's time to shut down has not begun.
-            Some(_) => {
-                self.agent.fleet.update_server(id, |server| server.facts.shutdown_deadline = None).await?
-            }
-        }
-        let problem = match result {
-            Ok(()) if is_stuck => Some(Problem::new(
-                "PowerStuck",
-                "the BMC takes the power command and nothing changes; check the power supplies",
-            )),
-            Ok(()) => {
-                self.agent.outbox.push(id, false, Problem::new(reason, message));
-                None
-            }
-            Err(error) if fault::is_local(&error) => Some(fault::problem(&error)),
-            Err(error) => {
-                self.pacing.remove(&id.slot);
-                return Err(error.into());
-            }
-        };
-        Ok(self.set_problem(id, problem).await?)
-    }
-
-    async fn set_problem(&self, id: ServerId, problem: Option<Problem>) -> anyhow::Result<()> {
-        let set = self.agent.fleet.update_server(id, |server| {
-            if let Some(running) = server.running.as_mut().filter(|running| running.holds_slot()) {
-                running.trouble.clone_from(&problem);
-            }
-            server.facts.problem = problem;
-        });
-        set.await
     }
 }

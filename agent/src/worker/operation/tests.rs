@@ -17,6 +17,7 @@ fn at(power: Power) -> Situation {
         just_started: false,
         linked: true,
         store_id: 7,
+        flashing: false,
         power: Some(power),
         readiness: Fetch::Ready,
         slot_free: true,
@@ -80,6 +81,20 @@ fn cut_off_it_finishes_what_it_began_and_begins_nothing_that_has_expired() {
     assert_eq!(advance(&mut waiting, Some(&order()), &late(Power::On, false)), None);
     assert!(advance(&mut waiting, Some(&order()), &late(Power::On, true)).is_some());
     assert!(advance(&mut in_stage(Stage::PoweringOff), Some(&order()), &late(Power::Off, false)).is_some());
+}
+
+#[test]
+fn no_operation_begins_or_times_out_while_a_flash_holds_the_bmc() {
+    for order in [order(), Operation { work: Work::Release, ..order() }] {
+        let mut server = ServerRecord::default();
+        for now in (100..20_000).step_by(100) {
+            assert_eq!(
+                advance(&mut server, Some(&order), &Situation { now, flashing: true, ..at(Power::On) }),
+                None
+            );
+        }
+        assert!(advance(&mut server, Some(&order), &Situation { now: 20_000, ..at(Power::On) }).is_some());
+    }
 }
 
 #[test]

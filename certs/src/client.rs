@@ -10,6 +10,9 @@ use rustls::{
 
 use crate::{Error, ServerIdentity, provider};
 
+/// Its name in ALPN.
+pub const HTTP2: &[u8] = b"h2";
+
 impl ServerIdentity {
     /// For HTTPS. With `client_authorities` (PEM), a caller may show a certificate from one of them.
     pub fn tls(&self, client_authorities: Option<&str>) -> Result<ServerConfig, Error> {
@@ -31,6 +34,7 @@ impl ServerIdentity {
             .with_single_cert(self.chain.clone(), self.key.clone_key())?;
         // A resumed session would skip the check of the certificate's expiry.
         (config.send_tls13_tickets, config.session_storage) = (0, Arc::new(NoServerSessionStorage {}));
+        config.alpn_protocols = vec![HTTP2.into(), b"http/1.1".into()];
         Ok(config)
     }
 }

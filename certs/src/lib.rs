@@ -12,7 +12,7 @@ mod token;
 
 pub use agent::{AgentCertificate, AgentKey, SigningRequest};
 pub use authority::{Authority, ServerIdentity};
-pub use client::ClientCertificate;
+pub use client::{ClientCertificate, HTTP2};
 pub use roster::{Refusal, Roster};
 pub use token::{JoinToken, TokenError};
 

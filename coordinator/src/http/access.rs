@@ -8,10 +8,11 @@ use axum::{
 };
 use k8s_openapi::api::{
     authentication::v1::{TokenReview, TokenReviewSpec, UserInfo},
-    authorization::v1::{SubjectAccessReview, SubjectAccessReviewSpec},
+    authorization::v1::{ResourceAttributes, SubjectAccessReview, SubjectAccessReviewSpec},
 };
-use kube::{Api, api::PostParams};
+use kube::{Api, Resource, api::PostParams};
 use rackwright_certs::ClientCertificate;
+use rackwright_protocol::text;
 
 use super::Refusal;
 use crate::{cluster, context::Context};
@@ -36,12 +37,30 @@ impl<S: Sync> FromRequestParts<S> for Caller {
         }
         let value = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         Ok(match value.and_then(|value| value.split_once(' ')) {
-            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") && !token.trim().is_empty() => {
                 Self::Token(token.trim().into())
             }
             _ => Self::Stranger,
         })
     }
+}
+
+/// A caller whom Kubernetes knows.
+#[derive(Clone)]
+pub struct User(UserInfo);
+
+/// Without a namespace, in all of them; without a name, on every object.
+pub fn may<K: Resource<DynamicType = ()>>(verb: &str, namespace: Option<&str>, name: Option<&str>) -> Need {
+    let attributes = ResourceAttributes {
+        verb: Some(verb.into()),
+        group: Some(K::group(&()).into()),
+        resource: Some(K::plural(&()).into()),
+        namespace: namespace.map(Into::into),
+        name: name.map(Into::into),
+        ..Default::default()
+    };
+    let need = SubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
+    (format!("{verb} {}", K::plural(&())), need)
 }
 
 /// Returns the caller's name.
@@ -50,24 +69,45 @@ pub async fn authorise(
     caller: &Caller,
     needs: impl IntoIterator<Item = Need>,
 ) -> Result<String, Refusal> {
-    let user = authenticate(context, caller).await?.ok_or_else(|| {
+    let user = identify(context, caller).await?;
+    for need in needs {
+        user.permit(context, need).await?;
+    }
+    Ok(user.name())
+}
+
+pub async fn identify(context: &Context, caller: &Caller) -> Result<User, Refusal> {
+    authenticate(context, caller).await?.map(User).ok_or_else(|| {
         let remedy = "send a bearer token or a client certificate that the Kubernetes cluster accepts";
         Refusal(StatusCode::UNAUTHORIZED, remedy.into())
-    })?;
-    for (right, need) in needs {
-        let (groups, extra, uid) = (user.groups.clone(), user.extra.clone(), user.uid.clone());
-        let spec = SubjectAccessReviewSpec { user: user.username.clone(), groups, extra, uid, ..need };
+    })
+}
+
+impl User {
+    /// Fit for a log.
+    pub fn name(&self) -> String {
+        text::clean(self.0.username.as_deref().unwrap_or_default(), 200)
+    }
+
+    /// Differs even for a new account of an old one's name.
+    pub fn identity(&self) -> String {
+        format!("{:?}", (&self.0.username, &self.0.uid))
+    }
+
+    pub async fn permit(&self, context: &Context, (right, need): Need) -> Result<(), Refusal> {
+        let UserInfo { username: user, groups, extra, uid } = self.0.clone();
+        let spec = SubjectAccessReviewSpec { user, groups, extra, uid, ..need };
         let review = SubjectAccessReview { spec, ..Default::default() };
         let review =
             Api::all(context.client.clone()).create(&PostParams::default(), &review).await.map_err(failed)?;
-        if !review.status.is_some_and(|status| status.allowed) {
-            return Err(Refusal(
-                StatusCode::FORBIDDEN,
-                format!("this needs the right to {right}; ask for a role that has it"),
-            ));
+        if review.status.is_some_and(|status| status.allowed) {
+            return Ok(());
         }
+        Err(Refusal(
+            StatusCode::FORBIDDEN,
+            format!("this needs the right to {right}; ask for a role that has it"),
+        ))
     }
-    Ok(user.username.unwrap_or_default())
 }
 
 async fn authenticate(context: &Context, caller: &Caller) -> Result<Option<UserInfo>, Refusal> {

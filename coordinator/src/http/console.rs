@@ -43,7 +43,7 @@ pub async fn open(
     caller: Caller,
     mut request: Request,
 ) -> Result<Response, Refusal> {
-    let user = text::clean(&authorise(&context, &caller, [may_open(&namespace, &name)]).await?, 200);
+    let user = authorise(&context, &caller, [may_open(&namespace, &name)]).await?;
     let wanted = request.headers().get(header::UPGRADE).is_some_and(|protocol| protocol == UPGRADE);
     let Some(upgrade) = request.extensions_mut().remove::<OnUpgrade>().filter(|_| wanted) else {
         let detail = format!("this route needs an upgrade to {UPGRADE}; use `lcmctl console`");

@@ -1,7 +1,9 @@
 //! The HTTPS API. Kubernetes says who a caller is and what they may see.
 
 mod access;
+mod connection;
 mod console;
+mod rpc;
 mod servers;
 mod tls;
 
@@ -9,20 +11,15 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result};
 use axum::{
-    Extension, Router,
+    Router,
     extract::State,
     http::{StatusCode, header},
     response::{IntoResponse, Response},
     routing::get,
 };
-use hyper_util::{
-    rt::{TokioIo, TokioTimer},
-    service::TowerToHyperService,
-};
 use k8s_openapi::api::authorization::v1::{NonResourceAttributes, SubjectAccessReviewSpec};
-use rackwright_certs::ClientCertificate;
 use rackwright_protocol::now;
-use tokio::{net::TcpListener, sync::Semaphore, time::timeout};
+use tokio::{net::TcpListener, sync::Semaphore};
 
 use self::{
     access::{Caller, authorise},
@@ -33,7 +30,6 @@ use crate::{context::Context, world::Availability};
 const MAX_CONNECTIONS: usize = 256;
 /// For the handshake, and for each request's headers.
 const PATIENCE: Duration = Duration::from_secs(10);
-const MAX_HEADER_BYTES: usize = 64 << 10;
 
 pub struct Listener(TcpListener, Tls);
 
@@ -78,7 +74,8 @@ async fn accept(context: &Arc<Context>, listener: &TcpListener, tls: &Tls) -> Re
         .route("/api/v1/servers", get(servers::get))
         .route("/api/v1/servers/{namespace}/{name}/console", get(console::open))
         .fallback(async || Refusal(StatusCode::NOT_FOUND, "there is no such route".into()))
-        .with_state(context.clone());
+        .with_state(context.clone())
+        .merge(rpc::router(context)?);
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     loop {
         let place = places.clone().acquire_owned().await?;
@@ -87,18 +84,9 @@ async fn accept(context: &Arc<Context>, listener: &TcpListener, tls: &Tls) -> Re
             tokio::time::sleep(Duration::from_millis(100)).await;
             continue;
         };
-        // A console sends a key at a time.
-        let _ = stream.set_nodelay(true);
-        let (tls, router) = (tls.acceptor(), router.clone());
+        let connection = connection::serve(tls.acceptor(), stream, router.clone());
         tokio::spawn(async move {
-            if let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await {
-                let chain = stream.get_ref().1.peer_certificates();
-                let certificate = chain.and_then(|chain| ClientCertificate::parse(chain.first()?));
-                let service = TowerToHyperService::new(router.layer(Extension(certificate)));
-                let mut http = hyper::server::conn::http1::Builder::new();
-                http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(MAX_HEADER_BYTES);
-                let _ = http.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
-            }
+            connection.await;
             drop(place);
         });
     }

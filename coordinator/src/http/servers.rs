@@ -6,8 +6,7 @@ use axum::{
     Json,
     extract::{Query, State},
 };
-use k8s_openapi::api::authorization::v1::{ResourceAttributes, SubjectAccessReviewSpec};
-use kube::{Resource, ResourceExt};
+use kube::ResourceExt;
 use rackwright_api::{
     BareMetalHost, Oob,
     http::{Server, ServerList},
@@ -16,7 +15,7 @@ use rackwright_api::{
 
 use super::{
     Refusal,
-    access::{Caller, Need, authorise},
+    access::{Caller, authorise, may},
 };
 use crate::{conditions::READY, context::Context, world::World};
 
@@ -31,28 +30,18 @@ pub async fn get(
     caller: Caller,
 ) -> Result<Json<ServerList>, Refusal> {
     let namespace = scope.namespace.filter(|namespace| !namespace.is_empty());
-    authorise(&context, &caller, [may_list::<Oob>(&namespace), may_list::<BareMetalHost>(&namespace)])
-        .await?;
+    let scope = namespace.as_deref();
+    authorise(
+        &context,
+        &caller,
+        [may::<Oob>("list", scope, None), may::<BareMetalHost>("list", scope, None)],
+    )
+    .await?;
     let world = context.world();
     if !world.is_synced() {
         return Err(Refusal::starting());
     }
     Ok(Json(list(&world, &namespace)))
-}
-
-fn may_list<K: Resource<DynamicType = ()>>(namespace: &Option<String>) -> Need {
-    let (group, resource) = (Some(K::group(&()).into()), Some(K::plural(&()).into()));
-    let list = ResourceAttributes {
-        verb: Some("list".into()),
-        group,
-        resource,
-        namespace: namespace.clone(),
-        ..Default::default()
-    };
-    (
-        format!("list {}", K::plural(&())),
-        SubjectAccessReviewSpec { resource_attributes: Some(list), ..Default::default() },
-    )
 }
 
 fn list(world: &World, namespace: &Option<String>) -> ServerList {

@@ -10,7 +10,7 @@ use kube::{
 #[derive(clap::Args)]
 pub struct Cluster {
     /// By default $KUBECONFIG or ~/.kube/config
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
 }
 

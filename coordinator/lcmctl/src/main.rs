@@ -5,7 +5,9 @@ mod bmc;
 mod boot_assets;
 mod cluster;
 mod console;
+mod firmware;
 mod oob;
+mod output;
 mod rack;
 mod servers;
 
@@ -39,6 +41,8 @@ enum Command {
     Rack(rack::Command),
     /// List the servers, from the coordinator's API
     Servers(servers::Arguments),
+    #[command(flatten)]
+    Firmware(firmware::Command),
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -52,6 +56,7 @@ async fn main() -> ExitCode {
         Command::Rotate(target) => oob::rotate(target).await,
         Command::Rack(command) => rack::run(command).await,
         Command::Servers(arguments) => servers::run(arguments).await,
+        Command::Firmware(command) => firmware::run(command).await,
     };
     let is_closed_pipe = |error: &anyhow::Error| {
         error
@@ -61,8 +66,17 @@ async fn main() -> ExitCode {
     match result {
         Err(error) if !is_closed_pipe(&error) => {
             eprintln!("lcmctl: {error:#}");
-            ExitCode::FAILURE
+            // 2 is for a wrong command line.
+            ExitCode::from(if error.is::<firmware::TimedOut>() { 3 } else { 1 })
         }
         _ => ExitCode::SUCCESS,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_flags_of_every_command_fit_together() {
+        <super::Arguments as clap::CommandFactory>::command().debug_assert();
     }
 }

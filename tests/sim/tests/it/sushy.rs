@@ -29,9 +29,12 @@ service = root.get_update_service()
 assert any("2.4.1" in (it.version or "") for it in service.firmware_inventory.get_members())
 if len(sys.argv) > 2:
     monitor = service.simple_update(sys.argv[2])
-    while monitor.check_is_processing:
+    # Without a Location there is no monitor to ask, so this follows the task itself.
+    task = monitor.get_task()
+    while task.json["TaskState"] in ("New", "Pending", "Running"):
         time.sleep(0.05)
-    assert monitor.get_task().task_state == sushy.TaskState.COMPLETED
+        task.refresh()
+    assert task.task_state == sushy.TaskState.COMPLETED, task.json
 system.reset_system(sushy.ResetType.FORCE_OFF)
 # sushy sends the annotation's ETag, which DSP0266 gives another meaning and few BMCs have.
 system.bios._settings._etag = system.bios._pending_settings_resource.json["@odata.etag"]
@@ -63,6 +66,8 @@ async fn sushy_reads_and_drives_every_profile() {
         let url = format!("https://{}:{BMC_PORT}", rig.network.host(10));
         // Neither a proxy nor a CA bundle of the caller's may apply.
         command.args(["-W", "ignore", "-c", VISIT, &url]).env_clear();
+        // sushy would read all of the system's authorities for each request.
+        command.env("SSL_CERT_FILE", "/dev/null");
         // sushy has only SimpleUpdate.
         let updates = matches!(profile, "generic" | "dell" | "lenovo");
         if updates {

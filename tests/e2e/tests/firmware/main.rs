@@ -1,0 +1,5 @@
+//! Firmware, from catalogue to BMC, judged by the simulator's ground truth.
+
+mod installs;
+mod rollouts;
+mod support;

@@ -8,19 +8,21 @@ mod health;
 mod ipmi;
 mod placeholder;
 mod redfish;
+mod types;
 mod update;
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 pub use error::Error;
 pub use ipmi::{Sol, SolEvent};
 use rackwright_protocol::{
-    Secret, Uuid,
-    bmc::{BootMode, Credentials, Endpoint, Fingerprint, Led, PasswordRules, Power, Protocol},
-    hardware::{Hardware, Identity},
+    Secret,
+    bmc::{BootMode, Credentials, Fingerprint, Led, PasswordRules, Protocol},
+    hardware::Hardware,
     health::{Health, LogEntry},
 };
 pub use redfish::Recording;
+pub use types::{BootDevice, Firmware, PowerAction, Probe, Route, System, Trust};
 pub use update::{Apply, Progress, SendError, Ticket, UpdatePlan, Upload, Way};
 
 /// The most hosts reported for one BMC.
@@ -31,95 +33,6 @@ const CALL_DEADLINE: Duration = Duration::from_secs(120);
 /// For calls that read a hundred resources, one at a time.
 const WALK_DEADLINE: Duration = Duration::from_secs(300);
 const LOGOUT_DEADLINE: Duration = Duration::from_secs(10);
-
-/// An endpoint, and what it takes to reach it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Route {
-    pub endpoint: Endpoint,
-    /// Where modern TLS fails, allow TLS 1.0 and 1.1, RSA key exchange, CBC and small keys. That takes
-    /// the program `openssl`.
-    pub legacy_tls: bool,
-    /// The IPMI cipher suite to try first.
-    pub cipher_suite: Option<u8>,
-}
-
-impl From<Endpoint> for Route {
-    fn from(endpoint: Endpoint) -> Self {
-        Self { endpoint, legacy_tls: false, cipher_suite: None }
-    }
-}
-
-/// What a BMC tells a stranger.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Probe {
-    pub vendor: Option<String>,
-    /// The Redfish service's own, which need not be a host's.
-    pub uuid: Option<Uuid>,
-    pub certificate: Option<Fingerprint>,
-}
-
-/// Which TLS certificate a BMC may show. Without TLS it has no effect.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Trust {
-    /// Whichever it shows first; the session's later connections must show the same.
-    Any,
-    Pinned(Fingerprint),
-    /// One that is valid now and chains to one of these DER roots. If it names any IP address, it must
-    /// name the endpoint's. If it names none, the chain alone counts, so any such certificate of these
-    /// authorities passes for any BMC. A new certificate ends the session.
-    Authority(Arc<Vec<Vec<u8>>>),
-}
-
-/// One host of a BMC.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct System {
-    /// Its Redfish path; empty for IPMI.
-    pub path: String,
-    pub identity: Identity,
-    /// A host that is changing state counts as on.
-    pub power: Option<Power>,
-    /// `None` if there is no locator LED, or the BMC does not show it.
-    pub led: Option<Led>,
-}
-
-/// Firmware that a component runs now.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Firmware {
-    pub name: String,
-    pub version: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PowerAction {
-    On,
-    /// Asks the OS, which may never comply.
-    Shutdown,
-    ForceOff,
-}
-
-impl PowerAction {
-    fn goal(self) -> Power {
-        match self {
-            Self::On => Power::On,
-            Self::Shutdown | Self::ForceOff => Power::Off,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BootDevice {
-    /// For the next boot only.
-    Network,
-    /// For every boot, where the BMC allows that.
-    Disk,
-    /// For the next boot only, as are all below.
-    DiskOnce,
-    /// The firmware's setup screen.
-    Setup,
-    Cdrom,
-    /// IPMI's "disk, safe mode", which Redfish lacks.
-    Safe,
-}
 
 /// Checks that a BMC of that protocol answers there. Sends no credentials.
 pub async fn probe(route: impl Into<Route>) -> Result<Probe, Error> {

@@ -12,12 +12,16 @@ pub const DELL_PASSWORD_CHANGE: &str = "SWC1908";
 /// Messages that mean "later", whichever status they come with.
 const BUSY: &[&str] = &[
     "CreateLimitReachedForSessions",
+    "LC068",
     "RAC0218",
+    "RAC0679",
+    "RED014",
     "ResourceInUse",
     "ServiceShuttingDown",
     "ServiceTemporarilyUnavailable",
     "SessionLimitExceeded",
     "UnableToModifyDuringSystemPOST",
+    "UpdateInProgress",
 ];
 
 pub struct Reply {

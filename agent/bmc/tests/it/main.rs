@@ -11,6 +11,7 @@ mod reading;
 mod recordings;
 mod scans;
 mod server;
+mod simulator;
 mod sol;
 mod support;
 mod sushy;

@@ -117,11 +117,11 @@ async fn each_way_gets_the_bytes_their_length_and_the_apply_time() {
 }
 
 #[tokio::test]
-async fn a_gibibyte_is_streamed() {
+async fn a_file_larger_than_all_buffers_arrives_whole() {
     let server = updatable().await;
-    Package::sparse(1 << 30).send(&mut server.login().await, "bmc", Apply::Immediate).await.unwrap();
+    Package::sparse(64 << 20).send(&mut server.login().await, "bmc", Apply::Immediate).await.unwrap();
     let length = server.requests("POST", MULTIPART)[0].header("content-length").unwrap().parse::<u64>();
-    assert_eq!(length.unwrap() >> 20, 1024);
+    assert_eq!(length.unwrap() >> 20, 64);
 }
 
 #[tokio::test]

@@ -166,10 +166,12 @@ fn is_number(word: &str) -> bool {
     word.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// Such as `bcm5720`, but not a size or a speed.
+/// Such as `bcm5720` or `h10`, but not a size, a speed or a connector.
 fn is_model(word: &str) -> bool {
-    let unit = word.trim_start_matches(|c: char| c.is_ascii_digit());
-    word.bytes().filter(u8::is_ascii_digit).count() >= 3 && !among("g gb gbe ge tb", unit)
+    let is_digit = |c: char| c.is_ascii_digit();
+    let (unit, stem) = (word.trim_start_matches(is_digit), word.trim_end_matches(is_digit));
+    let least = if word.starts_with(is_digit) || among("gen qsfp rj sfp x", stem) { 3 } else { 2 };
+    word.matches(is_digit).count() >= least && !among("g gb gbe ge tb", unit)
 }
 
 /// The model from elsewhere than the label. PCI ids come first: Dell's component can be 0 until an update.

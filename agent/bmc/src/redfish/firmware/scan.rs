@@ -111,7 +111,9 @@ fn named(
 /// or a second bank, so what the system or the manager says that it `runs` has the last word.
 fn running(name: &str, mut images: Vec<Entry>, runs: Option<String>) -> Option<Entry> {
     let Some(runs) = runs else { return images.into_iter().next() };
-    let agrees = |image: &Entry| image.version.as_deref().is_some_and(|it| version::same(it, &runs));
+    // Lenovo's manager puts a build and a date around the version.
+    let is_running = |it: &str| version::same(it, &runs) || runs.split(' ').any(|word| word == it);
+    let agrees = |image: &Entry| image.version.as_deref().is_some_and(is_running);
     if let Some(at) = images.iter().position(agrees) {
         return Some(images.swap_remove(at));
     }

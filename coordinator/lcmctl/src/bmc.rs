@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use rackwright_bmc::{Bmc, Error, Recording, Trust};
+use rackwright_bmc::{Bmc, Error, Recording, Route, Trust};
 use rackwright_protocol::{
     bmc::{Credentials, Endpoint, Fingerprint, Protocol},
     text,
@@ -40,6 +40,9 @@ struct Target {
     /// Send the password only to the certificate with this SHA-256 [default: to any]
     #[arg(long, value_name = "SHA256")]
     fingerprint: Option<Fingerprint>,
+    /// Where modern TLS fails, allow TLS 1.0, RSA key exchange, CBC and small keys; needs openssl
+    #[arg(long)]
+    legacy_tls: bool,
 }
 
 #[derive(clap::Args)]
@@ -83,10 +86,11 @@ async fn visit<T>(
         arguments.fingerprint.is_none() || protocol == Protocol::Redfish,
         "--fingerprint needs an https:// URL; the others have no certificate"
     );
+    ensure!(!arguments.legacy_tls || protocol == Protocol::Redfish, "--legacy-tls needs an https:// URL");
     let credentials = Credentials::new(&arguments.username, &read_password(io::stdin())?);
     let trust = arguments.fingerprint.map_or(Trust::Any, Trust::Pinned);
 
-    let mut bmc = login(protocol, &host, port, trust, &credentials).await?;
+    let mut bmc = login(protocol, &host, port, arguments.legacy_tls, trust, &credentials).await?;
     // BMCs have few session slots, so an interrupted run also logs out.
     let outcome = tokio::select! {
         outcome = read(&mut bmc, &credentials) => outcome.with_context(|| format!("cannot read {host}")),
@@ -172,13 +176,15 @@ async fn login(
     protocol: Protocol,
     host: &str,
     port: u16,
+    legacy_tls: bool,
     trust: Trust,
     credentials: &Credentials,
 ) -> Result<Bmc> {
     let unknown = || format!("cannot resolve {host}; check the name, or give the BMC's address");
     let mut failure = anyhow!(unknown());
     for address in tokio::net::lookup_host((host, port)).await.with_context(unknown)? {
-        match Bmc::login(Endpoint { protocol, address }, trust.clone(), credentials).await {
+        let route = Route { legacy_tls, ..Endpoint { protocol, address }.into() };
+        match Bmc::login(route, trust.clone(), credentials).await {
             Ok(bmc) => return Ok(bmc),
             Err(error @ Error::Unreachable(_)) => failure = error.into(),
             Err(error) => return Err(error).with_context(|| format!("cannot log in to {host}")),

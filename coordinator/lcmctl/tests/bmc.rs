@@ -19,6 +19,7 @@ fn run(command: &str, url: &str, password: &[u8], more: &[&str]) -> Result<Strin
     let mut child = Command::new(env!("CARGO_BIN_EXE_lcmctl"))
         .args(["bmc", command, url, "--username", "admin", "--password-stdin"])
         .args(more)
+        .env("PATH", "/nonexistent")
         // A proxy would get the password, so these must be ignored. Nothing listens there.
         .envs(
             ["http_proxy", "HTTP_PROXY", "ALL_PROXY"].map(|name| (name, format!("http://{}", closed_port()))),
@@ -105,6 +106,27 @@ fn mistakes_are_named_and_no_password_is_printed() {
     }
     let error = inspect(&url, b"hunter2", &["--fingerprint", &"ab".repeat(32)]).unwrap_err();
     assert!(error.contains("needs an https:// URL"), "{error}");
+}
+
+#[test]
+fn legacy_tls_is_named_as_the_remedy_and_says_that_it_needs_openssl() {
+    // It answers each greeting with TLS 1.0's alert "protocol version".
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("https://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for mut stream in listener.incoming().map_while(Result::ok) {
+            let _ = stream.write_all(&[21, 3, 1, 0, 2, 2, 70]);
+            let _ = std::io::copy(&mut stream, &mut std::io::sink());
+        }
+    });
+    for (url, more, cause) in [
+        (&url, &[][..], "--legacy-tls"),
+        (&url, &["--legacy-tls"], "install OpenSSL"),
+        (&small_bmc(), &["--legacy-tls"], "needs an https:// URL"),
+    ] {
+        let error = inspect(url, b"hunter2", more).unwrap_err();
+        assert!(error.contains(cause), "{error}");
+    }
 }
 
 struct Server(Child);

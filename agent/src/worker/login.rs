@@ -97,8 +97,7 @@ impl Worker {
             if charged {
                 record.budget.charge(now());
             }
-            record.sessions.push(credentials.username.clone());
-            record.sessions.drain(..record.sessions.len().saturating_sub(MOST_SESSIONS));
+            expect_session(record, &credentials.username);
         });
         intent.await?;
         let result = Bmc::login(orders.route(&record), orders.trust(&record), credentials).await;
@@ -154,8 +153,9 @@ impl Worker {
                 // Declared accounts may lack the right to see this, and nothing depends on it for them.
                 Err(error) if candidate.origin != Origin::Factory && fault::is_local(&error) => None,
                 Err(error) => {
-                    bmc.logout().await;
-                    self.update(|record| record.sessions.pop()).await?;
+                    if bmc.logout().await {
+                        self.update(|record| record.sessions.pop()).await?;
+                    }
                     return Err(error.into());
                 }
             },
@@ -248,20 +248,32 @@ impl Worker {
         let intent = self.update(|record| {
             record.budget.accept(&changed);
             record.temporary = Some(changed);
+            // That of the change, and that of the login before it. Nobody else has a use for one yet.
+            (0..2).for_each(|_| expect_session(record, &old.username));
         });
         intent.await?;
         let record = self.entry.record();
         let result =
             Bmc::change_initial_password(orders.route(&record), orders.trust(&record), old, new).await;
         if result.as_ref().is_err_and(fault::is_local) {
-            self.update(|record| record.temporary = None).await?;
+            let refused = self.update(|record| {
+                record.temporary = None;
+                record.sessions.truncate(record.sessions.len().saturating_sub(2));
+            });
+            refused.await?;
         }
         Ok(result?)
     }
 
+    /// A session whose end the BMC does not confirm stays in the record, for the next login to close.
     pub(super) async fn log_out(&mut self) {
-        if let Some(session) = self.session.take() {
-            session.bmc.logout().await;
+        if let Some(session) = self.session.take()
+            && session.bmc.logout().await
+        {
+            // A BMC that has left that address has not heard this, so the next login closes the session.
+            if session.endpoint.address.ip() != self.entry.record().endpoint.address.ip() {
+                return;
+            }
             let closed = self.note(|record| {
                 let known = record.sessions.iter().position(|user| *user == session.credentials.username);
                 known.map(|known| record.sessions.remove(known))
@@ -270,6 +282,12 @@ impl Worker {
             let _ = closed.await;
         }
     }
+}
+
+/// Notes a session that may stay open, for a later login to close.
+fn expect_session(record: &mut BmcRecord, username: &str) {
+    record.sessions.push(username.to_owned());
+    record.sessions.drain(..record.sessions.len().saturating_sub(MOST_SESSIONS));
 }
 
 fn remedy(orders: &Orders) -> &'static str {

@@ -23,7 +23,7 @@ fn every_method_answers_grpcurl_and_curl_alike() {
     if !has_grpcurl {
         assert!(
             std::env::var("CI").as_deref() != Ok("true"),
-            "grpcurl is missing; see tests/rig/install-grpcurl"
+            "grpcurl is missing; tests/run installs it with a conda client"
         );
         eprintln!("skipped the calls by gRPC: grpcurl is missing");
     }

@@ -10,8 +10,8 @@ use crate::{
 };
 
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "an object with a version and a target")]
-pub struct Item {
+#[serde(default)]
+struct Item {
     version: Option<Scalar>,
     description: Option<Scalar>,
     deviceclass: Option<Scalar>,
@@ -21,8 +21,18 @@ pub struct Item {
     server_power_off: Option<Scalar>,
 }
 
+/// Any JSON may stand for an entry, and what is odd costs only that one.
+pub fn entry(filename: &str, json: &RawValue) -> Result<Entry, String> {
+    if !json.get().starts_with('{') {
+        return Err("it is not an object with a version and a target".into());
+    }
+    let item: Item = serde_json::from_str(json.get())
+        .map_err(|_| "one of its fields is given twice, or is not the text that it should be")?;
+    item.into_entry(filename)
+}
+
 impl Item {
-    pub fn into_entry(self, filename: &str) -> Result<Entry, String> {
+    fn into_entry(self, filename: &str) -> Result<Entry, String> {
         let text =
             |value: Option<Scalar>| value.map(String::from).filter(|text| is_given(text)).unwrap_or_default();
         let target = self.target.as_deref().map_or("[]", RawValue::get);

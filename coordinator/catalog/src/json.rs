@@ -6,7 +6,7 @@ use serde::{
     Deserialize, Deserializer,
     de::{self, MapAccess, Visitor},
 };
-use serde_json::{Value, value::RawValue};
+use serde_json::value::RawValue;
 
 use crate::{Catalog, Error, Format, NO_CATALOGUE, hpe, index::Packages, input::Gauge, is_fwpkg};
 
@@ -72,13 +72,13 @@ impl<'de> Visitor<'de> for Top<'_> {
                 index = Some(map.next_value_seed(Packages::<Scalar>::new(self.gauge, self.refusal))?);
             } else if is_fwpkg(&key) {
                 is_hpe = true;
-                let entry = map.next_value::<hpe::Item>()?.into_entry(&key);
+                let entry = hpe::entry(&key, &map.next_value::<Box<RawValue>>()?);
                 vendors
                     .add_or_skip(&key, entry)
                     .map_err(|error| de::Error::custom(self.refusal.insert(error)))?;
             } else {
                 // Such as an RPM, which is for the host's OS.
-                is_hpe |= map.next_value::<Value>()?.is_object() && key.contains('.');
+                is_hpe |= map.next_value::<Box<RawValue>>()?.get().starts_with('{') && key.contains('.');
             }
             self.gauge.step();
         }

@@ -14,7 +14,7 @@ fn folded(name: &str) -> impl Iterator<Item = char> {
 
 /// Lower-case letters and digits with single dashes between them, of at most `limit` bytes.
 pub fn slug(name: &str, limit: usize) -> String {
-    let lower = name.to_ascii_lowercase().replace('+', "plus");
+    let lower = name.to_ascii_lowercase().replace('+', " plus ");
     let words: Vec<&str> =
         lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut slug = words.join("-");

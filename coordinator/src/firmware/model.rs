@@ -32,27 +32,27 @@ impl Model {
     }
 
     pub fn is(&self, spec: &MachineTypeSpec) -> bool {
-        slug(&self.manufacturer) == slug(&spec.manufacturer) && slug(&self.kind) == slug(&spec.kind)
+        self.in_any_spelling().is(&spec.manufacturer, &spec.kind)
+    }
+
+    /// As catalogues and packages know it, so that a server has the MachineType whose packages fit it.
+    fn in_any_spelling(&self) -> rackwright_catalog::Model {
+        rackwright_catalog::Model::new(&self.manufacturer, &self.kind)
     }
 
     /// For its MachineType, best first.
     pub fn names(&self) -> impl Iterator<Item = String> {
         let (manufacturer, kind) = (slug(&self.manufacturer), slug(&self.kind));
         let plain = format!("{manufacturer}-{kind}");
-        let hash = Fingerprint::of(format!("{manufacturer}/{kind}").as_bytes());
+        let hash = Fingerprint::of(self.in_any_spelling().id().as_bytes());
         let start = plain[..plain.len().min(MAX_NAME - 9)].trim_end_matches('-');
         let hashed = format!("{start}-{}", hex::encode(&hash.0[..4]));
         [plain, hashed].into_iter().filter(|name| name.len() <= MAX_NAME)
     }
 }
 
-/// A plus sign tells models apart, as in Gen10 and Gen10+.
 fn slug(text: &str) -> String {
-    let text = text.to_ascii_lowercase().replace('+', " plus ");
-    text.split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join("-")
+    rackwright_catalog::slug(text, usize::MAX)
 }
 
 #[cfg(test)]
@@ -81,6 +81,20 @@ mod tests {
             assert_eq!((model.names().next().unwrap().as_str(), model.is_known()), (name, true));
         }
         assert!(!model("Maker", "---", "").is_known());
+    }
+
+    #[test]
+    fn a_type_is_matched_as_its_packages_are() {
+        let is = |manufacturer: &str, kind: &str| {
+            let spec = MachineTypeSpec {
+                manufacturer: manufacturer.into(),
+                kind: kind.into(),
+                ..Default::default()
+            };
+            model("Acme Inc.", "DL385 Gen10+", "").is(&spec)
+        };
+        assert!(is("ACME", "dl385-gen10-plus") && is("Acme, Inc", "DL 385 Gen10Plus"));
+        assert!(!is("Acme Inc.", "DL385 Gen10") && !is("Other Inc.", "DL385 Gen10+"));
     }
 
     #[test]

@@ -3,11 +3,11 @@
 use std::{fs::File, sync::Arc, time::Duration};
 
 use rackwright_api::{FirmwareCatalog, condition};
-use rackwright_catalog::{Lookup, MAX_BYTES};
+use rackwright_catalog::{Catalog, Lookup, MAX_BYTES};
 use rackwright_protocol::{bmc::Fingerprint, now, report::Problem};
 
 use super::{
-    download::{Access, Size, store_problem},
+    download::{Access, Size, refuse_login, store_problem},
     offers::parse,
     shelf::{self, Asked, Edition, INVALID, MISSING, Reading, Slot, uid},
     tasks::Turns,
@@ -60,6 +60,7 @@ async fn read(
     catalog: &FirmwareCatalog,
     held: Option<Edition>,
 ) -> Result<Edition, Problem> {
+    check_urls(catalog)?;
     let same = |sha256| held.clone().filter(|held| held.sha256 == sha256).map(|held| held.lookup);
     let failed = |error: store::Error| match error {
         store::Error::Empty => invalid(error),
@@ -67,9 +68,11 @@ async fn read(
     };
     if let Some(sha256) = catalog.spec.sha256.as_ref().and_then(|sha256| sha256.parse().ok()) {
         let lookup = match same(sha256) {
-            Some(lookup) if context.store.size(sha256).await.map_err(failed)?.is_some() => lookup,
-            _ => load(context, turns, sha256).await?,
+            Some(lookup) => open(context, sha256).await.map(|_| lookup)?,
+            None => load(context, turns, sha256).await?,
         };
+        // Whoever uploads an empty one means it.
+        check_entries(lookup.catalog(), false)?;
         return Ok(Edition { sha256, lookup, read: now() });
     }
 
@@ -82,17 +85,47 @@ async fn read(
         Some(lookup) => lookup,
         None => take_in(turns, async { draft.open().map_err(failed) }).await?,
     };
+    let listed = || catalog.status.as_ref().is_some_and(|status| status.packages > 0);
+    check_entries(
+        lookup.catalog(),
+        held.map_or_else(listed, |held| !held.lookup.catalog().entries.is_empty()),
+    )?;
     Ok(Edition { sha256: draft.commit().await.map_err(failed)?.sha256, lookup, read: now() })
 }
 
+pub(super) fn check_urls(catalog: &FirmwareCatalog) -> Result<(), Problem> {
+    for (place, url) in [("spec.url", &catalog.spec.url), ("spec.baseURL", &catalog.spec.base_url)] {
+        parse(url).map_or(Ok(()), |url| refuse_login(&url, place))?;
+    }
+    Ok(())
+}
+
+/// A mirror in the middle of a sync, or a format that has changed, must not empty what is on offer.
+pub fn check_entries(new: &Catalog, had_entries: bool) -> Result<(), Problem> {
+    match &new.skipped {
+        _ if !new.entries.is_empty() => Ok(()),
+        Some((count, first)) => {
+            Err(invalid(format!("none of its {count} entries is usable; the first is {first}")))
+        }
+        None if had_entries => Err(invalid(
+            "it lists no firmware any more; check the repository, or delete the FirmwareCatalog if that is right",
+        )),
+        None => Ok(()),
+    }
+}
+
 async fn load(context: &Context, turns: &Turns, sha256: Fingerprint) -> Result<Arc<Lookup>, Problem> {
-    let unreadable = |error| match error {
+    take_in(turns, open(context, sha256)).await
+}
+
+/// It verifies the file.
+async fn open(context: &Context, sha256: Fingerprint) -> Result<File, Problem> {
+    context.store.open(sha256).await.map_err(|error| match error {
         store::Error::Missing(_) | store::Error::Damaged(_) => {
             Problem::new(MISSING, format!("{error}; upload it with `lcmctl catalog upload`"))
         }
         other => store_problem(&other),
-    };
-    take_in(turns, async { context.store.open(sha256).await.map_err(unreadable) }).await
+    })
 }
 
 async fn take_in(

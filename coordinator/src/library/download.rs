@@ -16,6 +16,7 @@ use crate::{
 
 /// Only a Secret that was made for this is sent to a URL, never a BMC's.
 const SECRET_TYPE: &str = "rackwright.dev/firmware-repository";
+const UNUSABLE: &str = "CredentialsUnusable";
 const MAX_REDIRECTS: usize = 10;
 const SILENCE: Duration = Duration::from_secs(60);
 
@@ -52,7 +53,7 @@ pub enum Size {
 impl Access {
     pub fn of(world: &World, catalog: &FirmwareCatalog) -> Result<Self, Problem> {
         let Some(name) = &catalog.spec.credentials_name else { return Ok(Self::default()) };
-        let unusable = |what: &str| Problem::new("CredentialsUnusable", format!("the Secret {name} {what}"));
+        let unusable = |what: &str| Problem::new(UNUSABLE, format!("the Secret {name} {what}"));
         let namespace = catalog.namespace().unwrap_or_default();
         let secret =
             world.secrets.get(&namespace, name).ok_or_else(|| unusable("does not exist; create it"))?;
@@ -173,6 +174,16 @@ impl Fault {
         };
         Problem::new(reason, message)
     }
+}
+
+/// A catalogue's URLs are copied into FirmwarePackages, which many may read.
+pub fn refuse_login(url: &Url, place: &str) -> Result<(), Problem> {
+    if url.username().is_empty() && url.password().is_none() {
+        return Ok(());
+    }
+    let remedy =
+        format!("move them to a Secret of the type {SECRET_TYPE}, and name that in spec.credentialsName");
+    Err(Problem::new(UNUSABLE, format!("{place} holds a user or password; {remedy}")))
 }
 
 pub fn store_problem(error: &store::Error) -> Problem {

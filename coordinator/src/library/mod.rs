@@ -18,6 +18,8 @@ mod upkeep;
 
 use std::time::{Duration, Instant};
 
+pub use catalogs::check_entries;
+pub use download::refuse_login;
 pub use names::upload_name;
 pub use offers::{Offer, Supply, find_stored, offers, supply};
 use rackwright_protocol::now;

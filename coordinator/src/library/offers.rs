@@ -5,12 +5,13 @@ use rackwright_api::{
     FirmwareCatalog, FirmwarePackage, MachineType, catalog::FirmwarePackageSpec, machine::MachineStatus,
 };
 use rackwright_catalog::{Device, Entry, Format, Lookup, Model};
-use rackwright_protocol::{firmware::Package, report::Problem, version};
+use rackwright_protocol::{firmware::Package, image::Checksum, report::Problem, version};
 use url::Url;
 
 use super::{
+    download::refuse_login,
     names::order_name,
-    shelf::{self, INVALID, READING, are_neighbours},
+    shelf::{self, FETCHING, INVALID, READING, are_neighbours},
 };
 use crate::world::{Availability, World};
 
@@ -84,6 +85,24 @@ impl<'a> Stock<'a> {
         }
         package.annotations().get(ORDERED_FOR).is_none_or(|ordered| *ordered == describe(device))
     }
+
+    /// The stored package with the file of an entry that fits the device, wherever the catalogue was then.
+    fn holding(
+        &self,
+        catalog: &FirmwareCatalog,
+        entry: &Entry,
+        device: Device,
+    ) -> Option<&'a FirmwarePackage> {
+        self.packages.iter().copied().find(|package| {
+            let spec = &package.spec;
+            (&spec.catalog, &*spec.package, &*spec.version) == (&catalog.metadata.name, device.name, entry.version())
+                && spec.filename == entry.filename()
+                && spec.checksum.as_deref() == entry.checksum().as_ref().map(Checksum::hex)
+                && shelf::stored(package).is_some_and(|file| entry.size().is_none_or(|size| size == file.size))
+                // Only a checksum proves that it is the entry's own file.
+                && (spec.checksum.is_some() || self.fits(package, device))
+        })
+    }
 }
 
 /// Newest first. The error says why they cannot be known yet.
@@ -108,7 +127,11 @@ pub fn offers(
         for (device, runs) in &devices {
             ranked.extend(lookup.fitting(*device, MAX_OFFERS).into_iter().map(|entry| {
                 let rank = u8::from(devices.len() > 1 && version::same(runs, entry.version()));
-                (rank, Offer::of_entry(catalog, entry, *device))
+                let mut offer = Offer::of_entry(catalog, entry, *device);
+                if let Some(package) = stock.holding(catalog, entry, *device) {
+                    offer.source = Source::Package(package.name_any());
+                }
+                (rank, offer)
             }));
         }
     }
@@ -118,11 +141,19 @@ pub fn offers(
     ranked.extend(
         ordered.iter().map(|package| (2 + u8::from(shelf::is_bad(package)), Offer::of_package(package))),
     );
-    ranked.retain(|(_, offer)| !own.iter().any(|own| version::same(&own.spec.version, &offer.version)));
-    ranked.extend(own.iter().map(|package| {
-        let rank = 2 * u8::from(shelf::stored(package).is_none()) + u8::from(package.spec.url.is_some());
-        (rank, Offer::of_package(package))
-    }));
+    let (usable, unusable): (Vec<_>, Vec<_>) = own.into_iter().partition(|one| shelf::is_usable(one));
+    let rank =
+        |one: &FirmwarePackage| 2 * u8::from(shelf::stored(one).is_none()) + u8::from(one.spec.url.is_some());
+    let winners: Vec<_> =
+        usable.iter().map(|one| (rank(one), Offer::of_package(one).in_place_of(&ranked))).collect();
+    ranked.retain(|(_, offer)| !winners.iter().any(|(_, own)| version::same(&own.version, &offer.version)));
+    ranked.extend(winners);
+    // Where nothing else has its version, an install can thus say what is wrong with it.
+    for package in unusable {
+        if !ranked.iter().any(|(_, offer)| version::same(&offer.version, &package.spec.version)) {
+            ranked.push((rank(package), Offer::of_package(package)));
+        }
+    }
 
     ranked.sort_by(|(a_rank, a), (b_rank, b)| newest_first(&a.version, &b.version).then(a_rank.cmp(b_rank)));
     ranked.dedup_by(|(_, later), (_, earlier)| later.version == earlier.version);
@@ -140,7 +171,7 @@ pub fn supply(world: &World, kind: &MachineType, offer: &Offer) -> Supply {
         }
     };
     let about = |why: Problem| Problem::new(&why.reason, format!("FirmwarePackage {name}: {}", why.message));
-    let pending = || Problem::new("Fetching", "it is not stored yet");
+    let pending = || Problem::new(FETCHING, "it is not stored yet");
     let Some(package) = world.packages.get(&kind.namespace().unwrap_or_default(), &name) else {
         return order.map_or_else(|| Supply::Pending(about(pending())), |order| Supply::Order(order.into()));
     };
@@ -204,6 +235,16 @@ impl Offer {
         Self { version: version.clone(), requires: requires.clone(), power_off: *power_off, source }
     }
 
+    /// What a vendor demands for a version holds for every copy of it.
+    fn in_place_of(mut self, others: &[(u8, Offer)]) -> Self {
+        for (_, other) in others.iter().filter(|(_, other)| version::same(&self.version, &other.version)) {
+            self.power_off |= other.power_off;
+            let both = self.requires.take().into_iter().chain(other.requires.clone());
+            self.requires = both.max_by(|a, b| version::order(a, b));
+        }
+        self
+    }
+
     fn of_entry(catalog: &FirmwareCatalog, entry: &Entry, device: Device) -> Self {
         Self {
             version: entry.version().into(),
@@ -234,6 +275,7 @@ fn order(
         let message = format!("the FirmwareCatalog {name} does not say where {} lies", entry.filename());
         Problem::new(INVALID, format!("{message}; set its spec.baseURL"))
     })?;
+    refuse_login(&url, &format!("the URL that the FirmwareCatalog {name} gives for {}", entry.filename()))?;
     let spec = FirmwarePackageSpec {
         manufacturer: kind.spec.manufacturer.clone(),
         kind: kind.spec.kind.clone(),

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     context::Context,
     queue::Work,
-    store::{self, Blob},
+    store::{self, Blob, Store},
 };
 
 const DEADLINE: Duration = Duration::from_secs(2 * 3600);
@@ -85,7 +85,7 @@ async fn obtain(context: &Context, turns: &Turns, package: &FirmwarePackage) -> 
     let sha256 = spec.checksum.as_ref().and_then(|checksum| checksum.parse::<Fingerprint>().ok());
     if let Some(sha256) = sha256 {
         let _turn = turns.checks.acquire().await;
-        if let Some(blob) = find(context, package, sha256, size).await? {
+        if let Some(blob) = find(&context.store, package, sha256, size).await? {
             return Ok(blob);
         }
     }
@@ -98,24 +98,21 @@ async fn obtain(context: &Context, turns: &Turns, package: &FirmwarePackage) -> 
 
 /// In the store, where an upload or another package may have put it.
 async fn find(
-    context: &Context,
+    store: &Store,
     package: &FirmwarePackage,
     sha256: Fingerprint,
     size: Option<u64>,
 ) -> Result<Option<Blob>, Failure> {
-    let Some(found) = context.store.size(sha256).await? else { return Ok(None) };
-    let other_size = size.filter(|size| *size != found);
-    if other_size.is_some() || is_fwpkg(&package.spec.filename) {
-        // Opening it tells a damaged copy from a wrong package.
-        let file = match context.store.open(sha256).await {
-            Err(store::Error::Missing(_) | store::Error::Damaged(_)) => return Ok(None),
-            file => file?,
-        };
-        if let Some(expected) = other_size {
-            return Err(store::Error::WrongSize { expected, found }.into());
-        }
-        check(package, file).await?;
+    let Some(found) = store.size(sha256).await? else { return Ok(None) };
+    // Opening it verifies it. The store knows of damage only once this process has read the file.
+    let file = match store.open(sha256).await {
+        Err(store::Error::Missing(_) | store::Error::Damaged(_)) => return Ok(None),
+        file => file?,
+    };
+    if let Some(expected) = size.filter(|size| *size != found) {
+        return Err(store::Error::WrongSize { expected, found }.into());
     }
+    check(package, file).await?;
     Ok(Some(Blob { sha256, size: found }))
 }
 
@@ -177,6 +174,32 @@ impl From<store::Error> for Failure {
             Empty | WrongSize { .. } | WrongChecksum { .. } => Self::Final(CORRUPT, error.to_string()),
             TooLarge => Self::Final(INVALID, error.to_string()),
             other => Self::Passing(store_problem(&other)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use clap::Parser;
+
+    use super::*;
+    use crate::options::Options;
+
+    #[tokio::test]
+    async fn a_file_is_found_only_if_it_is_whole() {
+        let (dir, sha256) = (tempfile::tempdir().unwrap(), Fingerprint::of(b"image"));
+        let options = Options::parse_from(["coordinator", "--firmware-dir", dir.path().to_str().unwrap()]);
+        let package = FirmwarePackage::new("bios", Default::default());
+        fs::create_dir(dir.path().join("sha256")).unwrap();
+        for (bytes, size) in
+            [("image", None), ("image", Some(5)), ("ima", None), ("imagf", Some(5)), ("", None)]
+        {
+            fs::write(dir.path().join(format!("sha256/{sha256}")), bytes).unwrap();
+            let restarted = Store::configured(&options).unwrap();
+            let whole = (bytes == "image").then_some(Blob { sha256, size: 5 });
+            assert_eq!(find(&restarted, &package, sha256, size).await.ok(), Some(whole), "{bytes}");
         }
     }
 }

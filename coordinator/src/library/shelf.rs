@@ -21,6 +21,8 @@ pub const NOT_FOUND: &str = "NotFound";
 pub const INVALID: &str = "Invalid";
 /// The reason of what the store does not have.
 pub const MISSING: &str = "Missing";
+/// The reason of a package whose first download has not ended.
+pub const FETCHING: &str = "Fetching";
 /// The reason of a catalogue whose first reading has not ended.
 pub const READING: &str = "Reading";
 
@@ -120,6 +122,11 @@ pub fn trouble(package: &FirmwarePackage) -> Option<Problem> {
 
 pub fn is_bad(package: &FirmwarePackage) -> bool {
     trouble(package).is_some_and(|why| [CORRUPT, NOT_FOUND, INVALID].contains(&&*why.reason))
+}
+
+/// Whether it is stored, or on its way with no failure so far.
+pub fn is_usable(package: &FirmwarePackage) -> bool {
+    trouble(package).is_none_or(|why| why.reason == FETCHING)
 }
 
 pub fn package_retry(failures: u32, now: UnixTime) -> UnixTime {

@@ -3,7 +3,7 @@
 use rackwright_api::{FirmwareCatalog, FirmwarePackage, catalog::FirmwarePackageStatus};
 use rackwright_protocol::{UnixTime, report::Problem};
 
-use super::shelf::{Fate, READING, STORED, uid};
+use super::shelf::{FETCHING, Fate, READING, STORED, uid};
 use crate::{
     conditions::{Conditions, READY, time},
     world::World,
@@ -48,7 +48,7 @@ pub fn catalog(world: &World, catalog: &FirmwareCatalog, now: UnixTime) -> Optio
 pub fn package(world: &World, package: &FirmwarePackage, now: UnixTime) -> Option<Write> {
     let (fate, old) = (world.shelf.packages.get(uid(package))?, package.status.clone().unwrap_or_default());
     let (blob, why) = match fate {
-        Fate::Fetching => (None, Problem::new("Fetching", "it is being fetched from spec.url")),
+        Fate::Fetching => (None, Problem::new(FETCHING, "it is being fetched from spec.url")),
         Fate::Stored(blob) => (Some(blob), Problem::new(STORED, "")),
         Fate::Failed { problem, .. } | Fate::Bad(problem) => (None, problem.clone()),
     };

@@ -66,8 +66,12 @@ fn shelve(world: &mut World, entries: &[(&str, &str, &str)]) {
         )
     };
     let xml = format!("<Manifest>{}</Manifest>", entries.iter().map(entry).collect::<String>());
-    let lookup = Lookup::new(rackwright_catalog::read(xml.as_bytes()).unwrap()).into();
-    let good = Some(Edition { sha256: Fingerprint::of(xml.as_bytes()), lookup, read: 1000 });
+    shelve_text(world, &xml);
+}
+
+fn shelve_text(world: &mut World, text: &str) {
+    let lookup = Lookup::new(rackwright_catalog::read(text.as_bytes()).unwrap()).into();
+    let good = Some(Edition { sha256: Fingerprint::of(text.as_bytes()), lookup, read: 1000 });
     let asked = Asked { generation: Some(1), ..Asked::default() };
     let last = Some(Reading { asked, ended: 1000, failure: None, failures: 0 });
     world.shelf.catalogs.insert("dell".into(), Slot { good, lost: false, last });
@@ -140,6 +144,99 @@ fn an_upload_wins_within_its_own_model_and_namespace() {
         find_stored(&world, "a", "DELL", "PowerEdge R750", "bios", version).map(|(one, _)| one.name_any())
     };
     assert_eq!(["1.9.2", "3.0", "4.0"].map(found), [Some("own".into()), None, None]);
+}
+
+/// Of BIOS 2.0, which needs 1.5 and a host that is off.
+fn index(file: &str) -> String {
+    let entry = json!({"manufacturer": "Dell", "type": "PowerEdge R750", "name": "bios", "version": "2.0",
+        "url": "bios.exe", "sha256": Fingerprint::of(file.as_bytes()).to_string(), "requires": "1.5", "powerOff": true});
+    json!({"packages": [entry]}).to_string()
+}
+
+#[test]
+fn an_upload_keeps_the_vendors_terms_and_wins_only_while_it_is_usable() {
+    let (mut world, server) = (world(&[]), server(R750, &[("bios", "1.0", "dell:159")]));
+    shelve_text(&mut world, &index("image"));
+    let mut own = upload("own", "PowerEdge R750", "bios", "v2.0");
+    for (requires, expected) in [(None, "1.5"), (Some("1.2"), "1.5"), (Some("1.10"), "1.10")] {
+        own.spec.requires = requires.map(Into::into);
+        all(&mut world, [own.clone()]);
+        let offer = offers(&world, &kind(), &server, "bios").unwrap().remove(0);
+        assert_eq!(
+            (&*offer.version, offer.requires.as_deref(), offer.power_off),
+            ("v2.0", Some(expected), true)
+        );
+    }
+    for (reason, expected) in
+        [("Fetching", "v2.0 Fetching"), ("Missing", "2.0 bios.exe"), ("Corrupt", "2.0 bios.exe")]
+    {
+        let said = json!({"type": "Stored", "status": "False", "reason": reason, "message": "",
+            "lastTransitionTime": "2026-01-01T00:00:00Z"});
+        own.status = serde_json::from_value(json!({"conditions": [said]})).unwrap();
+        all(&mut world, [own.clone()]);
+        assert_eq!(offered(&world, &server, "bios"), [expected]);
+    }
+    shelve(&mut world, &[]);
+    assert_eq!(offered(&world, &server, "bios"), ["v2.0 Corrupt"]);
+}
+
+#[test]
+fn a_stored_file_is_not_ordered_again_when_its_catalogue_moves() {
+    let server = server(R750, &[("bios", "1.0", "dell:159")]);
+    for has_checksum in [false, true] {
+        let mut world = world(&[("bios.exe", "2.0", "dell:159")]);
+        if has_checksum {
+            shelve_text(&mut world, &index("image"));
+        }
+        let offer = offers(&world, &kind(), &server, "bios").unwrap().remove(0);
+        let Supply::Order(mut order) = supply(&world, &kind(), &offer) else {
+            panic!("nothing is stored yet")
+        };
+        order.status = upload("any", "", "", "").status;
+        all(&mut world, [*order]);
+        let mut moved = catalog();
+        moved.spec.url = Some("http://mirror.test/typo/Catalog.xml".into());
+        all(&mut world, [moved]);
+        assert_eq!(offered(&world, &server, "bios"), ["2.0 stored bios.exe"]);
+        shelve_text(&mut world, &index("rebuilt"));
+        assert_eq!(offered(&world, &server, "bios"), ["2.0 bios.exe"]);
+    }
+}
+
+#[test]
+fn a_login_in_a_url_is_refused_and_neither_copied_nor_shown() {
+    let (mut world, server) =
+        (world(&[("bios.exe", "2.0", "dell:159")]), server(R750, &[("bios", "1.0", "dell:159")]));
+    assert!(catalogs::check_urls(&catalog()).is_ok());
+    for spec in [
+        json!({"url": "http://me:hunter2@mirror.test/Catalog.xml"}),
+        json!({"url": "http://mirror.test/Catalog.xml", "baseURL": "http://hunter2@mirror.test/"}),
+    ] {
+        let catalog: FirmwareCatalog = object("dell", json!({"spec": spec}));
+        all(&mut world, [catalog.clone()]);
+        let offer = offers(&world, &kind(), &server, "bios").unwrap().remove(0);
+        let Supply::Bad(unordered) = supply(&world, &kind(), &offer) else { panic!("it is ordered") };
+        for Problem { message, .. } in [unordered, catalogs::check_urls(&catalog).unwrap_err()] {
+            assert!(message.contains("credentialsName") && !message.contains("hunter2"), "{message}");
+        }
+    }
+}
+
+#[test]
+fn a_catalogue_without_entries_replaces_none_that_has_some() {
+    for (text, expected) in [
+        ("{}", [true, false]),
+        ("<Manifest/>", [true, false]),
+        (r#"{"a.fwpkg": null}"#, [false, false]),
+        (r#"{"a.fwpkg": null, "b.fwpkg": {"version": "1"}}"#, [true, true]),
+    ] {
+        let new = rackwright_catalog::read(text.as_bytes()).unwrap();
+        assert_eq!(
+            [false, true].map(|had_entries| check_entries(&new, had_entries).is_ok()),
+            expected,
+            "{text}"
+        );
+    }
 }
 
 #[test]

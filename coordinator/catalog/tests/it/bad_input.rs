@@ -21,7 +21,6 @@ fn an_error_names_the_place() {
         (format!("{DELL}<Manifest/>"), &["follows the end"]),
         (HPE.replacen("\"CPLD\",", "\"CPLD\"", 1), &["line 4,"]),
         (HPE[..HPE.len() - 3].into(), &["line 9,", "ends too early"]),
-        (r#"{"a.fwpkg": "2.10"}"#.into(), &["line 1,", "an object with a version"]),
         (INDEX.replace("powerOff", "poweroff"), &["line 10,", "poweroff", "powerOff"]),
         (INDEX.replace("  name: bmc", "    name: bmc"), &["line 13,"]),
         (INDEX.replace("  version: 01.02\n", ""), &["package 2: it has no version"]),
@@ -70,6 +69,18 @@ fn a_vendors_odd_entry_is_counted_and_costs_no_other() {
         outcome,
         [(5, "1, line 29: it names no file".into()), (6, "1, ilo5_301.fwpkg: it has no version".into())]
     );
+    for odd in [
+        "null",
+        r#""2.10""#,
+        r#"["2.10"]"#,
+        r#"{"version": "1", "deviceclass": ["a"]}"#,
+        r#"{"version": "1", "description": ["a"]}"#,
+        r#"{"version": "1", "version": "2"}"#,
+    ] {
+        let hpe = read(&format!(r#"{{"a.fwpkg": {odd}, "c.rpm": 1e999, "b.fwpkg": {{"version": "1"}}}}"#));
+        let (count, first) = hpe.skipped.unwrap();
+        assert!((hpe.entries.len(), count) == (1, 1) && first.to_string().starts_with("a.fwpkg: "), "{odd}");
+    }
 }
 
 #[test]
@@ -85,7 +96,7 @@ fn endless_deep_and_self_expanding_files_meet_a_limit() {
         refused(start.as_bytes().chain(io::repeat(b'a')), &["over 1 MiB"]);
     }
     refused(format!("<Manifest>{}", "<a>".repeat(40)).as_bytes(), &["nested over 32"]);
-    refused(br#"{"a.rpm": "#.chain(io::repeat(b'[')), &["recursion limit"]);
+    refused(br#"{"a.rpm": "#.chain(io::repeat(b'[')), &["over 1 MiB"]);
     refused(br#"{"a.fwpkg": {"x": "#.chain(io::repeat(b'[')), &["over 1 MiB"]);
     refused(format!("packages: []\nx: {}{}", "[".repeat(40), "]".repeat(40)).as_bytes(), &["line 2"]);
 

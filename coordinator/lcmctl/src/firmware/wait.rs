@@ -60,7 +60,7 @@ pub async fn until(limit: Duration, mut is_done: impl AsyncFnMut() -> Result<boo
 
 fn may_pass(error: &anyhow::Error) -> bool {
     match (error.downcast_ref::<Refusal>(), error.downcast_ref::<kube::Error>()) {
-        (Some(refusal), _) => refusal.status.is_server_error(),
+        (Some(refusal), _) => refusal.status.is_server_error() || refusal.status == 429,
         (_, Some(kube::Error::Api(status))) => status.code >= 500 || status.code == 429,
         (_, Some(_)) => true,
         _ => error.is::<reqwest::Error>(),

@@ -24,6 +24,7 @@ use super::{
 };
 use crate::{
     http::access::{User, may},
+    library::refuse_login,
     world::World,
 };
 
@@ -63,6 +64,9 @@ impl Services {
         };
         if !base_url.as_ref().is_none_or(is_url) {
             return Err(Status::invalid_argument("the base URL must be an http:// or https:// one"));
+        }
+        if let Some(url) = base_url.as_ref().and_then(|url| url.parse().ok()) {
+            refuse_login(&url, "the base URL").map_err(|why| Status::invalid_argument(why.message))?;
         }
         let upload = Upload { namespace, checksum, size, goal: Goal::Catalog { name, base_url } };
         self.uploads.announce(&user.identity(), upload, Instant::now())
@@ -163,11 +167,14 @@ pub fn twin(world: &World, namespace: &str, spec: &FirmwarePackageSpec) -> Resul
 
 pub fn agree(old: &FirmwarePackage, new: &FirmwarePackageSpec) -> Result<(), Status> {
     let difference = if old.spec.checksum.as_ref().map(|sum| sum.to_ascii_lowercase()) != new.checksum {
-        "other bytes"
+        "other bytes".into()
+    } else if old.spec.filename != new.filename {
+        // A BMC goes by its ending.
+        format!("the filename {}", old.spec.filename)
     } else if (new.power_off && !old.spec.power_off)
         || (new.requires.is_some() && new.requires != old.spec.requires)
     {
-        "another requires or powerOff"
+        "another requires or powerOff".into()
     } else {
         return Ok(());
     };
@@ -177,4 +184,19 @@ pub fn agree(old: &FirmwarePackage, new: &FirmwarePackageSpec) -> Result<(), Sta
         new.version,
         old.name_any()
     )))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_same_bytes_under_another_filename_are_a_difference() {
+        let spec = |filename: &str| FirmwarePackageSpec { filename: filename.into(), ..Default::default() };
+        let old = FirmwarePackage::new("old", spec("bios.bin"));
+        assert!(agree(&old, &spec("bios.bin")).is_ok());
+        let refusal = agree(&old, &spec("bios.exe")).unwrap_err();
+        let expected = "the filename bios.bin; to replace it, first delete the FirmwarePackage old";
+        assert!(refusal.message().ends_with(expected), "{refusal}");
+    }
 }

@@ -1,8 +1,6 @@
 //! Plain HTTP calls, turned into gRPC and back. Single messages and errors are as the Connect protocol has
 //! them; a stream is one JSON message a line.
 
-use std::time::Duration;
-
 use axum::{
     body::{Body, to_bytes},
     extract::Request,
@@ -26,7 +24,11 @@ use tonic::{
     codec::{DecodeBuf, Decoder},
 };
 
-use super::{MAX_HEALTH, MAX_MESSAGE, MAX_PART, linger::linger};
+use super::{
+    MAX_HEALTH, MAX_MESSAGE, MAX_PART,
+    calls::{SLOW, late, within},
+    linger::linger,
+};
 
 const GRPC: &str = "application/grpc";
 const JSON: &str = "application/json";
@@ -34,14 +36,14 @@ const LINES: &str = "application/x-ndjson";
 const PROTO: &str = "application/proto";
 /// A part in base64.
 const MAX_LINE: usize = MAX_PART / 2 * 3;
-/// For the body of a single message.
-const SLOW: Duration = Duration::from_secs(30);
 
 pub async fn translate(pool: DescriptorPool, request: Request, next: Next) -> Response {
     let media = request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
     let media = media.and_then(|value| value.split(';').next()).unwrap_or_default().trim().to_lowercase();
     if media == GRPC || media == "application/grpc+proto" {
-        return next.run(request).await;
+        // An upload has a limit on standing still instead.
+        let is_upload = find(&pool, request.uri().path()).is_some_and(|method| method.name() == "Upload");
+        return next.run(if is_upload { request } else { request.map(|body| within(SLOW, body)) }).await;
     }
     let request = request.map(linger);
     if request.method() != Method::POST {
@@ -80,7 +82,7 @@ fn frames(method: &MethodDescriptor, is_json: bool, body: Body) -> Body {
     let limit = if method.full_name().starts_with("grpc.health.") { MAX_HEALTH } else { MAX_MESSAGE };
     Body::from_stream(stream::once(async move {
         let whole = timeout(SLOW, to_bytes(body, limit)).await;
-        let whole = whole.map_err(|_| Status::deadline_exceeded("the request's body did not arrive"))?;
+        let whole = whole.map_err(|_| late())?;
         frame(
             whole.map_err(|_| {
                 Status::invalid_argument(format!("the body is cut off or over {limit} bytes"))

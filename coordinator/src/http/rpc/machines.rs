@@ -121,8 +121,14 @@ fn scan(world: &World, machine: &Machine, capacity: usize) -> Decision {
     }
 }
 
+/// What its annotation asks, in any spelling that the coordinator heeds.
+fn request(machine: &Machine) -> Option<&'static str> {
+    let asked = machine.annotations().get(keys::INSTALL)?.trim();
+    [keys::NOW, keys::WITH_REBOOT, keys::CANCEL].into_iter().find(|value| asked.eq_ignore_ascii_case(value))
+}
+
 fn install(world: &World, machine: &Machine, allow_reboot: bool, capacity: usize) -> Decision {
-    let asked = machine.annotations().get(keys::INSTALL).map(String::as_str);
+    let asked = request(machine);
     let (value, consent) =
         if allow_reboot { (keys::WITH_REBOOT, ", and consented to a reboot") } else { (keys::NOW, "") };
     let ask = Decision::change(
@@ -147,7 +153,7 @@ fn install(world: &World, machine: &Machine, allow_reboot: bool, capacity: usize
 }
 
 fn call_off(machine: &Machine) -> Decision {
-    if machine.annotations().get(keys::INSTALL).is_some_and(|asked| asked == keys::CANCEL) {
+    if request(machine) == Some(keys::CANCEL) {
         Decision::unchanged(RequestResult::Scheduled)
     } else if unfinished_install(machine) {
         Decision::change(annotate(keys::INSTALL, keys::CANCEL), "CancelRequested", "called the install off")

@@ -1,6 +1,7 @@
 //! The RPC services. They are written for gRPC, and [`connect`] lets plain HTTP call them.
 
 mod announce;
+mod calls;
 mod connect;
 mod convert;
 mod download;
@@ -37,7 +38,7 @@ use tonic::{Code, Status, server::NamedService};
 use tonic_health::pb::{FILE_DESCRIPTOR_SET as HEALTH, health_server::HealthServer};
 use tower::Service;
 
-use self::{download::Download, transfers::Transfers, upload::Upload};
+use self::{calls::Calls, download::Download, transfers::Transfers, upload::Upload};
 use super::{
     Refusal,
     access::{Caller, Need, User, identify},
@@ -84,9 +85,9 @@ pub fn router(context: &Arc<Context>) -> Result<Router> {
     Ok(route(MachineServiceServer::new(services.clone()).max_decoding_message_size(MAX_MESSAGE))
         .merge(route(MachineTypeServiceServer::new(services.clone()).max_decoding_message_size(MAX_MESSAGE)))
         .merge(route(FirmwareStorageServiceServer::new(services.clone()).max_decoding_message_size(MAX_PART)))
-        .merge(route(reflection().build_v1()?))
-        .merge(route(reflection().build_v1alpha()?))
-        .route_layer(from_fn_with_state(context.clone(), log_in))
+        .merge(route(reflection().build_v1()?.max_decoding_message_size(MAX_MESSAGE)))
+        .merge(route(reflection().build_v1alpha()?.max_decoding_message_size(MAX_MESSAGE)))
+        .route_layer(from_fn_with_state((context.clone(), Calls::default()), log_in))
         .merge(route(HealthServer::new(health).max_decoding_message_size(MAX_HEALTH)))
         .route_layer(from_fn(move |request, next| connect::translate(pool.clone(), request, next)))
         .route("/api/v1/transfers/{id}", get(raw::get).put(raw::put).with_state(services)))
@@ -103,17 +104,18 @@ where
 
 /// It comes before the body is read, so a stranger cannot make the coordinator hold one.
 async fn log_in(
-    State(context): State<Arc<Context>>,
+    State((context, calls)): State<(Arc<Context>, Calls)>,
     caller: Caller,
     mut request: Request,
     next: Next,
 ) -> Response {
-    match identify(&context, &caller).await {
-        Ok(user) => {
+    let user = identify(&context, &caller).await.map_err(Status::from);
+    match user.and_then(|user| Ok((calls.admit(user.identity())?, user))) {
+        Ok((place, user)) => {
             request.extensions_mut().insert(user);
-            next.run(request).await
+            next.run(request.map(|body| calls::holding(place.clone(), body))).await
         }
-        Err(refusal) => Status::from(refusal).into_http(),
+        Err(refusal) => refusal.into_http(),
     }
 }
 

@@ -101,9 +101,12 @@ impl Services {
     /// Returns how many packages it lists.
     async fn check_catalog(&self, draft: &Draft) -> Result<usize, Status> {
         let (file, _alone) = (draft.open()?, self.parsing.lock().await);
-        let read =
-            spawn_blocking(|| rackwright_catalog::read(file).map(|catalog| catalog.entries.len())).await;
-        read.map_err(stopping)?
+        let read = spawn_blocking(|| {
+            let catalog = rackwright_catalog::read(file).map_err(|error| error.to_string())?;
+            library::check_entries(&catalog, false).map(|()| catalog.entries.len()).map_err(|why| why.message)
+        });
+        read.await
+            .map_err(stopping)?
             .map_err(|error| Status::invalid_argument(format!("the catalogue is broken: {error}")))
     }
 

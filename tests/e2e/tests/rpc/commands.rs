@@ -55,7 +55,8 @@ pub fn packages(site: &Site) {
     fails(site, &format!("package download got --force {which}"), 1, &["broke off"]);
     assert!(fs::read(lab.path("got/b.bin")).unwrap() == bytes);
     assert_eq!(fs::read_dir(lab.path("got")).unwrap().count(), 1);
-    run(site, &format!("package upload sent {which}"));
+    fails(site, &format!("package upload sent {which}"), 1, &["the filename b.bin", "delete"]);
+    run(site, &format!("package upload sent {which} --filename b.bin"));
     run(site, &format!("package download got --force {which}"));
     wait_until("it to be listed", || {
         run(site, "package list").contains("Acme Inc. A1 bios 2.0 2.86 MiB Stored")
@@ -181,5 +182,6 @@ pub fn rollouts(site: &Site) {
     fails(site, "rollout status july", 1, &["no FirmwareRollout july"]);
 
     has(&run(site, "rollout start -l n=3 --wait"), &["\nrollout-", "Complete"]);
+    fails(site, "rollout start -l n=9 --wait", 1, &["cannot go on", "no Machine matches"]);
     has(&run(site, "rollout list"), &["june Aborted", "Complete"]);
 }

@@ -12,7 +12,7 @@ use kube::{
 };
 use rackwright_api::{
     FirmwareRollout, condition, keys,
-    rollout::{FirmwareRolloutStatus, Phase},
+    rollout::{FirmwareRolloutStatus, Phase, Remark},
 };
 use rackwright_protocol::text;
 use serde_json::{Value, json};
@@ -21,6 +21,8 @@ use super::wait::{TimedOut, Wait, count_bar, interruption, until};
 use crate::{cluster::Cluster, output::Format};
 
 const PROGRESSING: &str = "Progressing";
+/// Its reasons for a spec with which a rollout gets nowhere.
+const HOPELESS: [&str; 3] = ["NothingSelected", "InvalidWindow", "InvalidSelector"];
 const A_DAY: Duration = Duration::from_secs(86_400);
 /// For the coordinator to answer a dry run.
 const PLANNING: Duration = Duration::from_secs(120);
@@ -152,7 +154,18 @@ async fn conclude(
     let printed = output.print(&rollout, || report::status(&rollout));
     ensure!(has_ended, TimedOut(format!("see `lcmctl rollout status {name}`")));
     match current(&rollout).filter(|status| verdict(status, goal) == Some(false)) {
-        Some(status) => bail!("{name} is {:?}: {}", status.phase, report::doing(status)),
+        Some(status) if is_hopeless(status) => {
+            bail!("{name} cannot go on: {}; correct the FirmwareRollout, or abort it", report::doing(status))
+        }
+        Some(status) => match misnamed(status) {
+            Some(one) => {
+                bail!(
+                    "{name} updated nothing; {}",
+                    text::clean(&format!("{}: {}", one.machine, one.message), 1000)
+                )
+            }
+            None => bail!("{name} is {:?}: {}", status.phase, report::doing(status)),
+        },
         None => printed,
     }
 }
@@ -160,12 +173,24 @@ async fn conclude(
 /// Whether waiting has ended well, once it has ended.
 fn verdict(status: &FirmwareRolloutStatus, goal: Phase) -> Option<bool> {
     match (goal, status.phase) {
-        (Phase::Complete, Phase::Complete) => Some(status.failed == 0),
+        (Phase::Complete, Phase::Complete) => Some(status.failed == 0 && misnamed(status).is_none()),
+        (Phase::Complete, _) if is_hopeless(status) => Some(false),
         (Phase::Complete, Phase::Halted | Phase::Aborted | Phase::DryRun) => Some(false),
         (Phase::Complete, _) | (_, Phase::Progressing) => None,
         (Phase::Aborted, _) => (status.active == 0).then_some(true),
         _ => Some(true),
     }
+}
+
+fn is_hopeless(status: &FirmwareRolloutStatus) -> bool {
+    status.phase != Phase::Aborted
+        && condition(&status.conditions, PROGRESSING).is_some_and(|said| HOPELESS.contains(&&*said.reason))
+}
+
+/// A Machine without the component, if that is all that has come of the rollout.
+fn misnamed(status: &FirmwareRolloutStatus) -> Option<&Remark> {
+    let did_nothing = status.phase == Phase::Complete && status.updated + status.failed == 0;
+    status.held.iter().find(|one| did_nothing && one.reason == "UnknownComponent")
 }
 
 /// The status, if it has taken in the latest change.
@@ -243,6 +268,26 @@ mod tests {
         let rollout = json!({"metadata": {"generation": 2, "annotations": annotations}, "spec": {"selector": {}},
             "status": {"phase": phase, "failed": 1, "conditions": [said]}});
         verdict(current(&serde_json::from_value(rollout).unwrap())?, Phase::Complete)
+    }
+
+    #[test]
+    fn a_rollout_that_cannot_do_what_was_asked_fails_the_wait() {
+        for (phase, reason, updated, held, expected) in [
+            ("Progressing", "NothingSelected", 0, "", Some(false)),
+            ("Progressing", "InvalidWindow", 0, "", Some(false)),
+            ("Progressing", "InvalidSelector", 0, "", Some(false)),
+            ("Progressing", "AwaitingWindow", 0, "UnknownComponent", None),
+            ("Complete", "Complete", 0, "UnknownComponent", Some(false)),
+            ("Complete", "Complete", 1, "UnknownComponent", Some(true)),
+            ("Complete", "Complete", 0, "OtherVersionDesired", Some(true)),
+        ] {
+            let said = json!({"type": PROGRESSING, "status": "False", "reason": reason, "message": "",
+                "lastTransitionTime": "2026-01-01T00:00:00Z"});
+            let status = json!({"phase": phase, "updated": updated, "conditions": [said],
+                "held": [{"machine": "m", "reason": held, "message": ""}]});
+            let status = serde_json::from_value(status).unwrap();
+            assert_eq!(verdict(&status, Phase::Complete), expected, "{reason} {held}");
+        }
     }
 
     #[test]

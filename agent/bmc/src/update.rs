@@ -100,9 +100,23 @@ impl Bmc {
     /// What the host runs. A part that cannot be read for a passing reason fails the scan, so that no
     /// component seems gone.
     pub async fn scan(&mut self, path: &str) -> Result<Inventory, Error> {
+        Ok(self.scan_for(path, "").await?.0)
+    }
+
+    /// A scan, how many devices of `component` it has found, and how many members of the BMC's inventory it
+    /// has left out for an error.
+    pub async fn scan_for(
+        &mut self,
+        path: &str,
+        component: &str,
+    ) -> Result<(Inventory, usize, usize), Error> {
         match &mut self.0 {
-            Backend::Redfish(client) => within(WALK_DEADLINE, Box::pin(client.scan(path))).await,
-            Backend::Ipmi(client) => within(CALL_DEADLINE, Box::pin(client.scan())).await,
+            Backend::Redfish(client) => within(WALK_DEADLINE, Box::pin(client.scan(path, component))).await,
+            Backend::Ipmi(client) => {
+                let inventory = within(CALL_DEADLINE, Box::pin(client.scan())).await?;
+                let devices = inventory.components.iter().filter(|listed| listed.name == component).count();
+                Ok((inventory, devices, 0))
+            }
         }
     }
 
@@ -135,9 +149,13 @@ impl Bmc {
         within(CALL_DEADLINE, Box::pin(self.updater()?.remove_job(ticket))).await
     }
 
-    /// Asks the host's BMC once to restart: after `Unreachable` it may or may not have.
-    pub async fn restart_manager(&mut self, path: &str) -> Result<(), Error> {
-        within(CALL_DEADLINE, Box::pin(self.updater()?.restart_manager(path))).await
+    /// Asks the host's BMC once to restart.
+    pub async fn restart_manager(&mut self, path: &str) -> Result<(), SendError> {
+        let client = self.updater().map_err(SendError::NotTaken)?;
+        let (target, kind) =
+            within(CALL_DEADLINE, Box::pin(client.find_restart(path))).await.map_err(SendError::NotTaken)?;
+        let asked = async { Ok(client.restart_manager(&target, kind).await) };
+        within(CALL_DEADLINE, Box::pin(asked)).await.map_err(SendError::Unknown)?
     }
 
     fn updater(&mut self) -> Result<&mut redfish::Client, Error> {

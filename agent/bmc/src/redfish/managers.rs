@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{client::Client, json::Json};
-use crate::{Error, MAX_SYSTEMS, error::tolerate};
+use crate::{Error, MAX_SYSTEMS, SendError, error::tolerate};
 
 const RESET: &str = "#Manager.Reset";
 
@@ -42,7 +42,8 @@ impl Client {
         Ok(own)
     }
 
-    pub async fn restart_manager(&mut self, path: &str) -> Result<(), Error> {
+    /// The target and the type of the reset that restarts the host's BMC. This only reads.
+    pub async fn find_restart(&mut self, path: &str) -> Result<(String, &'static str), Error> {
         let system = self.get(path).await?;
         let mut resets = Vec::new();
         match self.own_manager(&system, Error::is_lasting_answer).await? {
@@ -65,7 +66,12 @@ impl Client {
         else {
             return Err(Error::Unsupported("the manager lists no GracefulRestart or ForceRestart".into()));
         };
-        self.post(&target, &json!({"ResetType": kind})).await?.accepted().map(drop)
+        Ok((target, kind))
+    }
+
+    pub async fn restart_manager(&mut self, target: &str, kind: &str) -> Result<(), SendError> {
+        let reply = self.post_once(target, &json!({"ResetType": kind})).await?;
+        reply.accepted().map(drop).map_err(SendError::NotTaken)
     }
 }
 

@@ -105,6 +105,7 @@ pub fn progress(body: &Value) -> Option<Progress> {
         | "completedwitherrors"
         | "rebootfailed" => failure(body, state),
         "scheduled" | "rebootpending" | "pendingactivation" => Progress::Staged,
+        "stopping" | "pending" if is_paused(body) => Progress::Staged,
         // Otherwise it is only about to start, and a restart could hit the flash.
         "pending" | "suspended" | "userintervention" if !queued.is_null() || awaits_restart(body) => {
             Progress::Staged
@@ -130,6 +131,12 @@ pub fn failure(body: &Value, state: &str) -> Progress {
 fn mentions(text: &Value, words: &[&str]) -> bool {
     let text = text.as_str().unwrap_or_default().to_ascii_lowercase();
     words.iter().any(|word| text.contains(word))
+}
+
+/// As bmcweb marks a staged image. When the writing resumes it adds messages, and leaves the state.
+fn is_paused(body: &Value) -> bool {
+    let last = body["Messages"].items().last().and_then(|message| message["MessageId"].as_str());
+    last.is_some_and(|id| id.rsplit('.').next() == Some("TaskPaused"))
 }
 
 fn awaits_restart(body: &Value) -> bool {
@@ -179,7 +186,14 @@ mod tests {
         let failed = |how: &str| Some(Progress::Failed(format!("the BMC's task ended as {how}")));
         let waits = json!([{"MessageId": "Update.1.0.AwaitToActivate"}]);
         let bad = json!([{"MessageId": "Update.1.0.VerificationFailed", "Message": "http://x/s3cret"}]);
+        let [paused, moved] = ["TaskPaused", "TaskProgressChanged"]
+            .map(|id| json!({"MessageId": format!("TaskEvent.1.0.{id}")}));
         for (body, wanted) in [
+            (json!({"TaskState": "Stopping", "Messages": [moved, paused]}), Some(Progress::Staged)),
+            (json!({"TaskState": "Pending", "Messages": [moved, paused]}), Some(Progress::Staged)),
+            (json!({"TaskState": "Stopping", "Messages": [paused, moved]}), running.clone()),
+            (json!({"TaskState": "Running", "Messages": [paused]}), running.clone()),
+            (json!({"TaskState": "Stopping"}), running.clone()),
             (json!({"TaskState": "New"}), running.clone()),
             (json!({"TaskState": "Pending"}), running.clone()),
             (json!({"TaskState": "Interrupted", "TaskStatus": "Critical"}), running.clone()),

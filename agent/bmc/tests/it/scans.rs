@@ -176,6 +176,8 @@ async fn a_passing_error_fails_the_scan_and_a_lasting_one_leaves_the_system_and_
         let inventory = bmc.scan(HOST).await.unwrap();
         assert!(inventory.runs(BIOS, "1.0") && inventory.runs(BMC, "2.0"), "{path}");
         assert_eq!((inventory.updatable, inventory.runs("psu", "3.0")), (path != SERVICE, path == MANAGER));
+        let (_, devices, unread) = bmc.scan_for(HOST, "psu").await.unwrap();
+        assert_eq!((devices, unread), if path == MANAGER { (1, 0) } else { (0, 1) }, "{path}");
     }
 }
 

@@ -99,10 +99,10 @@ impl Rig {
             let runs = bmc.scan(&path).await.is_ok_and(|inventory| inventory.runs(name, "9.1"));
             let firmware = self.truth().firmware;
             if firmware.step == Some(rackwright_sim::firmware::Step::Staged) {
-                let _ = match component {
-                    Component::Bmc => bmc.restart_manager(&path).await,
-                    _ => bmc.set_power(&path, PowerAction::On).await,
-                };
+                match component {
+                    Component::Bmc => drop(bmc.restart_manager(&path).await),
+                    _ => drop(bmc.set_power(&path, PowerAction::On).await),
+                }
             }
             bmc.logout().await;
             runs

@@ -1,6 +1,6 @@
 //! What each recorded BMC is sent for an update. The answers are scripted.
 
-use rackwright_bmc::{Apply, Error, Progress, Way};
+use rackwright_bmc::{Apply, Error, Progress, SendError, Way};
 use serde_json::{Value, json};
 
 use crate::{
@@ -30,6 +30,12 @@ async fn each_recording_offers_the_expected_ways_and_a_restart_of_its_own_bmc() 
         let [reset] = &writes(&server)[..] else { panic!("{name}: not one write") };
         assert!(reset.path.ends_with("/manager.reset") && !reset.path.contains("hgx"), "{}", reset.path);
         assert!(reset.body["ResetType"].as_str().unwrap().ends_with("Restart"), "{name}");
+
+        server.answer("POST", &reset.path, Answer::status(500));
+        assert!(matches!(bmc.restart_manager(path).await, Err(SendError::Unknown(_))), "{name}");
+        server.answer("GET", &path.to_lowercase(), Answer::status(500));
+        assert!(matches!(bmc.restart_manager(path).await, Err(SendError::NotTaken(_))), "{name}");
+        assert_eq!(writes(&server).len(), 2, "{name}");
     }
 }
 
@@ -113,7 +119,17 @@ async fn an_idrac_installs_a_pushed_package_through_a_job_that_is_in_the_way_unt
 
     // It restarts the host by itself.
     server.set(JOBS, collection(&[&job, &restart]));
-    assert!(matches!(bmc.update_progress(&mut ticket).await, Ok(Progress::Running { .. })));
+    assert_eq!(bmc.update_progress(&mut ticket).await, Ok(Progress::Staged));
+    let running = Progress::Running { percent: None };
+    for (state, progress) in [
+        ("RebootPending", running.clone()),
+        ("RebootCompleted", running),
+        ("RebootFailed", Progress::Staged),
+        ("Failed", Progress::Staged),
+    ] {
+        server.set(&restart, json!({"JobState": state}));
+        assert_eq!(bmc.update_progress(&mut ticket).await, Ok(progress), "{state}");
+    }
 }
 
 #[tokio::test]

@@ -14,7 +14,7 @@ use rackwright_protocol::{
 
 use super::{
     situation::{Next, Question, Situation, Watch},
-    state::{End, Flashing, Said, Sent, Stage, earlier_flash},
+    state::{Census, End, Flashing, Said, Sent, Stage, earlier_flash},
 };
 use crate::{record::ServerRecord, worker::scan::schedule};
 
@@ -104,6 +104,9 @@ fn begin(order: &Flash, facts: &ServerReport, at: &Situation) -> Flashing {
         Some(_) => (Stage::Following { percent: None }, at.now + at.patience.write_seconds),
         None => (Stage::Waiting(Problem::new("Preparing", "the agent is preparing")), order.expires),
     };
+    // The scan before lists like devices once for each version, so there are at least this many.
+    let known = facts.firmware.inventory.iter().flat_map(|known| &known.components);
+    let devices = known.filter(|listed| listed.name == order.component).count();
     Flashing {
         order: order.clone(),
         identity: facts.identity.clone(),
@@ -115,6 +118,8 @@ fn begin(order: &Flash, facts: &ServerReport, at: &Situation) -> Flashing {
         found: None,
         stopped: None,
         next: None,
+        census: Census { devices, unread: usize::MAX },
+        is_set_aside: false,
     }
 }
 

@@ -1,19 +1,16 @@
 //! A flash that has touched the server. Whatever the Plan says, it goes on until it has a verdict.
 
-use rackwright_bmc::{PowerAction, Progress};
-use rackwright_protocol::{bmc::Power, plan::PowerWish, report::Problem};
+use rackwright_bmc::Progress;
+use rackwright_protocol::{bmc::Power, report::Problem};
 
 use super::{
-    decide::{POWER_SECONDS, Run, Step, Turn, ask, suspended},
+    decide::{Run, Step, Turn, ask, suspended},
     rivals::Rivals,
-    situation::{Activity, Next, Question, Quiet, Situation, Watch},
+    situation::{Activity, Next, Question, Quiet, Watch},
     state::{End, Said, Stage, coarse},
     verdict::LONGEST_SCAN_PAUSE,
 };
-use crate::{
-    record::ServerRecord,
-    worker::{power, scan::schedule},
-};
+use crate::worker::scan::schedule;
 
 impl Run<'_> {
     pub(super) fn follow(&mut self) -> Step {
@@ -22,6 +19,8 @@ impl Run<'_> {
             // The agent was interrupted, and the BMC may have the package.
             return self.enter(Stage::Following { percent: None });
         }
+        self.flash.is_set_aside =
+            self.is_suspended() && self.flash.deadline.is_some_and(|deadline| self.at.now > deadline);
         if self.is_suspended() {
             (*self.watch, self.flash.trouble) = (Watch::default(), Some(suspended()));
             return Ok(Next::Rest);
@@ -42,6 +41,7 @@ impl Run<'_> {
             Ok(seen) => seen,
             Err(problem) => return self.bear_absence(problem),
         };
+        let was_scheduled = *self.flash.said() == Said::Staged;
         let is_writing = self.take_in(&activity);
         if is_writing && is_staged {
             // A neighbour's update is no sign of this one.
@@ -49,7 +49,20 @@ impl Run<'_> {
                 matches!(activity.progress, Progress::Running { .. }) || self.at.rivals != Rivals::Flash;
             return if is_own { self.enter(Stage::Booting { own: false }) } else { Ok(Next::Hold) };
         }
+        let is_applying = match activity.progress {
+            Progress::Running { .. } => true,
+            Progress::Vanished => is_writing && self.at.rivals != Rivals::Flash,
+            Progress::Completed | Progress::Failed(_) => was_scheduled,
+            Progress::Staged => false,
+        };
+        // The BMC may start the host again by itself, and that boot is not to be stopped.
+        if self.flash.stage == Stage::Stopping && (power == Power::Off || is_applying) {
+            self.facts.shutdown_deadline = None;
+            return self.enter(Stage::Starting);
+        }
         if is_writing {
+            // Whatever runs after the write has not been asked to shut down.
+            self.facts.shutdown_deadline = None;
             self.allow_time_to_write();
         }
         if self.is_overdue() {
@@ -67,7 +80,6 @@ impl Run<'_> {
                 Some(verdict) => self.conclude(verdict, None),
             },
             Stage::Staged { went_down } => self.stay_staged(power, went_down),
-            Stage::Stopping if power == Power::Off => self.enter(Stage::Starting),
             Stage::Stopping => self.drive(Power::Off, power),
             Stage::Starting if power == Power::On => self.enter(Stage::Booting { own: true }),
             Stage::Starting => self.drive(Power::On, power),
@@ -144,17 +156,20 @@ impl Run<'_> {
             Said::Staged | Said::Completed if self.flash.is_for_bmc() || power == Power::Off => {
                 patience.settle_seconds
             }
-            // It may have restarted the host unseen, or be writing without a task that says so.
+            Said::Nothing => self.time_for_unseen_write(),
+            // It may have restarted the host unseen.
             _ => patience.verdict_seconds,
         };
         let Some(inventory) = self.old_version_after(pause)? else { return Ok(Next::Wait) };
-        if inventory.components.iter().all(|listed| listed.name != self.flash.order.component)
-            && sent.said == Said::Nothing
+        let is_unlisted = inventory.components.iter().all(|listed| listed.name != self.flash.order.component);
+        // Another store may have made the restart already, or never have sent anything.
+        if self.flash.order.store != self.at.store_id
+            || (is_unlisted && self.loss().is_none() && sent.said == Said::Nothing)
         {
-            return self.conclude(self.failed(self.disappointment(&inventory)), Some(inventory));
+            return self.disappoint(inventory);
         }
         if self.flash.is_for_bmc() {
-            return Ok(Next::RestartBmc);
+            return Ok(if self.at.rivals == Rivals::Flash { Next::Wait } else { Next::RestartBmc });
         }
         let is_begun = (self.flash.found, power) == (Some(Power::On), Power::Off);
         if is_begun || (self.may_reboot() && self.at.rivals <= Rivals::Waiting) {
@@ -162,6 +177,11 @@ impl Run<'_> {
         }
         self.flash.found = None;
         self.enter(Stage::Staged { went_down: power == Power::Off })
+    }
+
+    /// A BMC that has said nothing of the package may be writing it without a task that shows so.
+    fn time_for_unseen_write(&self) -> u64 {
+        self.at.patience.boot_seconds.max(self.at.patience.verdict_seconds)
     }
 
     fn restart(&mut self, power: Power) -> Step {
@@ -175,7 +195,10 @@ impl Run<'_> {
         }
         self.flash.stage = Stage::Staged { went_down: power == Power::Off };
         let may_restart = self.may_reboot() && self.at.rivals == Rivals::None && self.at.slot_free;
-        let has_news = self.failure().is_some()
+        // The BMC may never have had it, and then nothing else would end it.
+        let is_dropped = self.flash.order.called_off && *self.flash.said() == Said::Nothing;
+        let has_news = is_dropped
+            || self.failure().is_some()
             || self.facts.firmware.inventory.as_ref().is_some_and(|known| self.runs(known));
         let is_due =
             self.at.now >= if may_restart || has_news { self.watch.retry_at } else { self.watch.next_scan };
@@ -185,8 +208,13 @@ impl Run<'_> {
             self.watch.next_scan = self.at.now + self.at.patience.staged_check_seconds;
             self.judge(scanned)?;
             if let Ok(inventory) = scanned {
-                schedule::take_in(self.facts, inventory.clone());
-                self.watch.retry_at = 0;
+                if is_dropped {
+                    return self.disappoint(inventory.clone());
+                }
+                if self.loss().is_none() {
+                    schedule::take_in(self.facts, inventory.clone());
+                    self.watch.retry_at = 0;
+                }
                 if may_restart {
                     return self.restart(power);
                 }
@@ -196,52 +224,20 @@ impl Run<'_> {
     }
 
     fn verify(&mut self, power: Power, progress: &Progress, own: bool) -> Step {
-        let patience = self.at.patience;
+        let (patience, is_unconfirmed) = (self.at.patience, *self.flash.said() == Said::Nothing);
         let pause = match (own, power, progress) {
             // A scheduled job begins only late in the host's self-test.
             (true, _, Progress::Staged) if !self.flash.is_for_bmc() => patience.boot_seconds,
             (false, Power::Off, _) => 0,
+            // A device may be out of sight because it is being written.
+            _ if is_unconfirmed || self.loss().is_some() => self.time_for_unseen_write(),
             _ => patience.verdict_seconds,
         };
         match self.old_version_after(pause)? {
             None => Ok(Next::Wait),
-            Some(inventory) if own => {
-                self.conclude(self.failed(self.disappointment(&inventory)), Some(inventory))
-            }
+            Some(inventory) if own || (is_unconfirmed && power == Power::On) => self.disappoint(inventory),
             // Who knows how far that boot got. The flash still has its own restart.
             Some(_) => self.enter(Stage::Staged { went_down: power == Power::Off }),
         }
-    }
-
-    /// Works towards `goal`. The BMC has just said that it is not writing.
-    fn drive(&mut self, goal: Power, power: Power) -> Step {
-        self.flash.trouble.clone_from(&self.facts.problem);
-        if goal == Power::On {
-            self.facts.shutdown_deadline = None;
-            // Some BMCs begin to write a moment after the host has gone off.
-            let is_steady = self.watch.quiet.is_some_and(|quiet| quiet.is_steady());
-            return Ok(if is_steady { Next::Power(PowerAction::On) } else { Next::Wait });
-        }
-        let (now, grace_seconds) = (self.at.now, self.flash.order.grace_seconds);
-        if !std::mem::replace(&mut self.watch.asked, true) {
-            // The OS gets all its time, also if a crash came between the intent and the request.
-            self.facts.shutdown_deadline = None;
-            self.flash.deadline =
-                self.flash.deadline.max(Some(now + u64::from(grace_seconds) + POWER_SECONDS));
-        }
-        let action = power::decide(
-            Some(PowerWish::Off { grace_seconds }),
-            Some(power),
-            &mut self.facts.shutdown_deadline,
-            now,
-        );
-        Ok(action.or(self.at.unasked.then_some(PowerAction::Shutdown)).map_or(Next::Wait, Next::Power))
-    }
-}
-
-/// The BMC has been asked to restart, and may have heard.
-pub fn restarted_bmc(server: &mut ServerRecord, watch: &mut Watch, at: &Situation) {
-    if let Some(flash) = &mut server.flash {
-        let _ = Run { flash, facts: &mut server.facts, watch, at }.enter(Stage::Booting { own: true });
     }
 }

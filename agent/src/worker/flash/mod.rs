@@ -4,6 +4,7 @@ mod decide;
 mod follow;
 mod news;
 mod requests;
+mod restart;
 mod returning;
 mod rivals;
 mod send;
@@ -38,9 +39,21 @@ const INVENTORY_AFTER: u64 = 20 * 60;
 impl Worker {
     pub(super) async fn tend_flash(&mut self, orders: &Orders, id: ServerId) -> Result<(), Fault> {
         let Some(path) = self.path_to_flash(orders, id) else { return Ok(()) };
+        let last = self.work_on_flash(orders, id, &path).await?;
+        // Only now, or a slow BMC's answers would use up the pause.
+        if let Some(seconds) =
+            self.flash(id).and_then(|flash| last.pause(&flash, &self.agent.config.firmware))
+        {
+            self.again_in(Duration::from_secs(seconds));
+        }
+        Ok(())
+    }
+
+    /// Returns the last decision.
+    async fn work_on_flash(&mut self, orders: &Orders, id: ServerId, path: &str) -> Result<Next, Fault> {
         let (mut seen, mut offer) = (Seen::default(), None);
         if orders.server(id.slot).is_none_or(|order| !order.suspended) {
-            self.observe_for_flash(id, &path, &mut seen).await?;
+            self.observe_for_flash(id, path, &mut seen).await?;
         }
         loop {
             // A scan or a hash takes time, and the Plan may have withdrawn something meanwhile.
@@ -61,10 +74,7 @@ impl Worker {
                 next
             });
             let (next, flash) = (next.await?, self.flash(id));
-            let Some(flash) = flash else { return Ok(()) };
-            if !matches!(next, Next::Rest) {
-                self.again_in(Duration::from_secs(self.agent.config.firmware.poll_seconds));
-            }
+            let Some(flash) = flash else { return Ok(next) };
             let (order, ticket) =
                 (&flash.order, flash.sent.as_ref().map(|sent| sent.ticket.clone()).unwrap_or_default());
             match next {
@@ -78,17 +88,12 @@ impl Worker {
                     self.agent.cache.fetch(&order.package, order.id);
                 }
                 Next::Ask(Question::Inventory) => {
-                    // Those that hold a slot are few, and must not wait.
-                    let scanned = match flash.holds_bmc() {
-                        true => Some(self.bmc()?.scan(&path).await),
-                        false => self.scan_in_turn(orders, id, &path, true).await,
-                    };
-                    let Some(scanned) = scanned else { return Ok(()) };
-                    // Whether the BMC is writing is old news by now.
-                    (seen.inventory, seen.activity) = (Some(answer(scanned)?), None);
+                    if !self.scan_for_flash(orders, id, path, &flash, &mut seen).await? {
+                        return Ok(next);
+                    }
                 }
                 Next::Ask(Question::Way) => {
-                    match self.bmc()?.plan_update(&path, &order.component, order.package.size).await {
+                    match self.bmc()?.plan_update(path, &order.component, order.package.size).await {
                         Ok(plan) => offer = self.first_offer(Some(plan), order, &mut seen).await,
                         Err(error) if fault::is_local(&error) => seen.way = Some(Err(send::snag(&error))),
                         Err(error) => return Err(error.into()),
@@ -100,19 +105,21 @@ impl Worker {
                 Next::Send(apply) => {
                     let taken = offer.take().expect("a flash is sent only once it has a way");
                     let rest = self.send_package(orders, id, order, taken, apply).await?;
-                    let Some(rest) = rest else { return Ok(()) };
+                    let Some(rest) = rest else { return Ok(next) };
                     offer = self.first_offer(Some(rest), order, &mut seen).await;
                 }
-                Next::Power(action) => return self.cause(orders, id, &path, Effect::Power(action)).await,
-                Next::RestartBmc => return self.restart_bmc(orders, id, &path).await,
-                Next::RemoveJob => return self.remove_job(id, &ticket).await,
+                Next::Power(action) => {
+                    return self.cause(orders, id, path, Effect::Power(action)).await.map(|()| next);
+                }
+                Next::RestartBmc => return self.restart_bmc(orders, id, path).await.map(|()| next),
+                Next::RemoveJob => return self.remove_job(id, &ticket).await.map(|()| next),
                 Next::Hold | Next::Wait | Next::Rest => {
                     self.held |= next == Next::Hold;
                     if flash.holds_bmc() && seen.power.is_some() {
                         self.pacing.remove(&id.slot);
                         self.set_problem(id, None).await?;
                     }
-                    return Ok(());
+                    return Ok(next);
                 }
             }
         }

@@ -3,12 +3,16 @@
 use std::time::Duration;
 
 use rackwright_bmc::{Apply, Error, Progress, SendError, Ticket, UpdatePlan, Upload, Way};
-use rackwright_protocol::{ServerId, firmware::Flash, report::Problem};
+use rackwright_protocol::{
+    ServerId,
+    firmware::{Flash, Inventory},
+    report::Problem,
+};
 
 use super::{
-    Flashing, absence, follow, send,
+    Flashing, absence, restart, send,
     situation::{Activity, Seen, Situation, Snag},
-    state::Stage,
+    state::{Census, Stage},
 };
 use crate::{
     boot::{self, Served},
@@ -57,6 +61,36 @@ impl Worker {
             Err(error) => return Err(error.into()),
         }
         Ok(())
+    }
+
+    /// Returns false if the scan has to wait for its turn.
+    pub(super) async fn scan_for_flash(
+        &mut self,
+        orders: &Orders,
+        id: ServerId,
+        path: &str,
+        flash: &Flashing,
+        seen: &mut Seen,
+    ) -> Result<bool, Fault> {
+        let Flash { component, version, .. } = &flash.order;
+        // Whether the BMC is writing will be old news.
+        (seen.activity, seen.census) = (None, None);
+        // Those that hold a slot are few, and must not wait. So are those that are about to end.
+        if !flash.holds_bmc() {
+            let Some(scanned) = self.scan_in_turn(orders, id, path, true).await else { return Ok(false) };
+            let ends_it = |inventory: &Inventory| {
+                inventory.runs(component, version)
+                    || inventory.components.iter().all(|listed| listed.name != *component)
+            };
+            if !scanned.as_ref().is_ok_and(ends_it) {
+                seen.inventory = Some(answer(scanned)?);
+                return Ok(true);
+            }
+        }
+        let scanned = answer(self.bmc()?.scan_for(path, component).await)?;
+        seen.census = scanned.as_ref().ok().map(|&(_, devices, unread)| Census { devices, unread });
+        seen.inventory = Some(scanned.map(|(inventory, ..)| inventory));
+        Ok(true)
     }
 
     /// The first of these ways that the agent can serve.
@@ -161,19 +195,25 @@ impl Worker {
         path: &str,
     ) -> Result<(), Fault> {
         let result = self.bmc()?.restart_manager(path).await;
-        match &result {
-            Err(Error::Busy(_) | Error::SessionLost) => {}
-            _ => self.decide_flash(orders, id, &Seen::default(), follow::restarted_bmc).await?,
-        }
-        let (warning, message) = match answer(result)? {
-            Ok(()) => (false, "restarted the BMC, to run its new firmware".into()),
-            Err(problem) if problem.reason == "BmcBusy" => return Ok(()),
-            Err(problem) => {
-                (true, format!("cannot restart the BMC to run its new firmware: {}", problem.message))
+        let answered =
+            |server: &mut _, watch: &mut _, at: &Situation| restart::answered(server, watch, at, &result);
+        self.decide_flash(orders, id, &Seen::default(), answered).await?;
+        let news = match &result {
+            Ok(()) => Some((false, "restarted the BMC, to run its new firmware".into())),
+            Err(SendError::Unknown(error)) => {
+                Some((true, format!("the BMC may or may not restart to run its new firmware: {error}")))
             }
+            Err(SendError::NotTaken(_)) => None,
         };
-        self.agent.outbox.push(id, warning, Problem::new("BmcRestart", message));
-        Ok(())
+        if let Some((warning, message)) = news {
+            self.agent.outbox.push(id, warning, Problem::new("BmcRestart", message));
+        }
+        match result {
+            Err(SendError::NotTaken(error) | SendError::Unknown(error)) if !fault::is_local(&error) => {
+                Err(error.into())
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) async fn remove_job(&mut self, id: ServerId, ticket: &Ticket) -> Result<(), Fault> {

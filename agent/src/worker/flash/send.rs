@@ -133,9 +133,19 @@ impl Run<'_> {
     fn look_afresh(&mut self) -> Result<(), Turn> {
         let step = match ask(&self.at.seen.inventory, Question::Inventory)? {
             Err(problem) => self.meet(Snag::Passing(problem.clone())),
+            // Where every member answers, a device that is missing has been taken out.
+            Ok(_) if self.loss().is_some_and(|census| census.unread > 0) => {
+                let message = format!(
+                    "the BMC answers with an error for part of its inventory, and a device of {} is missing; \
+                     check the BMC, or scan again and retry if the device is gone",
+                    self.flash.order.component
+                );
+                self.meet(Snag::Passing(Problem::new("DeviceUnreadable", message)))
+            }
             Ok(inventory) => match self.foregone(inventory) {
                 Some(verdict) => self.conclude(verdict, Some(inventory.clone())),
                 None => {
+                    self.flash.census = self.at.seen.census.unwrap_or(self.flash.census);
                     schedule::take_in(self.facts, inventory.clone());
                     return Ok(());
                 }
@@ -165,7 +175,7 @@ impl Run<'_> {
     }
 
     /// Gives up the slot and the BMC.
-    fn step_back(&mut self) -> Step {
+    pub(super) fn step_back(&mut self) -> Step {
         self.enter(Stage::Waiting(Problem::new("Preparing", "the agent is preparing")))
     }
 

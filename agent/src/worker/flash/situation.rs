@@ -3,7 +3,10 @@
 use rackwright_bmc::{Apply, PowerAction, Progress};
 use rackwright_protocol::{UnixTime, bmc::Power, firmware::Inventory, plan::ServerPlan, report::Problem};
 
-use super::rivals::Rivals;
+use super::{
+    rivals::Rivals,
+    state::{Census, Flashing, Stage},
+};
 use crate::{cache::Fetch, config::Patience};
 
 pub struct Situation<'a> {
@@ -29,6 +32,8 @@ pub struct Seen {
     pub package: Option<(Fetch, u8)>,
     pub is_sound: Option<bool>,
     pub inventory: Option<Result<Inventory, Problem>>,
+    /// Of that scan, at least if it runs the version or lacks the component.
+    pub census: Option<Census>,
     /// Whether the best way that is left can stage.
     pub way: Option<Result<bool, Snag>>,
     pub activity: Option<Result<Activity, Problem>>,
@@ -61,6 +66,8 @@ pub struct Watch {
     pub scan_trouble: Option<Problem>,
     pub retry_at: UnixTime,
     pub setbacks: u32,
+    /// How often the BMC has turned down its restart.
+    pub refusals: u32,
     /// The OS has been asked to shut down in this stage.
     pub asked: bool,
 }
@@ -93,6 +100,17 @@ pub enum Next {
     Send(Apply),
     RestartBmc,
     RemoveJob,
+}
+
+impl Next {
+    /// The most seconds from a pass that ends so to the next, if the flash has a say in that.
+    pub fn pause(self, flash: &Flashing, patience: &Patience) -> Option<u64> {
+        match (self, &flash.stage) {
+            (Self::Rest, Stage::Staged { .. }) => Some(patience.staged_check_seconds),
+            (Self::Rest, _) => None,
+            _ => Some(patience.poll_seconds),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

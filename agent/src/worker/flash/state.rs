@@ -31,6 +31,12 @@ pub struct Flashing {
     pub stopped: Option<UnixTime>,
     /// A newer flash that waits for this one, and when that expires.
     pub next: Option<(OperationId, UnixTime)>,
+    /// The component's devices, all of which a verdict has to see.
+    #[serde(default)]
+    pub census: Census,
+    /// Maintenance has outlasted its deadline, and it holds nothing until that ends.
+    #[serde(default)]
+    pub is_set_aside: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -41,6 +47,14 @@ pub struct Sent {
     pub on_reset: bool,
     /// Where the BMC fetches the package, if it does.
     pub served: Option<Served>,
+}
+
+/// What tells whether a scan has lost one of a component's devices, which an [`Inventory`] does not count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Census {
+    pub devices: usize,
+    /// Members of the BMC's inventory, of any component, that answered with an error.
+    pub unread: usize,
 }
 
 /// How the BMC's task ended. It is kept, as a task may vanish once it has been read.
@@ -96,7 +110,12 @@ impl Flashing {
 
     /// Whether it counts against the rack's limit, and keeps all else from the BMC's power and accounts.
     pub fn holds_bmc(&self) -> bool {
-        !matches!(self.stage, Stage::Waiting(_) | Stage::Staged { .. })
+        !self.is_set_aside && !matches!(self.stage, Stage::Waiting(_) | Stage::Staged { .. })
+    }
+
+    /// The BMC's last word on the package.
+    pub fn said(&self) -> &Said {
+        self.sent.as_ref().map_or(&Said::Nothing, |sent| &sent.said)
     }
 
     /// Whether the BMC may be away for its sake.

@@ -8,7 +8,7 @@ use rackwright_protocol::{
 use super::{
     decide::{Run, Step, Turn, ask},
     situation::{Question, Quiet},
-    state::{End, Said, Stage},
+    state::{Census, End, Said, Stage},
 };
 
 pub const LONGEST_SCAN_PAUSE: u64 = 30;
@@ -31,12 +31,26 @@ impl Run<'_> {
 
     /// `Ok` unless the version runs or the BMC has said that it failed.
     pub(super) fn judge(&mut self, scanned: &Result<Inventory, Problem>) -> Result<(), Turn> {
+        // A device that could not be read before has turned up.
+        let known = self.flash.census;
+        let fuller =
+            self.at.seen.census.filter(|now| now.devices > known.devices && now.unread < known.unread);
+        self.flash.census = fuller.unwrap_or(known);
         let verdict = match (scanned, self.failure()) {
-            (Ok(inventory), _) if self.runs(inventory) => FlashState::Succeeded,
+            (Ok(inventory), _) if self.proves(inventory) => FlashState::Succeeded,
             (_, Some(problem)) => self.failed(problem),
             (_, None) => return Ok(()),
         };
         self.conclude(verdict, scanned.clone().ok()).map(drop)
+    }
+
+    /// This pass's census, if its scan lacks a device. That may be the one with the old version.
+    pub(super) fn loss(&self) -> Option<Census> {
+        self.at.seen.census.filter(|census| census.devices < self.flash.census.devices)
+    }
+
+    fn proves(&self, scanned: &Inventory) -> bool {
+        self.runs(scanned) && self.loss().is_none()
     }
 
     pub(super) fn failure(&self) -> Option<Problem> {
@@ -49,6 +63,13 @@ impl Run<'_> {
 
     pub(super) fn disappointment(&self, inventory: &Inventory) -> Problem {
         let Flash { component, version, .. } = &self.flash.order;
+        if let Some(Census { devices, .. }) = self.loss() {
+            let message = format!(
+                "the BMC shows only {devices} of the {} devices of {component}; check them and the BMC's log, then retry",
+                self.flash.census.devices
+            );
+            return Problem::new("OutcomeUnknown", message);
+        }
         let named = inventory.components.iter().filter(|listed| listed.name == *component);
         let shown = named.filter_map(|listed| listed.version.as_deref()).collect::<Vec<_>>().join(" and ");
         let fact = format!(
@@ -69,6 +90,11 @@ impl Run<'_> {
             ),
         };
         Problem::new(reason, format!("{fact}: {message}"))
+    }
+
+    /// Ends the flash on a scan that does not prove it.
+    pub(super) fn disappoint(&mut self, inventory: Inventory) -> Step {
+        self.conclude(self.failed(self.disappointment(&inventory)), Some(inventory))
     }
 
     /// Only a BMC that `is_calm` is tidied up after.
@@ -101,7 +127,7 @@ impl Run<'_> {
         let inventory =
             if may_run { ask(&self.at.seen.inventory, Question::Inventory)?.clone().ok() } else { None };
         let verdict = match &inventory {
-            Some(inventory) if self.runs(inventory) => FlashState::Succeeded,
+            Some(inventory) if self.proves(inventory) => FlashState::Succeeded,
             _ => self.failed(self.failure().unwrap_or_else(|| Problem::new(reason, message))),
         };
         if is_calm { self.conclude(verdict, inventory) } else { Err(Turn::End(End { verdict, inventory })) }

@@ -35,7 +35,7 @@ pub fn agent(lab: &Lab, rack: &SimRack, name: &str) -> Process {
     let config = json!({
         "coordinator": "127.0.0.1", "token": lab.token(&rack.name), "stateDir": format!("{name}-state"),
         "boot": {"assets": lab.path("assets"), "listen": listen, "dhcpPort": 6767, "tftpPort": 6969},
-        "firmware": {"pollSeconds": 1, "settleSeconds": 2, "verdictSeconds": 12, "stagedCheckSeconds": 2, "scanRetrySeconds": 2},
+        "firmware": {"pollSeconds": 1, "settleSeconds": 2, "verdictSeconds": 12, "bootSeconds": 25, "stagedCheckSeconds": 2, "scanRetrySeconds": 2},
     });
     let path = lab.path(&format!("{name}.yaml"));
     fs::write(&path, config.to_string()).unwrap();

@@ -17,7 +17,7 @@ impl Client {
     pub async fn firmware(&mut self, path: &str) -> Result<Vec<Firmware>, Error> {
         let service = self.get_leniently(self.root.update_service.clone()).await?;
         let entries = tolerate(self.entries(&service, Error::is_answer).await, Error::is_answer)?;
-        let mut entries = entries.unwrap_or_default();
+        let (mut entries, _) = entries.unwrap_or_default();
         if !entries.is_empty() {
             let neighbours = self.neighbours(path, Error::is_answer).await?;
             entries.retain(|entry| !entry.is_only_for(&neighbours, path));
@@ -25,9 +25,13 @@ impl Client {
         Ok(entries.into_iter().map(|entry| Firmware { name: entry.label, version: entry.version }).collect())
     }
 
-    /// The images that run, on any host. A member's error is passed over if it is `harmless`.
-    async fn entries(&mut self, service: &Value, harmless: fn(&Error) -> bool) -> Result<Vec<Entry>, Error> {
-        let Some(collection) = self.follow(&service["FirmwareInventory"]) else { return Ok(Vec::new()) };
+    /// The images that run, on any host, and how many members were passed over for a `harmless` error.
+    async fn entries(
+        &mut self,
+        service: &Value,
+        harmless: fn(&Error) -> bool,
+    ) -> Result<(Vec<Entry>, usize), Error> {
+        let Some(collection) = self.follow(&service["FirmwareInventory"]) else { return Ok((Vec::new(), 0)) };
         let expanded = |path: &str, body: &Value| body.get("Version").map(|_| Entry::running(path, body));
         let members = self.list_expanded(&collection, expanded).await?;
 
@@ -37,7 +41,7 @@ impl Client {
             .filter_map(|(path, _)| link::last_segment(path).strip_prefix("Installed-"))
             .map(String::from)
             .collect();
-        let mut entries = Vec::new();
+        let (mut entries, mut unread) = (Vec::new(), 0);
         for (path, expanded) in members {
             let id = link::last_segment(&path);
             if entry::names_a_spare(id)
@@ -48,10 +52,12 @@ impl Client {
             entries.extend(match expanded {
                 Some(entry) => entry,
                 None => {
-                    tolerate(self.get(&path).await, harmless)?.and_then(|body| Entry::running(&path, &body))
+                    let body = tolerate(self.get(&path).await, harmless)?;
+                    unread += usize::from(body.is_none());
+                    body.and_then(|body| Entry::running(&path, &body))
                 }
             });
         }
-        Ok(entries)
+        Ok((entries, unread))
     }
 }

@@ -26,24 +26,29 @@ pub struct Survey {
     pub has_neighbours: bool,
     /// By component name. A BIOS or BMC that the inventory lacks has no path.
     pub entries: Vec<(String, Entry)>,
+    /// How many members answered with an error. An inventory that is linked and absent counts as one.
+    pub unread: usize,
 }
 
 impl Client {
-    pub async fn scan(&mut self, path: &str) -> Result<Inventory, Error> {
+    pub async fn scan(&mut self, path: &str, component: &str) -> Result<(Inventory, usize, usize), Error> {
         let survey = self.survey(path).await?;
-        Ok(Inventory {
+        let devices = survey.entries.iter().filter(|(name, _)| name == component).count();
+        let inventory = Inventory {
             system_id: survey.system["Oem"]["Dell"]["DellSystem"]["SystemID"].positive(),
             updatable: update::is_offered(self, &survey.service),
             components: merged(survey.entries),
-        })
+        };
+        Ok((inventory, devices, survey.unread))
     }
 
     pub(in crate::redfish) async fn survey(&mut self, path: &str) -> Result<Survey, Error> {
         let system = self.get(path).await?;
         let manager = self.own_manager(&system, |error| matches!(error, Error::Unsupported(_))).await?;
         let service = self.update_service().await?;
-        let mut entries =
-            if_present(self.entries(&service, Error::is_lasting_answer).await)?.unwrap_or_default();
+        let listed = if_present(self.entries(&service, Error::is_lasting_answer).await)?;
+        let is_withheld = service.is_null() && self.root.update_service.is_some();
+        let (mut entries, unread) = listed.filter(|_| !is_withheld).unwrap_or((Vec::new(), 1));
         let mut neighbours = self.neighbours(path, Error::is_lasting_answer).await?;
         // A system that cannot be read now is a host too if it has a BIOS.
         let has_bios = |system: &String| {
@@ -56,7 +61,7 @@ impl Client {
         entries.retain(|entry| !entry.is_only_for(&neighbours, path));
         let owners = [&self.root.systems, &self.root.managers].into_iter().flatten().map(|it| link::key(it));
         let entries = named(entries, path, &system, manager.as_ref(), &owners.collect::<Vec<_>>());
-        Ok(Survey { system, manager, service, has_neighbours: !neighbours.is_empty(), entries })
+        Ok(Survey { system, manager, service, has_neighbours: !neighbours.is_empty(), entries, unread })
     }
 
     /// Null if there is none, or it needs a licence.

@@ -112,9 +112,16 @@ impl Client {
             // An iDRAC that restarts the host by itself makes a job for that just after. A second
             // restart could hit the flash.
             let others = if_present(self.members(&jobs).await)?.unwrap_or_default();
-            let mut restarts = others.iter().filter_map(|it| dell_number(link::last_segment(it), "RID_"));
-            if restarts.any(|restart| restart.checked_sub(number).is_some_and(|later| later < DELL_DAY)) {
-                return Ok(Some(Progress::Running { percent: None }));
+            let is_just_after = |path: &String| {
+                let restart = dell_number(link::last_segment(path), "RID_");
+                restart.and_then(|restart| restart.checked_sub(number)).is_some_and(|later| later < DELL_DAY)
+            };
+            for restart in others.into_iter().filter(is_just_after) {
+                // One that has completed counts too: the flash begins only late in the self-test after it.
+                let state = if_present(self.get(&restart).await)?.map(|body| task::progress(&body));
+                if !matches!(state, None | Some(Some(Progress::Failed(_)))) {
+                    return Ok(Some(Progress::Running { percent: None }));
+                }
             }
         }
         Ok(progress)

@@ -105,7 +105,11 @@ impl Client {
         self.post_once(&plan.offer.uri, &body).await
     }
 
-    pub(super) async fn post_once(&mut self, uri: &str, body: &Value) -> Result<Reply, SendError> {
+    pub(in crate::redfish) async fn post_once(
+        &mut self,
+        uri: &str,
+        body: &Value,
+    ) -> Result<Reply, SendError> {
         let path = self.admit(uri).map_err(NotTaken)?;
         let call = Call { patience: Some(VERDICT), ..Call::new(Method::POST, &path, Some(body)) };
         let outcome = self.send_with_proof(call).await;

@@ -9,25 +9,6 @@ use rackwright_protocol::{
 use super::*;
 use crate::record::Cycle;
 
-const STAGE: Next = Next::Send(Apply::OnReset);
-const SEND: Next = Next::Send(Apply::Immediate);
-const SHUTDOWN: Next = Next::Power(PowerAction::Shutdown);
-const FORCE: Next = Next::Power(PowerAction::ForceOff);
-const ON: Next = Next::Power(PowerAction::On);
-
-type Change = fn(&mut Rig);
-
-fn bios() -> Rig {
-    Rig::new(BIOS, Power::On, Quirks::default())
-}
-
-fn staged() -> Rig {
-    let mut rig = bios();
-    rig.run_until("Flashing").flash().reboot_until = None;
-    rig.run_until("Staged");
-    rig
-}
-
 #[test]
 fn each_kind_of_flash_does_the_least_that_makes_its_version_run() {
     let cases: [(&str, Power, Change, &[Next]); 11] = [
@@ -170,7 +151,7 @@ fn a_host_that_was_shut_down_for_nothing_is_started_again() {
     for (change, end, effects) in cases {
         let mut rig = bios();
         rig.flash().power_off = true;
-        change(rig.run_until("PoweringOff"));
+        change(rig.run_to(SHUTDOWN));
         assert_eq!((&*rig.run_for(700), &rig.effects[..], rig.power), (end, effects, Power::On));
     }
 }
@@ -207,12 +188,13 @@ fn a_package_that_the_bmc_may_have_is_never_sent_again() {
             "sent OutcomeUnknown",
             &[SHUTDOWN, ON],
         ),
-        (|rig| rig.flash().store += 1, "sent OutcomeUnknown", &[SHUTDOWN, ON]),
+        (|rig| rig.flash().store += 1, "sent OutcomeUnknown", &[]),
     ];
     for (change, end, effects) in cases {
         let mut rig = bios();
         change(&mut rig);
-        assert_eq!((&*rig.run_for(1000), &rig.effects[..]), (end, effects));
+        assert_eq!(rig.run_for(1700), "Flashing");
+        assert_eq!((&*rig.run_for(2100), &rig.effects[..]), (end, effects));
     }
 }
 

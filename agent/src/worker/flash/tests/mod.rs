@@ -1,6 +1,7 @@
 //! The decisions against a model of a server, driven as the worker drives them.
 
 mod cases;
+mod doubts;
 mod property;
 
 use rackwright_bmc::{Apply, Error, PowerAction, Progress, SendError, Ticket};
@@ -12,11 +13,11 @@ use rackwright_protocol::{
 };
 
 use super::{
-    decide, follow,
+    decide, restart,
     rivals::Rivals,
     send,
     situation::{Activity, Next, Question, Seen, Situation, Snag, Watch},
-    state::Stage,
+    state::{Census, Said, Stage},
 };
 use crate::{
     cache::Fetch,
@@ -28,6 +29,25 @@ const ID: OperationId = OperationId(1);
 const STORE: u64 = 7;
 const START: UnixTime = 1000;
 const GRACE: u32 = 60;
+
+const STAGE: Next = Next::Send(Apply::OnReset);
+const SEND: Next = Next::Send(Apply::Immediate);
+const SHUTDOWN: Next = Next::Power(PowerAction::Shutdown);
+const FORCE: Next = Next::Power(PowerAction::ForceOff);
+const ON: Next = Next::Power(PowerAction::On);
+
+type Change = fn(&mut Rig);
+
+fn bios() -> Rig {
+    Rig::new(BIOS, Power::On, Quirks::default())
+}
+
+fn staged() -> Rig {
+    let mut rig = bios();
+    rig.run_until("Flashing").flash().reboot_until = None;
+    rig.run_until("Staged");
+    rig
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 struct Quirks {
@@ -77,6 +97,12 @@ struct Rig {
     way: Option<Snag>,
     /// What the next uploads are answered with.
     refusals: Vec<Error>,
+    /// And the next requests to restart the BMC.
+    restart_refusals: Vec<Error>,
+    /// Members of the inventory that answer with an error.
+    unread: usize,
+    /// Somebody else's task runs until then.
+    updating_until: UnixTime,
 
     quirks: Quirks,
     is_for_bmc: bool,
@@ -123,6 +149,9 @@ impl Rig {
             is_sound: true,
             way: None,
             refusals: vec![],
+            restart_refusals: vec![],
+            unread: 0,
+            updating_until: 0,
             quirks,
             is_for_bmc: component == BMC,
             inventory: Inventory { components: vec![old(BIOS), old(BMC)], system_id: None, updatable: true },
@@ -172,7 +201,7 @@ impl Rig {
     }
 
     fn is_writing(&self) -> bool {
-        matches!(self.image, Image::Taking(..) | Image::Applying(_))
+        matches!(self.image, Image::Taking(..) | Image::Applying(_)) || self.now < self.updating_until
     }
 
     fn run_until(&mut self, word: &str) -> &mut Self {
@@ -181,6 +210,11 @@ impl Rig {
             assert!(self.now < limit && !self.is_over(), "it came to {}, not {word}", self.word());
             self.pass(None);
         }
+        self
+    }
+
+    fn run_to(&mut self, effect: Next) -> &mut Self {
+        assert!((0..5000).any(|_| self.pass(None) == effect), "it came to {}, not {effect:?}", self.word());
         self
     }
 
@@ -293,6 +327,9 @@ impl Rig {
                 Next::Ask(Question::Activity) => seen.activity = Some(answer.map(|()| self.activity())),
                 Next::Ask(Question::Inventory) => {
                     (seen.inventory, seen.activity) = (Some(answer.map(|()| self.inventory.clone())), None);
+                    let name = if self.is_for_bmc { BMC } else { BIOS };
+                    let devices = self.inventory.components.iter().filter(|it| it.name == name).count();
+                    seen.census = Some(Census { devices, unread: self.unread });
                 }
                 Next::Rest | Next::Wait | Next::Hold => return next,
                 _ => {
@@ -308,6 +345,10 @@ impl Rig {
             }
         }
         panic!("it asks without end");
+    }
+
+    fn answer_restart(&mut self, result: Result<(), SendError>) {
+        self.decide(&Seen::default(), |server, watch, at| restart::answered(server, watch, at, &result));
     }
 
     fn cause(&mut self, effect: Next, mishap: Option<Mishap>) {
@@ -342,12 +383,15 @@ impl Rig {
             Next::Power(PowerAction::Shutdown) if self.quirks.ignores_shutdown => {}
             Next::Power(PowerAction::Shutdown) => self.off_at = self.off_at.or(Some(self.now + 10)),
             Next::RestartBmc => {
+                if let Some(error) = self.restart_refusals.pop() {
+                    return self.answer_restart(Err(SendError::NotTaken(error)));
+                }
                 (self.away_until, self.has_task) = (self.now + 90, false);
                 if self.image == Image::Written {
                     self.activate();
                 }
                 if survives {
-                    self.decide(&Seen::default(), follow::restarted_bmc);
+                    self.answer_restart(Ok(()));
                 }
             }
             _ => {

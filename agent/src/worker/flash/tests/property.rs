@@ -68,6 +68,12 @@ fn checked_pass(rig: &mut Rig, mishap: Option<Mishap>) {
     assert!(rig.effects.iter().filter(|effect| matches!(effect, Next::Send(_))).count() <= 1);
 }
 
+fn may_be_dropped(rig: &Rig) -> bool {
+    rig.record
+        .flashes()
+        .any(|flash| matches!(flash.stage, Stage::Staged { .. }) && *flash.said() == Said::Nothing)
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
@@ -81,10 +87,18 @@ proptest! {
         let mut rig = Rig::new(component, found, quirks);
         rig.flash().power_off = power_off;
         let (mut order, mut in_plan) = (rig.plan().clone(), true);
+        // Whether the flash may have been dropped as unconfirmed, or been too late to put the power back.
+        let (mut is_dropped, mut is_late) = (false, false);
         for turn in turns {
             let flash = order.firmware.as_mut().unwrap().flash.as_mut().unwrap();
             match turn {
-                Turn::Passes(passes, mishap) => (0..passes).for_each(|_| checked_pass(&mut rig, mishap)),
+                Turn::Passes(passes, mishap) => for _ in 0..passes {
+                    is_dropped |= may_be_dropped(&rig);
+                    is_late |= rig.record.flashes().any(|flash| {
+                        matches!(flash.stage, Stage::Ending { .. }) && flash.deadline < Some(rig.now + 2)
+                    });
+                    checked_pass(&mut rig, mishap);
+                },
                 Turn::Crash(seconds) => {
                     rig.crash();
                     (0..seconds / 2).for_each(|_| rig.tick());
@@ -103,14 +117,16 @@ proptest! {
 
         (rig.order, rig.slot_free) = (Some(ServerPlan { suspended: false, ..order }), true);
         rig.flash().reboot_until = Some(UnixTime::MAX);
-        let limit = rig.now + 1800;
+        let limit = rig.now + 6000;
         while !rig.is_over() {
             prop_assert!(rig.now < limit, "stuck in {}", rig.word());
+            is_dropped |= may_be_dropped(&rig);
             checked_pass(&mut rig, None);
         }
         let (was_sent, runs) = (rig.image != Image::None, rig.inventory.runs(component, "2"));
         match rig.state(ID).unwrap() {
             FlashState::Succeeded => prop_assert!(runs),
+            FlashState::Failed { sent: true, problem } if is_dropped && problem.reason == "OutcomeUnknown" => {}
             FlashState::Failed { sent: true, .. } => prop_assert!(!runs && (!was_sent || quirks.lies || quirks.fails)),
             _ => prop_assert!(!was_sent),
         }
@@ -119,6 +135,7 @@ proptest! {
         prop_assert!(!is_for_bmc || power_off || count(PowerAction::Shutdown) + count(PowerAction::ForceOff) + count(PowerAction::On) == 0);
         let effects = rig.effects.len();
         rig.run_for(30);
-        prop_assert_eq!((rig.power, rig.effects.len()), (found, effects));
+        prop_assert_eq!(rig.effects.len(), effects);
+        prop_assert!(rig.power == found || (is_late && rig.power == Power::On));
     }
 }

@@ -255,11 +255,15 @@ impl Bmc {
         }
     }
 
-    /// Frees the session's slot, if the BMC answers in time.
-    pub async fn logout(self) {
+    /// Frees the session's slot, if the BMC answers in time. Returns false if a session may remain that
+    /// [`Self::close_other_sessions`] can close. IPMI's soon lapse by themselves.
+    pub async fn logout(self) -> bool {
         match self.0 {
             Backend::Redfish(mut client) => Box::pin(client.logout()).await,
-            Backend::Ipmi(mut client) => Box::pin(client.logout()).await,
+            Backend::Ipmi(mut client) => {
+                Box::pin(client.logout()).await;
+                true
+            }
         }
     }
 }

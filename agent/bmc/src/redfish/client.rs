@@ -240,13 +240,19 @@ impl Client {
     }
 
     /// Also tried after a 401, which some BMCs give for a lack of privilege, leaving the session alive.
-    pub async fn logout(&mut self) {
-        let Some(session) = self.take_session() else { return };
+    ///
+    /// Returns whether the session is known to be gone.
+    pub async fn logout(&mut self) -> bool {
+        let had_one = self.session.is_some();
+        let Some(session) = self.take_session() else { return !had_one };
         let delete = self.send_with_proof(Call::new(Method::DELETE, &session, None));
         let outcome = tokio::time::timeout(LOGOUT_DEADLINE, delete).await;
-        if !matches!(outcome, Ok(Ok(reply)) if reply.status.is_success()) {
+        let is_gone =
+            matches!(outcome, Ok(Ok(reply)) if matches!(reply.status.as_u16(), 200..300 | 401 | 404));
+        if !is_gone {
             tracing::debug!(endpoint = %self.endpoint(), "the BMC did not confirm the logout");
         }
+        is_gone
     }
 }
 

@@ -108,7 +108,14 @@ impl Worker {
             _ => return Ok(()),
         };
         match result {
-            Err(Error::Busy(_)) if !is_reset => return Ok(()),
+            // It is sent again until its deadline, and fails for this reason then.
+            Err(error @ Error::Busy(_)) if !is_reset => {
+                let why = Some(fault::problem(&error));
+                let noted = self.agent.fleet.note_server(id, |server| {
+                    (server.facts.problem, server.task_trouble) = (why.clone(), why);
+                });
+                return Ok(noted.await?);
+            }
             Err(error) if !fault::is_local(&error) && !is_reset => return Err(error.into()),
             _ => self.again_in(Duration::ZERO),
         }

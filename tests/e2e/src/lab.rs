@@ -8,11 +8,12 @@ use std::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
-use crate::{Process, binary, netns, wait_for, wait_until};
+use crate::{Process, binary, netns, proxy::Proxy, wait_for, wait_until};
 
 /// A standalone coordinator, and the tools that an operator uses with it.
 pub struct Lab {
     pub coordinator: Process,
+    proxy: Option<Proxy>,
     dir: tempfile::TempDir,
 }
 
@@ -42,9 +43,19 @@ impl Lab {
     pub fn around(dir: tempfile::TempDir, command: &Command) -> Self {
         // Panics outside a test's own namespace.
         netns::ip(&["link", "set", "lo", "up"]);
-        let lab = Self { coordinator: Process::spawn(dir.path().join("coordinator.log"), command), dir };
+        let lab = Self {
+            coordinator: Process::spawn(dir.path().join("coordinator.log"), command),
+            proxy: None,
+            dir,
+        };
         lab.wait_ready();
         lab
+    }
+
+    /// Makes [`Self::get`] cheap enough for many threads to poll at once, in the namespace `default`.
+    pub fn with_proxy(mut self) -> Self {
+        self.proxy = Some(Proxy::start(&self));
+        self
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -103,6 +114,9 @@ impl Lab {
 
     /// Null if there is no such object, or no API server.
     pub fn get(&self, kind: &str, name: &str) -> Value {
+        if let Some(object) = self.proxy.as_ref().and_then(|proxy| proxy.get(kind, name)) {
+            return object;
+        }
         self.try_kubectl(&["get", kind, name, "-o", "json"])
             .map_or(Value::Null, |json| serde_json::from_str(&json).unwrap())
     }

@@ -3,14 +3,17 @@
 //! Each test runs in namespaces of its own ([`netns::enter`]), so all use the same ports and addresses,
 //! and nothing that a test starts outlives it. The binaries must be built first, as `tests/run` does.
 
+mod front;
 mod lab;
 pub mod netns;
 mod process;
+mod proxy;
 mod rack;
 pub mod vm;
 
 use std::time::{Duration, Instant};
 
+pub use front::tls_front;
 pub use lab::{Lab, condition, reason};
 pub use process::{Process, binary};
 pub use rack::{FACTORY, SimRack};

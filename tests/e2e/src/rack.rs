@@ -35,6 +35,8 @@ impl SimRack {
         command.arg("run").arg("--config").arg(config).arg("--dir").arg(lab.path(&format!("{name}-disks")));
         let simulator = Process::spawn(lab.path(&format!("{name}-sim.log")), &command);
         simulator.wait_for_log("ready");
+        // A simulator with another's name has its identities too.
+        let name = settings["name"].as_str().map_or(name, String::from);
         Self { name, number, _simulator: simulator }
     }
 
@@ -84,6 +86,15 @@ spec:
         ));
     }
 
+    /// Replaces the filters with one that has all BMCs reached in this way.
+    pub fn filter(&self, lab: &Lab, protocol: &str, port: u16) {
+        let (range, accounts) =
+            (format!("127.{}.1.0/24", self.number), json!([{"username": FACTORY.0, "password": FACTORY.1}]));
+        let filter = json!({"addressRange": range, "protocol": protocol, "port": port, "defaultCredentials": accounts});
+        let file = json!({"macPrefixes": [filter]});
+        lab.apply_secret(&format!("{}-filters", self.name), json!({"macPrefixes.yaml": file.to_string()}));
+    }
+
     /// Enrols and starts an agent for this rack. A new `name` gets a new store.
     pub fn agent(&self, lab: &Lab, name: &str) -> Process {
         let listen = format!("127.{}.2.2", self.number);
@@ -104,6 +115,11 @@ spec:
 
     pub fn truth(&self, index: u32) -> Truth {
         self.client().get(self.server_url(index)).call().unwrap().body_mut().read_json().unwrap()
+    }
+
+    /// Of every server, by index.
+    pub fn truths(&self) -> Vec<Truth> {
+        self.client().get(self.url("servers")).call().unwrap().body_mut().read_json().unwrap()
     }
 
     /// Changes the server behind Rackwright's back.

@@ -7,7 +7,7 @@ use rackwright_standalone::ControlPlane;
 use serde_json::{Value, json};
 
 /// Runs `test` with the folder of a cluster that the coordinator does not own.
-fn with_cluster(test: impl FnOnce(tempfile::TempDir)) {
+pub fn with_cluster(test: impl FnOnce(tempfile::TempDir)) {
     rackwright_certs::install_provider();
     let (runtime, dir) = (tokio::runtime::Runtime::new().unwrap(), tempfile::tempdir().unwrap());
     let _plane = runtime.block_on(ControlPlane::start(&dir.path().join("cluster"))).unwrap();

@@ -1,8 +1,8 @@
 use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, wait_until};
-use rackwright_sim::Power;
+use rackwright_sim::{BootTarget, Power};
 use serde_json::{Value, json};
 
-fn object(kind: &str, name: &str, spec: Value) -> Value {
+pub fn object(kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": "bmc.tinkerbell.org/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 
@@ -23,12 +23,12 @@ fn job(name: &str, tasks: Value) -> Value {
     )
 }
 
-fn power(action: &str) -> Value {
+pub fn power(action: &str) -> Value {
     json!({"powerAction": action})
 }
 
 #[track_caller]
-fn wait_end(lab: &Lab, kind: &str, name: &str, end: &str) -> Value {
+pub fn wait_end(lab: &Lab, kind: &str, name: &str, end: &str) -> Value {
     let ended = lab.wait(kind, name, "its end", |object| object["status"]["completionTime"].is_string());
     assert_eq!(condition(&ended, end)["status"], "True", "{}", ended["status"]);
     condition(&ended, end).clone()
@@ -107,12 +107,20 @@ fn no_restart_and_no_lost_status_runs_a_finished_task_again() {
     lab.apply(job("second", json!([power("off")])));
     rack.wait(0, "the third task", |truth| truth.hanging == 1);
     lab.wait("bmcjob", "second", "its turn", |job| condition(job, "Running")["reason"] == "Queued");
+    // Older than the job's last task, and still not before it.
+    let pxe = json!({"oneTimeBootDeviceAction": {"device": ["pxe"], "efiBoot": true}});
+    lab.apply(object("BMCTask", "between", json!({"task": pxe, "connection": connection(623)})));
+    lab.wait("bmctask", "between", "its turn", |task| {
+        condition(task, "Running")["message"] == "BMCJob first comes first"
+    });
     agent.kill();
     lab.coordinator.kill();
     agent.start();
     lab.coordinator.start();
     wait_end(&lab, "bmcjob", "first", "Completed");
     wait_end(&lab, "bmcjob", "second", "Completed");
+    wait_end(&lab, "bmctask", "between", "Completed");
+    assert_eq!((rack.truth(0).booted_with, rack.truth(0).boot_override), (BootTarget::None, BootTarget::Pxe));
     let counts = || {
         let truth = rack.truth(0);
         (truth.power, truth.restarts, truth.power_ons, truth.power_offs, truth.media)

@@ -1,17 +1,8 @@
 use std::{path::Path, process::Command};
 
 use rackwright_certs::Authority;
-use rackwright_e2e::{FACTORY, Lab, Process, SimRack, netns, reason, wait_for, wait_until};
+use rackwright_e2e::{Lab, Process, SimRack, netns, reason, tls_front, wait_for, wait_until};
 use serde_json::json;
-
-fn filter(lab: &Lab, protocol: &str, port: u16) {
-    let accounts = json!([{"username": FACTORY.0, "password": FACTORY.1}]);
-    let filter = json!({"addressRange": "127.1.1.0/24", "protocol": protocol, "port": port, "defaultCredentials": accounts});
-    lab.apply_secret(
-        "rack-1-filters",
-        json!({"macPrefixes.yaml": json!({"macPrefixes": [filter]}).to_string()}),
-    );
-}
 
 fn only_oob(lab: &Lab) -> String {
     wait_for("an OOB", || lab.list("oob").first()?["metadata"]["name"].as_str().map(String::from))
@@ -93,46 +84,54 @@ fn a_bmc_with_two_hosts_gives_two_servers() {
 }
 
 #[test]
-fn a_bmc_with_outdated_tls_says_so_and_can_use_ipmi() {
+fn a_bmc_with_outdated_tls_says_so_and_can_use_legacy_tls_or_ipmi() {
     if !netns::enter() {
         return;
     }
     let lab = Lab::start(&[]);
+    let fronted = SimRack::new(&lab, 2, 2, json!({}));
     let rack = SimRack::new(&lab, 1, 1, json!({"ipmiPort": 623, "defaults": {"profile": "ipmiOnly"}}));
-    let pem = lab.path("old.pem");
-    let mut request = Command::new("openssl");
-    request
-        .args(["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=bmc", "-keyout"])
-        .arg(&pem)
-        .arg("-out")
-        .arg(&pem);
-    lab.run(&mut request, "").unwrap();
-    let mut serve = Command::new("openssl");
-    serve
-        .args([
-            "s_server",
-            "-www",
-            "-tls1_2",
-            "-cipher",
-            "AES128-SHA256",
-            "-accept",
-            "127.1.1.10:8445",
-            "-cert",
-        ])
-        .arg(&pem);
-    let web = Process::spawn(lab.path("web.log"), &serve);
-    web.wait_for_log("ACCEPT");
+    let (rsa_and_cbc, tls_1_0) = (
+        ",cipher=AES128-SHA256,max-version=TLS1.2",
+        r#",cipher="AES128-SHA:@SECLEVEL=0",min-version=TLS1,max-version=TLS1"#,
+    );
+    let _fronts = [
+        tls_front(&lab, "127.1.1.10", "127.1.1.99", rsa_and_cbc),
+        tls_front(&lab, "127.1.1.20", "127.2.1.10", rsa_and_cbc),
+        tls_front(&lab, "127.1.1.21", "127.2.1.11", tls_1_0),
+    ];
     rack.declare(&lab, "Automatic");
-    filter(&lab, "Redfish", 8445);
     let _agent = rack.agent(&lab, "agent");
-    let name = only_oob(&lab);
-    assert!(lab.wait_reason("oob", &name, "UnsupportedTls").contains("use IPMI"));
+    let [name, legacy @ ..] = ["127.1.1.10", "127.1.1.20", "127.1.1.21"].map(|address| {
+        let find = || lab.list("oob").into_iter().find(|oob| oob["status"]["ip"] == address);
+        let name = wait_for("an OOB", find)["metadata"]["name"].as_str().unwrap().to_owned();
+        let message = lab.wait_reason("oob", &name, "UnsupportedTls");
+        assert!(message.contains("IPMI") && message.contains("legacyTLS"), "{message}");
+        name
+    });
 
-    filter(&lab, "IPMI", 623);
+    lab.patch("rack", "rack-1", json!({"oob": {"legacyTLS": ["127.1.1.20", "127.1.1.21", "127.1.1.0/24"]}}));
+    assert!(lab.wait_reason("rack", "rack-1", "InvalidSpec").contains("one BMC's address"));
+    for (index, name) in (0..).zip(&legacy) {
+        lab.wait_reason("bmh", name, "Available");
+        lab.lcmctl(&["rotate", name, "--wait"]).unwrap();
+        lab.lcmctl(&["power", name, "on", "--wait"]).unwrap();
+        let truth = fronted.truth(index);
+        assert_eq!(
+            (truth.accounts.len(), truth.password_changes, truth.power_ons, truth.failed_logins),
+            (2, 1, 1, 0)
+        );
+    }
+    assert_eq!(reason(&lab.get("oob", &name)), "UnsupportedTls");
+    // Taking an address off the list ends it at once.
+    lab.patch("rack", "rack-1", json!({"oob": {"legacyTLS": ["127.1.1.20"]}}));
+    lab.wait_reason("oob", &legacy[1], "UnsupportedTls");
+
+    rack.filter(&lab, "IPMI", 623);
     lab.wait_reason("bmh", &name, "Available");
     lab.lcmctl(&["rotate", &name, "--wait"]).unwrap();
     rack.install(&lab, 0, &name);
-    assert_eq!((lab.list("oob").len(), rack.truth(0).failed_logins), (1, 0));
+    assert_eq!((lab.list("oob").len(), rack.truth(0).failed_logins), (3, 0));
 }
 
 #[test]

@@ -1,5 +1,9 @@
 //! Firmware, from catalogue to BMC, judged by the simulator's ground truth.
 
+mod crashes;
+mod crowd;
 mod installs;
+mod quirks;
 mod rollouts;
 mod support;
+mod uplink;

@@ -3,7 +3,7 @@ use std::time::Duration;
 use rackwright_e2e::{Lab, SimRack, condition, netns, wait_until, wait_up_to};
 use rackwright_sim::{
     Truth,
-    firmware::{Behaviour, Component::*, Image, peak_flashing},
+    firmware::{Behaviour, Component::*, Image, Span, peak_flashing},
 };
 use serde_json::{Map, Value, json};
 
@@ -91,15 +91,19 @@ fn two_hundred_mixed_servers_converge_within_the_limits_and_a_bad_image_halts() 
         );
         assert_eq!(server.power, rackwright_sim::Power::Off);
     }
-    let (peak, peaks) = (peak_flashing(&servers), racks.each_ref().map(|rack| peak_flashing(&rack.truths())));
+    // A server is at risk from its first byte to its last write, also while its image is only staged.
+    for busy in servers.iter_mut().map(|server| &mut server.firmware.busy) {
+        *busy = vec![Span { start: busy[0].start, end: busy.last().unwrap().end }];
+    }
+    let peak_in = |rack: &SimRack| peak_flashing(servers.iter().filter(|server| server.rack == rack.name));
+    let (peak, peaks) = (peak_flashing(&servers), racks.each_ref().map(peak_in));
     eprintln!("at most {peak} were flashed at once, and in each rack {peaks:?}");
     assert!((2..=26).contains(&peak) && peaks.iter().all(|peak| *peak <= 8));
     // One of each model had ended before any other began, and so had each wave before the next.
     servers.sort_by_key(|server| server.firmware.busy[0].start);
     assert!((0..5).all(|profile| servers[..5].iter().any(|server| server.index % 5 == profile)));
     for boundary in [5, 75, 145] {
-        let ended =
-            servers[..boundary].iter().map(|server| server.firmware.busy.last().unwrap().end.unwrap());
+        let ended = servers[..boundary].iter().map(|server| server.firmware.busy[0].end.unwrap());
         assert!(ended.max().unwrap() <= servers[boundary].firmware.busy[0].start, "at {boundary}");
     }
     assert!(lab.list("machines").iter().all(|machine| machine["spec"]["packages"].is_null()));

@@ -65,7 +65,9 @@ pub fn check(selector: &LabelSelector) -> Result<(), String> {
         match (operator.as_str(), values) {
             ("In" | "NotIn", [_, ..]) | ("Exists" | "DoesNotExist", []) => {}
             _ => {
-                return Err(format!("{key} needs In or NotIn with values, or Exists or DoesNotExist without"));
+                return Err(format!(
+                    "{key} needs In or NotIn with values, or Exists or DoesNotExist without"
+                ));
             }
         }
     }

@@ -42,7 +42,7 @@ fn steps() -> Vec<Case> {
     let plain = json!({"refuseAnySamePassword": true});
     let (forced, slots) = (json!({"forcePasswordChange": true}), json!({"accounts": "fixedSlots"}));
     let (strict, ipmi) = (json!({"passwordChangeEndsSessions": true}), json!({"profile": "ipmiOnly"}));
-    let groups: [(Stage, &Value, &[(Request, u32)]); 9] = [
+    let groups: [(_, _, &[(Request, u32)]); 9] = [
         (FirstContact, &plain, &[(LOG_IN, 0), (Redfish("GET", "AccountService"), 0)]),
         // One session finds that a change is due, one makes it, and one has the temporary password.
         (

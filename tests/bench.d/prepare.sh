@@ -12,9 +12,10 @@ PATH=$PATH:/usr/sbin:/sbin
 
 add_programs() { programs=${programs:+$programs:}$1; }
 
+# Usage: check_machine [PROGRAM:PACKAGE...]
 check_machine() {
     local need missing=()
-    for need in curl:curl jq:jq ip:iproute2 unshare:util-linux; do
+    for need in curl:curl jq:jq ip:iproute2 unshare:util-linux "$@"; do
         type -P "${need%:*}" >/dev/null || missing+=("${need#*:}")
     done
     ((${#missing[@]} == 0)) || die "programs are missing; on Debian, run: sudo apt-get install ${missing[*]}"
@@ -53,4 +54,18 @@ prepare_ironic() {
     if grep -q ', 600000)$' "$source"; then sed -i 's/, 600000)$/, 1)  # cut by tests\/bench/' "$source"; fi
     grep -q '# cut by tests/bench$' "$source" || die "found no PBKDF2 of 600,000 rounds to cut in $source"
     add_programs "$venv/bin"
+}
+
+prepare_nginx() {
+    local prefix=$target/tools/nginx-conda client
+    if type -P nginx >/dev/null; then return; fi
+    if ! "$prefix/sbin/nginx" -v 2>/dev/null; then
+        client=$(type -P micromamba || type -P mamba || type -P conda) ||
+            die "nginx is missing; on Debian, run: sudo apt-get install nginx-light"
+        say "installing nginx in $prefix"
+        # Whatever is there is left from an interrupted run.
+        rm -rf "$prefix"
+        "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge nginx >&2
+    fi
+    add_programs "$prefix/sbin"
 }

@@ -5,6 +5,13 @@
 
 RACKS=(1 2)
 RACK_SIZE=12
+# The servers of a rack take these in turn, but the last, which speaks only IPMI.
+PROFILES=(dell hpe lenovo supermicro openbmc)
+IPMI_INDEX=$((RACK_SIZE - 1))
+# The BIOS that the servers come with, and the next.
+OLD_BIOS=2.4.1
+NEW_BIOS=2.5.0
+FLASHES_AT_ONCE=6
 
 # From here on, no program sees the user's cluster, home folder or proxy.
 isolate() {
@@ -26,6 +33,7 @@ choose_block() {
         if ! grep -Eq "^ *[0-9]+: [0-9A-F]*($pattern) " <<<"$sockets"; then
             net=127.$block control_port=$port api_port=$((port + 1)) link_port=$((port + 2))
             bmc_port=$((port + 3)) dhcp_port=$((port + 4)) tftp_port=$((port + 5)) http_port=$((port + 6))
+            ipmi_port=$((port + 7))
             return
         fi
     done
@@ -33,7 +41,7 @@ choose_block() {
 }
 
 simulator_config() {
-    local n bmcs index profiles=(dell hpe lenovo supermicro openbmc)
+    local n bmcs index
     echo "control: $net.0.1:$control_port"
     echo "racks:"
     for n in "${RACKS[@]}"; do
@@ -43,15 +51,17 @@ simulator_config() {
   servers: $RACK_SIZE
   $bmcs
   bmcPort: $bmc_port
+  ipmiPort: $ipmi_port
   hostRelay: $net.${n}2.1
   dhcpServer: $net.${n}2.2:$dhcp_port
   tftpPort: $tftp_port
   factory: {username: admin, password: factory-secret}
   overrides:
 END
-        for ((index = 0; index < RACK_SIZE; index++)); do
-            echo "    $index: {profile: ${profiles[index % ${#profiles[@]}]}}"
+        for ((index = 0; index < IPMI_INDEX; index++)); do
+            echo "    $index: {profile: ${PROFILES[index % ${#PROFILES[@]}]}, ipmi: false}"
         done
+        echo "    $IPMI_INDEX: {profile: ipmiOnly}"
     done
 }
 
@@ -67,7 +77,10 @@ END
 }
 
 manifests() {
-    local n finding
+    local n finding truth
+    # Only a BMC that leases its address shows the agent its MAC.
+    truth=$(simulator_get "/servers/demo-2/$IPMI_INDEX")
+    [[ $truth =~ \"bmcMac\":\"([0-9a-f:]+)\" ]] || die "the simulator gave no MAC for its IPMI-only BMC"
     cat <<END
 apiVersion: v1
 kind: Secret
@@ -78,6 +91,14 @@ stringData:
     - addressRange: $net.0.0/16
       protocol: Redfish
       port: $bmc_port
+      defaultCredentials: [{username: admin, password: factory-secret}]
+    - addressRange: $net.11.$((10 + IPMI_INDEX))
+      protocol: IPMI
+      port: $ipmi_port
+      defaultCredentials: [{username: admin, password: factory-secret}]
+    - macPrefix: "${BASH_REMATCH[1]}"
+      protocol: IPMI
+      port: $ipmi_port
       defaultCredentials: [{username: admin, password: factory-secret}]
 ---
 apiVersion: v1
@@ -107,6 +128,8 @@ spec:
   boot:
     cidrs: [$net.${n}2.0/24]
     pool: demo-$n-hosts
+  limits:
+    concurrentFlashes: $FLASHES_AT_ONCE
 END
     done
 }
@@ -117,10 +140,12 @@ simulator_settled() { grep -qsx ready "$dir/logs/simulator.log" || ! running sim
 start_simulator() {
     local _
     rackwright-sim assets "$dir/state/boot"
+    rackwright-sim firmware repository "$dir/state/simulator/repository" "bios=$OLD_BIOS" "bios=$NEW_BIOS" \
+        --vendor "$(IFS=, && echo "${PROFILES[*]}")"
     for _ in {1..5}; do
         choose_block
         simulator_config >"$dir/config/simulator.yaml"
-        start simulator rackwright-sim run --config "$dir/config/simulator.yaml" --dir "$dir/state/disks"
+        start simulator rackwright-sim run --config "$dir/config/simulator.yaml" --dir "$dir/state/simulator"
         poll simulator_settled || give_up "the simulator"
         if running simulator; then break; fi
     done
@@ -165,6 +190,8 @@ boot:
   dhcpPort: $dhcp_port
   tftpPort: $tftp_port
   httpPort: $http_port
+# Simulated BMCs flash and restart within a second.
+firmware: {pollSeconds: 1, settleSeconds: 2, verdictSeconds: 3}
 END
     start "agent-demo-$n" rackwright-agent --config "$dir/config/agent-demo-$n.yaml"
 }

@@ -26,7 +26,7 @@ poll() {
 
 give_up() {
     local name
-    kubectl --request-timeout=20s get racks,baremetalhosts >&2 2>/dev/null || true
+    kubectl --request-timeout=20s get racks,baremetalhosts,machines >&2 2>/dev/null || true
     for name in "${SERVICES[@]}" tour; do
         if [[ -s $dir/logs/$name.log ]]; then show_log "$name"; fi
     done
@@ -105,9 +105,17 @@ tour() {
     step "Installing an image with user data on $INSTALLS_PER_RACK hosts of each rack"
     install_hosts
     await "the other hosts" hosts_available $((SERVERS - ${#installed[@]}))
+
+    step "Reading a firmware catalogue, and asking for BIOS $NEW_BIOS on every model that it covers"
+    desire_firmware
+    step "Rolling that out to demo-1: a canary of each model, then the rest"
+    roll_out
     step "Done"
     echo
     lcmctl servers
+    echo
+    echo "Firmware, from lcmctl compliance:"
+    lcmctl compliance | tail -n 1
 }
 
 # The commands have no comments among them, which an interactive zsh would try to run.
@@ -130,6 +138,11 @@ Install a host:
 
 Wipe a host, which makes it available again:
     kubectl patch bmh ${installed[0]} --type merge -p '{"spec": {"image": null}}'
+
+See which firmware is behind and what it would take to update it, then update the Dells:
+    lcmctl compliance --behind
+    lcmctl rollout start --all --dry-run
+    lcmctl rollout start -l rackwright.dev/machine-type=${models[0]} --allow-reboot --wait
 
 $1
 END

@@ -14,6 +14,7 @@ use nix::{
     unistd::Pid,
 };
 use rackwright_e2e::{binary, netns, wait_until};
+use rackwright_sim::firmware::Component;
 
 /// Relative, and awkward for shells and YAML.
 const DIR: &str = "it's a demo";
@@ -149,17 +150,32 @@ fn a_detached_demo_can_be_used_stopped_and_started_again() {
     assert_eq!([" demo-1 ", " demo-2 "].map(|rack| servers.matches(rack).count()), [12, 12], "{servers}");
     refused(&mut user.demo(&detach), "a demo is running");
 
-    let with_user_data = |key: &str| {
+    let truth = || -> Vec<rackwright_sim::Truth> {
         let url = user.sh("printf %s \"${DEMO_IMAGE_URL%/images/*}/servers\"");
         let client: ureq::Agent = ureq::Agent::config_builder().proxy(None).build().into();
-        let all: Vec<rackwright_sim::Truth> = client.get(url).call().unwrap().body_mut().read_json().unwrap();
-        all.iter().filter(|server| server.user_data.as_ref().is_some_and(|data| data.contains(key))).count()
+        client.get(url).call().unwrap().body_mut().read_json().unwrap()
     };
-    wait_until("four hosts to boot with their user data", || with_user_data("#cloud-config") == 4);
+    wait_until("four hosts to boot with their user data", || {
+        truth().into_iter().filter_map(|it| it.user_data).filter(|it| it.contains("#cloud-config")).count()
+            == 4
+    });
+    let updated = |rack: &str| -> Vec<u32> {
+        let servers = truth().into_iter().filter(|it| it.rack == rack && !it.firmware.images.is_empty());
+        let checked = servers.inspect(|rackwright_sim::Truth { firmware, .. }| {
+            assert_eq!((firmware.images.len(), &*firmware.running[&Component::Bios]), (1, "2.5.0"));
+            assert_eq!(firmware.interruptions, []);
+        });
+        checked.map(|server| server.index).collect()
+    };
+    // The last of each rack speaks only IPMI.
+    assert_eq!([updated("demo-1"), updated("demo-2")], [(0..11).collect(), vec![]]);
+    assert!(shown.contains("Machines: 24 (11 current, 0 outdated, 11 drifted, 2 unknown)"), "{shown}");
 
     let suggestions = &shown[shown.find("Look around").unwrap()..];
     let commands: Vec<_> = suggestions.lines().filter(|line| line.starts_with("    ")).collect();
-    succeed(user.command("sh").arg("-ec").arg(commands.join("\n")));
+    let tried = succeed(user.command("sh").arg("-ec").arg(commands.join("\n")));
+    assert!(tried.contains("Machines: 24 selected, 11 to update"), "{tried}");
+    assert_eq!(updated("demo-2"), [0, 5, 10], "the Dells");
     wait_until("one install, one wipe and one power-on", || {
         (count(states, "provisioned"), count(states, "available")) == (4, 20)
             && count("kubectl get oob -o custom-columns=:.status.power", "On") == 5

@@ -76,7 +76,8 @@ async fn probe(agent: &Agent, endpoint: Endpoint) -> Result<Probe, Error> {
     rackwright_bmc::probe(Route { legacy_tls, ..endpoint.into() }).await
 }
 
-/// Returns the addresses at which something answers.
+/// Returns the addresses at which a BMC answers as its filter says. One that is starting may answer by IPMI
+/// before its Redfish is up.
 async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) -> Result<HashSet<IpAddr>> {
     // A BMC whose worker is content with it needs no second opinion.
     let content: Vec<_> = agent.fleet.records();
@@ -144,9 +145,9 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
     let admission = agent.fleet.admission().await;
     let mut ignored = Vec::new();
     for answer in answers {
-        answered.insert(answer.address);
         let reason = match matching(plan, &answer) {
             Ok((filter, seen)) => {
+                answered.insert(answer.address);
                 let moved = match shut_out {
                     Some((id, endpoint)) if endpoint == seen.endpoint => Some(id),
                     _ => moved(agent, &seen).await,

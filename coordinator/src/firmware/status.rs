@@ -148,7 +148,8 @@ fn flashing(site: &Site, install: &Install, flash: &Flash) -> Problem {
             let why = why.map(|why| format!("; {}", why.message)).unwrap_or_default();
             Problem::new("Staged", format!("it takes effect at the host's next boot{why}"))
         }
-        _ => Problem::new("Flashing", "the agent has it"),
+        Some(_) => Problem::new("Concluding", "the agent has said how it ended"),
+        None => Problem::new("Flashing", "the agent has it"),
     };
     Problem::new(&step.reason, format!("{} {}: {}", flash.package.name, flash.package.version, step.message))
 }

@@ -154,6 +154,16 @@ impl Flashing {
                 ("PoweringOff", "shutting the host down, as the package needs it off".into())
             }
             Stage::Sending => ("Sending", "sending the package to the BMC; do not cut the power".into()),
+            Stage::Following { .. }
+                if self.sent.as_ref().is_some_and(|sent| sent.said == Said::Completed) =>
+            {
+                (
+                    "Flashing",
+                    format!(
+                        "the BMC's task has ended; waiting to see whether it applies {component} by itself"
+                    ),
+                )
+            }
             Stage::Following { percent: Some(percent) } => {
                 ("Flashing", format!("the BMC is updating {component}: {percent}%; do not cut the power"))
             }

@@ -4,6 +4,7 @@
 
 use std::{
     collections::HashSet,
+    ffi::OsString,
     fs::{self, File},
     io::{self, Write},
     os::unix::fs::{DirBuilderExt, PermissionsExt},
@@ -25,6 +26,9 @@ const PLAN_VERSION: u16 = 1;
 const CACHE_BYTES: u64 = 1 << 20;
 /// The longest that a deferred write waits for another to share a sync with.
 const DEFERRAL: Duration = Duration::from_secs(2);
+
+/// The names and sizes of sled's files for large pages.
+type Blobs = HashSet<(OsString, u64)>;
 
 struct Change {
     key: String,
@@ -154,6 +158,7 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 
 /// Commits all waiting changes with one sync.
 fn write(db: &sled::Db, folder: &Path, changes: &mpsc::Receiver<Change>) {
+    let mut synced = Blobs::new();
     while let Ok(first) = changes.recv() {
         let (mut group, until) = (vec![first], Instant::now() + DEFERRAL);
         while group.last().is_some_and(|last| last.done.is_none())
@@ -163,14 +168,14 @@ fn write(db: &sled::Db, folder: &Path, changes: &mpsc::Receiver<Change>) {
             group.push(next);
         }
         group.extend(changes.try_iter());
-        let result = commit(db, folder, &group).map_err(|error| error.to_string());
+        let result = commit(db, folder, &group, &mut synced).map_err(|error| error.to_string());
         for done in group.into_iter().filter_map(|change| change.done) {
             let _ = done.send(result.clone());
         }
     }
 }
 
-fn commit(db: &sled::Db, folder: &Path, group: &[Change]) -> Result<()> {
+fn commit(db: &sled::Db, folder: &Path, group: &[Change], synced: &mut Blobs) -> Result<()> {
     let mut keys = HashSet::new();
     let latest: Vec<&Change> = group.iter().rev().filter(|change| keys.insert(&change.key)).collect();
     for Change { key, value, .. } in latest.into_iter().rev() {
@@ -181,17 +186,31 @@ fn commit(db: &sled::Db, folder: &Path, group: &[Change]) -> Result<()> {
     }
     db.flush()?;
     // sled's flush only starts the write-out, and pages that have grown large go to files of their own.
-    let blobs: Vec<_> = fs::read_dir(folder.join("blobs"))?.collect::<io::Result<_>>()?;
-    for blob in &blobs {
-        match File::open(blob.path()) {
+    *synced = sync_blobs(&folder.join("blobs"), synced)?;
+    Ok(File::open(folder.join("db"))?.sync_data()?)
+}
+
+/// Syncs the files that are new or have grown, and returns all. sled never rewrites one.
+fn sync_blobs(folder: &Path, synced: &Blobs) -> io::Result<Blobs> {
+    let mut found = Blobs::new();
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let sync = || {
+            let blob = (entry.file_name(), entry.metadata()?.len());
+            if !synced.contains(&blob) {
+                File::open(entry.path())?.sync_all()?;
+            }
+            io::Result::Ok(blob)
+        };
+        match sync() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            file => file?.sync_all()?,
+            blob => _ = found.insert(blob?),
         }
     }
-    if !blobs.is_empty() {
-        File::open(folder.join("blobs"))?.sync_all()?;
+    if !found.is_subset(synced) {
+        File::open(folder)?.sync_all()?;
     }
-    Ok(File::open(folder.join("db"))?.sync_data()?)
+    Ok(found)
 }
 
 #[cfg(test)]

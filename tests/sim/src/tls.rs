@@ -4,7 +4,11 @@ use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp, tz::Offset};
-use rustls::{ServerConfig, crypto::CryptoProvider, pki_types::PrivatePkcs8KeyDer};
+use rustls::{
+    ServerConfig,
+    crypto::{CryptoProvider, ring},
+    pki_types::PrivatePkcs8KeyDer,
+};
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::TcpStream,
@@ -15,10 +19,13 @@ use crate::{config::Tls, node::Node};
 
 pub fn self_signed(node: &Node) -> Result<TlsAcceptor> {
     #[allow(deprecated, reason = "ring lacks post-quantum key exchange, and so do BMCs")]
-    static PROVIDER: LazyLock<Arc<CryptoProvider>> =
-        LazyLock::new(|| Arc::new(rustls::crypto::ring::default_provider()));
+    static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
+        // OpenSSL takes the key share that a client offers. rustls would send each back for one of P-384.
+        let kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1];
+        Arc::new(CryptoProvider { kx_groups, ..ring::default_provider() })
+    });
     let name = node.read(|server| format!("bmc-{}.invalid", server.identity.bmc_mac.to_hex()));
-    let key = rcgen::KeyPair::generate()?;
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P384_SHA384)?;
     let mut params = rcgen::CertificateParams::new([name.clone()])?;
     params.distinguished_name.push(rcgen::DnType::CommonName, name);
     let real = Timestamp::now();

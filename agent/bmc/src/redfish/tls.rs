@@ -12,7 +12,11 @@ use rustls::{
         Resumption,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     },
-    crypto::{WebPkiSupportedAlgorithms, ring, verify_tls13_signature_with_raw_key},
+    crypto::{
+        WebPkiSupportedAlgorithms,
+        ring::{self, kx_group},
+        verify_tls13_signature_with_raw_key,
+    },
     pki_types::{CertificateDer, ServerName, UnixTime},
 };
 use tokio::net::TcpStream;
@@ -23,7 +27,9 @@ use crate::Error;
 /// One configuration serves all BMCs, because the pin is compared after the handshake.
 pub static CONFIG: LazyLock<Arc<ClientConfig>> = LazyLock::new(|| {
     #[allow(deprecated, reason = "it lacks post-quantum key exchange, and so do BMCs")]
-    let provider = ring::default_provider();
+    let mut provider = ring::default_provider();
+    // Cheapest first: every write takes a handshake, and P-384 costs both ends many times what X25519 does.
+    provider.kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
     let verifier = HoldsItsKey(provider.signature_verification_algorithms);
     let mut config = ClientConfig::builder_with_provider(Arc::new(provider))
         .with_safe_default_protocol_versions()
@@ -150,6 +156,13 @@ mod tests {
     use rcgen::PublicKeyData;
 
     use super::*;
+
+    #[test]
+    fn the_first_key_share_is_the_cheapest_and_no_curve_is_left_out() {
+        use rustls::NamedGroup::{X25519, secp256r1, secp384r1};
+        let offered: Vec<_> = CONFIG.crypto_provider().kx_groups.iter().map(|group| group.name()).collect();
+        assert_eq!(offered, [X25519, secp256r1, secp384r1]);
+    }
 
     #[test]
     fn the_key_is_found_and_no_damaged_certificate_panics() {

@@ -68,8 +68,13 @@ pub fn prepare(folder: &Folder, now: OffsetDateTime) -> Result<(), Error> {
     folder.write(SERVICE_ACCOUNT_PUBLIC_KEY, &kept_key(folder, SERVICE_ACCOUNT_KEY)?.public_key_pem())
 }
 
+/// With rcgen's default, P-384, the handshakes between the API server and etcd take seconds at each start.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
+}
+
 fn kept_key(folder: &Folder, name: &str) -> Result<KeyPair, Error> {
-    folder.keep(name, || Ok(KeyPair::generate()?.serialize_pem()), |pem| KeyPair::from_pem(pem).ok())
+    folder.keep(name, || Ok(new_key()?.serialize_pem()), |pem| KeyPair::from_pem(pem).ok())
 }
 
 impl Authority {
@@ -102,7 +107,7 @@ impl Authority {
             leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
             leaf.extended_key_usages = purposes.to_vec();
             leaf.use_authority_key_identifier_extension = true;
-            let leaf_key = KeyPair::generate()?;
+            let leaf_key = new_key()?;
             let certificate = leaf.signed_by(&leaf_key, &Issuer::from_params(&ca, &key))?;
             folder.write(file, &(certificate.pem() + &leaf_key.serialize_pem()))?;
         }

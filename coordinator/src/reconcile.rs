@@ -27,6 +27,8 @@ const WORKERS: usize = 16;
 const WRITES_AT_ONCE: usize = 8;
 /// Rounds of changes before a rack's Plan and statuses get their turn. A new server takes three.
 const ROUNDS: usize = 4;
+/// Between two turns of one piece of work, so that a burst of changes takes few.
+const REST: Duration = Duration::from_millis(100);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(30);
 /// After a start, agents have this long to notice and dial before their racks count as silent.
@@ -46,7 +48,7 @@ pub struct Tally {
 }
 
 pub async fn run(context: &Arc<Context>) -> Result<()> {
-    let (mut running, mut timers) = (JoinSet::new(), JoinSet::new());
+    let (mut running, mut resting, mut timers) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
     let mut pauses: HashMap<Work, Duration> = HashMap::new();
     let mut rounds = interval_at(Instant::now() + RECONNECT_GRACE, LOOK_AGAIN);
     let mut ticks = interval_at(Instant::now() + TICK, TICK);
@@ -58,7 +60,7 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
             }
             Some(ended) = running.join_next() => {
                 let (tally, work) = ended?;
-                context.queue.done(&work);
+                resting.spawn(after(REST, work.clone()));
                 if tally.error.is_none() && tally.overtaken == 0 {
                     pauses.remove(&work);
                     continue;
@@ -67,16 +69,19 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
                 if let Some(error) = tally.error {
                     tracing::warn!(?work, "{error}");
                 }
-                timers.spawn(async move {
-                    tokio::time::sleep(pause).await;
-                    work
-                });
+                timers.spawn(after(pause, work));
             }
+            Some(rested) = resting.join_next() => context.queue.done(&rested?),
             Some(due) = timers.join_next() => context.queue.add(due?),
             _ = ticks.tick() => context.world().fleet.restless().for_each(|work| context.queue.add(work)),
             _ = rounds.tick() => context.change(World::reconsider),
         }
     }
+}
+
+async fn after(pause: Duration, work: Work) -> Work {
+    tokio::time::sleep(pause).await;
+    work
 }
 
 async fn carry_out(context: &Context, work: &Work) -> Tally {

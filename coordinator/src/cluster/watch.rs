@@ -3,7 +3,7 @@
 use std::{pin::pin, time::Duration};
 
 use anyhow::{Result, bail};
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use k8s_openapi::{
     api::core::v1::Secret,
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd,
@@ -35,21 +35,23 @@ const RETRY: Duration = Duration::from_secs(2);
 const RECHECK_OFF: Duration = Duration::from_secs(60);
 
 pub async fn watch(context: &Context) -> Result<()> {
-    tokio::select! {
-        result = while_ours::<Rack>(context) => result,
-        result = while_ours::<Oob>(context) => result,
-        result = while_ours::<BareMetalHost>(context) => result,
-        result = while_ours::<AddressPool>(context) => result,
-        result = while_ours::<BaseboardManagement>(context) => result,
-        result = while_ours::<BmcJob>(context) => result,
-        result = while_ours::<BmcTask>(context) => result,
-        result = while_ours::<Machine>(context) => result,
-        result = while_ours::<MachineType>(context) => result,
-        result = while_ours::<FirmwareCatalog>(context) => result,
-        result = while_ours::<FirmwarePackage>(context) => result,
-        result = while_ours::<FirmwareRollout>(context) => result,
-        result = follow::<Secret>(context, watcher::Config::default().fields(OTHER_SECRETS)) => result,
-    }
+    // Unlike `select!`, this polls only the watch that has news.
+    let mut watches = FuturesUnordered::from_iter([
+        while_ours::<Rack>(context).boxed(),
+        while_ours::<Oob>(context).boxed(),
+        while_ours::<BareMetalHost>(context).boxed(),
+        while_ours::<AddressPool>(context).boxed(),
+        while_ours::<BaseboardManagement>(context).boxed(),
+        while_ours::<BmcJob>(context).boxed(),
+        while_ours::<BmcTask>(context).boxed(),
+        while_ours::<Machine>(context).boxed(),
+        while_ours::<MachineType>(context).boxed(),
+        while_ours::<FirmwareCatalog>(context).boxed(),
+        while_ours::<FirmwarePackage>(context).boxed(),
+        while_ours::<FirmwareRollout>(context).boxed(),
+        follow::<Secret>(context, watcher::Config::default().fields(OTHER_SECRETS)).boxed(),
+    ]);
+    watches.select_next_some().await
 }
 
 /// Follows a kind for as long as its CRD is Rackwright's.

@@ -8,6 +8,7 @@
 //! the bytes of a version change.
 
 pub mod bmc;
+pub mod boot;
 pub mod codec;
 pub mod console;
 pub mod filters;

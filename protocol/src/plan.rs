@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     BmcId, Mac, OperationId, ServerId, UnixTime,
     bmc::{BootMode, Credentials, Endpoint, Fingerprint, Led, Protocol},
+    boot::{Handover, Interface},
     filters::Filters,
     firmware,
     hardware::Identity,
@@ -56,6 +57,12 @@ pub struct Plan {
     pub bmc_leases: Option<LeaseRange>,
     /// Where the agent answers hosts.
     pub boot_cidrs: Vec<Ipv4Net>,
+    /// Where another server gives out the addresses, and the agent only says what to boot.
+    pub proxy_cidrs: Vec<Ipv4Net>,
+    /// The addresses that the agent leases to unknown hosts by itself.
+    pub host_leases: Vec<LeaseRange>,
+    /// In the order of their MACs, which differ.
+    pub interfaces: Vec<Interface>,
     pub limits: Limits,
     /// Disable a BMC's factory accounts once its own is in its Secret.
     pub disable_factory_accounts: bool,
@@ -202,12 +209,24 @@ pub struct Reset {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Reservation {
+pub struct Assignment {
     pub address: Ipv4Addr,
     pub subnet: Subnet,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reservation {
+    /// `None` where another server gives the host its address.
+    pub assignment: Option<Assignment>,
     pub hostname: String,
     /// The NIC that gets the address. Without it any of the server's does.
     pub mac: Option<Mac>,
+}
+
+impl ServerPlan {
+    pub fn assignment(&self) -> Option<&Assignment> {
+        self.reservation.as_ref()?.assignment.as_ref()
+    }
 }
 
 /// The authority to change a server's disk, once.
@@ -237,6 +256,15 @@ pub enum Work {
     Release,
     /// Drop the operation, unless the installer is already writing.
     Abort,
+    Handover(Box<Handover>),
+    /// Drop a handover, even if its installer is writing.
+    GiveUp,
+}
+
+impl Work {
+    pub fn is_withdrawal(&self) -> bool {
+        matches!(self, Self::Abort | Self::GiveUp)
+    }
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ use crate::{
     text,
 };
 
-/// The most endpoints listed in [`RackReport::ignored`].
+/// The most endpoints listed in [`RackReport::ignored`], and the most clients in the list beside it.
 pub const MAX_IGNORED: usize = 64;
 
 /// The first Report of a connection has every BMC; later ones have those that changed.
@@ -38,6 +38,18 @@ pub struct RackReport {
     pub unresolved: Vec<(Target, Problem)>,
     /// Endpoints that answered the sweep and get no login.
     pub ignored: Vec<Ignored>,
+    /// DHCP clients that got no answer.
+    pub ignored_clients: Vec<IgnoredClient>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct IgnoredClient {
+    pub mac: Mac,
+    /// Where it asked: an interface or a relay.
+    pub via: String,
+    pub why: Problem,
+    /// When it was first ignored for this reason.
+    pub since: UnixTime,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use rackwright_protocol::{
     BmcId, Mac, OperationId, Secret, ServerId, Uuid,
     bmc::*,
+    boot::{Arch, Artifacts, Handover, Interface, InterfaceBoot},
     codec::{self, Channel},
     filters::*,
     firmware::{
@@ -102,12 +103,45 @@ fn firmware_facts() -> Facts {
     }
 }
 
+fn handover(arch: Arch) -> Work {
+    Work::Handover(Box::new(Handover {
+        system: "system".into(),
+        arch,
+        artifacts: Artifacts {
+            base: "base".into(),
+            kernel: "kernel".into(),
+            initrd: "initrd".into(),
+            others: vec!["other".into()],
+            checksums: "checksums".into(),
+            edition: "edition".into(),
+        },
+        arguments: vec!["argument".into()],
+        config: "config".into(),
+        base_config: some("under"),
+    }))
+}
+
 /// Every field has a value of its own and every variant occurs, so that no reordering goes unseen.
 fn plan() -> Plan {
     let subnet = Subnet {
         network: "198.51.100.0/24".parse().unwrap(),
         gateway: Some([198, 51, 100, 1].into()),
         dns: vec![[198, 51, 100, 2].into()],
+    };
+    let assignment = Assignment { address: [198, 51, 100, 9].into(), subnet: subnet.clone() };
+    let interfaces = [InterfaceBoot::Nothing, InterfaceBoot::Disk, InterfaceBoot::Script("script".into())]
+        .map(|boot| Interface {
+            mac: MAC,
+            assignment: Some(assignment.clone()),
+            hostname: some("nic"),
+            lease_seconds: Some(33),
+            boot,
+        });
+    let host_leases = LeaseRange {
+        subnet: subnet.clone(),
+        first: [198, 51, 100, 34].into(),
+        last: [198, 51, 100, 35].into(),
+        excluded: vec![],
     };
     let hints = RootDeviceHints {
         device_name: some("name"),
@@ -140,8 +174,7 @@ fn plan() -> Plan {
         led: Some(led),
         task: None,
         reservation: Some(Reservation {
-            address: [198, 51, 100, 9].into(),
-            subnet: subnet.clone(),
+            assignment: Some(assignment.clone()),
             hostname: "web".into(),
             mac: Some(MAC),
         }),
@@ -165,6 +198,9 @@ fn plan() -> Plan {
         (Work::Clean { hints }, BootMode::Legacy, PowerWish::Off { grace_seconds: 300 }, Led::Off),
         (Work::Release, BootMode::Uefi, PowerWish::On, Led::Blinking),
         (Work::Abort, BootMode::Uefi, PowerWish::On, Led::Blinking),
+        (handover(Arch::X86_64), BootMode::Uefi, PowerWish::On, Led::Blinking),
+        (handover(Arch::Arm64), BootMode::Uefi, PowerWish::On, Led::Blinking),
+        (Work::GiveUp, BootMode::Uefi, PowerWish::On, Led::Blinking),
     ];
     let devices = [Device::Network, Device::Disk, Device::Setup, Device::Cdrom, Device::Safe];
     let actions = [
@@ -204,6 +240,9 @@ fn plan() -> Plan {
             entries: vec![filter],
             ntp_servers: vec!["ntp".into()],
         },
+        proxy_cidrs: vec!["203.0.113.0/24".parse().unwrap()],
+        host_leases: vec![host_leases],
+        interfaces: interfaces.into(),
         bmc_leases: Some(LeaseRange {
             subnet: subnet.clone(),
             first: [192, 0, 2, 100].into(),
@@ -300,6 +339,12 @@ fn report() -> Report {
     };
     Report {
         rack: RackReport {
+            ignored_clients: vec![IgnoredClient {
+                mac: MAC,
+                via: "via".into(),
+                why: Problem::new("Why", "why"),
+                since: 36,
+            }],
             accepted: Some(STAMP),
             converged: Some(299),
             problems: vec![problem("Rack")],

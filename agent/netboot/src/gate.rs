@@ -31,11 +31,19 @@ pub enum Client {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Admission {
-    pub address: Ipv4Addr,
-    pub subnet: Subnet,
+    /// `None` for a host that has its address from elsewhere.
+    pub assignment: Option<Assignment>,
+    /// In place of the usual length of a lease.
+    pub lease_seconds: Option<u32>,
     /// Left out of replies unless it is a valid DNS name.
     pub hostname: Option<String>,
     pub boot: Boot,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Assignment {
+    pub address: Ipv4Addr,
+    pub subnet: Subnet,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -46,6 +54,8 @@ pub enum Boot {
     Disk,
     /// iPXE and the installer. The token is at most 128 of `A-Z a-z 0-9 - _ .`.
     Installer { token: String },
+    /// iPXE, and this script as it is.
+    Script(String),
 }
 
 impl fmt::Debug for Boot {
@@ -54,6 +64,7 @@ impl fmt::Debug for Boot {
             Self::Nothing => "Nothing",
             Self::Disk => "Disk",
             Self::Installer { .. } => "Installer",
+            Self::Script(_) => "Script",
         })
     }
 }

@@ -19,7 +19,7 @@ mod udp;
 
 pub use assets::missing_assets;
 pub use dhcp::{Lease, LeaseStore};
-pub use gate::{Admission, Boot, Client, Gate};
+pub use gate::{Admission, Assignment, Boot, Client, Gate};
 pub use http::Peer;
 pub use scope::{DynamicRange, Scope, Subnet};
 pub use server::{Config, Error, HttpServer, Server};

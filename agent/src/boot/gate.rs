@@ -7,7 +7,7 @@ use rackwright_protocol::{
     Mac, Secret, Uuid,
     bmc::Fingerprint,
     hardware::same_uuid,
-    plan::{Operation, Plan, ServerPlan, Work},
+    plan::{Assignment, Operation, Plan, ServerPlan, Work},
 };
 
 use super::Served;
@@ -76,10 +76,9 @@ pub fn same(a: &str, b: &str) -> bool {
 fn admit(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Option<Admission> {
     let order = match *client {
         Client::Dhcp { mac, uuid } => identify(plan, records, mac, uuid)?,
-        Client::Address(address) => plan
-            .servers
-            .iter()
-            .find(|order| order.reservation.as_ref().is_some_and(|own| own.address == address))?,
+        Client::Address(address) => {
+            plan.servers.iter().find(|order| order.assignment().is_some_and(|own| own.address == address))?
+        }
     };
     let reservation = order.reservation.as_ref()?;
     let server = records
@@ -87,14 +86,18 @@ fn admit(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Option<Adm
         .find(|record| record.id == order.id.bmc)
         .and_then(|record| record.server(order.id.slot));
     Some(Admission {
-        address: reservation.address,
-        subnet: super::subnet(&reservation.subnet),
+        assignment: reservation.assignment.as_ref().map(assignment),
+        lease_seconds: None,
         hostname: Some(reservation.hostname.clone()),
         boot: match server.and_then(|server| bootable(order, server)) {
             Some(Bootable::Installer(token)) => Boot::Installer { token: token.expose().clone() },
             Some(Bootable::Media) | None => Boot::Disk,
         },
     })
+}
+
+fn assignment(planned: &Assignment) -> rackwright_netboot::Assignment {
+    rackwright_netboot::Assignment { address: planned.address, subnet: super::subnet(&planned.subnet) }
 }
 
 /// The operation under which this server may boot the installer and begin to write, right now.
@@ -195,8 +198,7 @@ pub(super) mod tests {
             installed: None,
             firmware: None,
             reservation: Some(Reservation {
-                address: [192, 0, 2, number].into(),
-                subnet,
+                assignment: Some(Assignment { address: [192, 0, 2, number].into(), subnet }),
                 hostname: "a".into(),
                 mac: None,
             }),
@@ -229,7 +231,7 @@ pub(super) mod tests {
         change(&mut first_order, &mut first.servers[0]);
         let plan = Plan { servers: vec![first_order, second_order], ..Plan::default() };
         admit(&plan, &[first.into(), second.into()], &client)
-            .map(|admission| (admission.address.octets()[3], admission.boot))
+            .map(|admission| (admission.assignment.unwrap().address.octets()[3], admission.boot))
     }
 
     fn dhcp(nic: u8, machine: Option<u8>) -> Client {

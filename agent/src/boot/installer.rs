@@ -24,7 +24,7 @@ const PERCENT_STEP: u8 = 25;
 
 pub fn introduce(server: &mut ServerRecord, order: &ServerPlan, who: &Introduction) -> Result<(), Refusal> {
     authority(order, server).ok_or(WITHDRAWN)?;
-    let address = order.reservation.as_ref().map(|reservation| reservation.address);
+    let address = order.assignment().map(|assignment| assignment.address);
     let installer = Some(Installer { run: who.run, mac: who.mac, address });
     server.running.as_mut().ok_or(WITHDRAWN)?.stage = Stage::Booting { seen_on: true, installer };
     Ok(())

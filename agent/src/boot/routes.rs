@@ -67,7 +67,7 @@ async fn job(
             config_drive: config_drive.clone(),
         },
         Work::Clean { hints } => Job::Clean { hints: hints.clone(), disk: server.disk },
-        Work::Release | Work::Abort => return Err(refuse(WITHDRAWN)),
+        Work::Release | Work::Abort | Work::Handover(_) | Work::GiveUp => return Err(refuse(WITHDRAWN)),
     };
     let order = order.clone();
     change(&agent, id, token, move |server| installer::introduce(server, &order, &who)).await?;

@@ -25,6 +25,7 @@ impl Reporter {
         let current: BTreeMap<_, _> = records.iter().map(|record| (record.id, record.clone())).collect();
         let converged = notes.accepted.filter(|_| is_converged(plan, &current)).map(|stamp| stamp.generation);
         let rack = RackReport {
+            ignored_clients: Vec::new(),
             accepted: notes.accepted,
             converged: converged.or(self.rack.as_ref().and_then(|rack| rack.converged)),
             problems: notes.boot_problem.iter().chain(&notes.discovery_problem).cloned().collect(),

@@ -89,7 +89,7 @@ fn start(server: &mut ServerRecord, order: &Operation, at: &Situation) {
                 "the operation was given to an agent whose store is gone, so how far it got is unknown";
             return server.finish(order.id, failed("OutcomeUnknown", message, true));
         }
-        Work::Abort => return server.finish(order.id, Outcome::Cancelled),
+        Work::Abort | Work::GiveUp | Work::Handover(_) => return server.finish(order.id, Outcome::Cancelled),
         Work::Install { image, .. } => Kind::Install(image.clone()),
         Work::Clean { .. } => Kind::Clean,
         Work::Release => Kind::Release,

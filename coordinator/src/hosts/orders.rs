@@ -3,7 +3,7 @@
 use rackwright_api::BareMetalHost;
 use rackwright_protocol::{
     bmc::{BootMode, Credentials},
-    plan::{Declaration, Operation, Reservation, Work},
+    plan::{Assignment, Declaration, Operation, Reservation, Work},
     report::{Installed, Problem},
 };
 
@@ -53,8 +53,7 @@ pub fn reservation(scene: &Scene, host: &Host) -> Option<Reservation> {
     }
     let mac = host.boot_mac().or(record.mac.filter(|_| !record.is_running()));
     Some(Reservation {
-        address,
-        subnet: Layout::of(&pool.spec).ok()?.subnet,
+        assignment: Some(Assignment { address, subnet: Layout::of(&pool.spec).ok()?.subnet }),
         hostname: host.name.clone(),
         mac,
     })

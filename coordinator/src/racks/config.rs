@@ -30,6 +30,8 @@ pub struct Config {
     pub legacy_tls: Vec<IpAddr>,
     pub bmc_leases: Option<LeaseRange>,
     pub boot_cidrs: Vec<Ipv4Net>,
+    pub proxy_cidrs: Vec<Ipv4Net>,
+    pub host_leases: Vec<LeaseRange>,
     /// The name of the pool for hosts, if it can be used.
     pub boot_pool: Result<String, Problem>,
     pub limits: Limits,
@@ -81,6 +83,8 @@ impl Config {
             legacy_tls,
             bmc_leases,
             boot_cidrs,
+            proxy_cidrs: Vec::new(),
+            host_leases: Vec::new(),
             boot_pool,
             limits: Limits {
                 scans: or(limits.concurrent_scans, defaults.scans),

@@ -9,7 +9,7 @@ use super::{
     reply::{self, Answer, Settings},
     request::Kind,
 };
-use crate::{Admission, Boot, Client, Gate, Scope};
+use crate::{Admission, Assignment, Boot, Client, Gate, Scope};
 
 /// A DHCP server without sockets, clock or disk.
 pub struct Responder {
@@ -78,7 +78,8 @@ impl Responder {
         links: &[Link],
         admission: &Admission,
     ) -> Result<Outcome, Ignored> {
-        let Admission { address, ref subnet, ref hostname, ref boot } = *admission;
+        let Admission { assignment, hostname, boot, .. } = admission;
+        let Assignment { address, ref subnet } = *assignment.as_ref().ok_or(Ignored::Unknown)?;
         let boots = *boot != Boot::Nothing;
         let link = *links
             .iter()

@@ -57,6 +57,7 @@ async fn boot_script(
     match &admission.boot {
         Boot::Nothing => refuse(peer),
         Boot::Disk => script::DISK.into_response(),
+        Boot::Script(script) => script.clone().into_response(),
         Boot::Installer { token } => match script::installer(peer.local, mac, token, &admission) {
             Some(script) => script.into_response(),
             None => {

@@ -29,6 +29,7 @@ pub fn installer(server: SocketAddr, mac: Mac, token: &str, host: &Admission) ->
     if !(1..=MAX_TOKEN).contains(&token.len()) || !token.bytes().all(plain) {
         return None;
     }
+    let host = host.assignment.as_ref()?;
     let arguments = BootArgs {
         url: format!("http://{server}/install/{token}"),
         mac,

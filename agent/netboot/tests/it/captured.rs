@@ -40,7 +40,8 @@ impl Gate for Recorded {
         assert!(uuid.is_none_or(|uuid| uuid == HOST_UUID), "{uuid:?}");
         let last = [0, 156, 157, 0, 160, 161][usize::from(mac.0[5])];
         let address = [10, 77, 0, last].into();
-        Some(Admission { address, subnet: subnet("10.77.0"), hostname: None, boot: installer() })
+        let assignment = Some(rackwright_netboot::Assignment { address, subnet: subnet("10.77.0") });
+        Some(Admission { assignment, lease_seconds: None, hostname: None, boot: installer() })
     }
 }
 

@@ -205,7 +205,9 @@ fn an_address_that_leaves_the_range_goes_to_its_host_only_after_the_lease() {
     let mut scope = scope("192.0.2", "192.0.2");
     scope.dynamic.as_mut().unwrap().excluded.push(address);
     rack.responder.set_scope(&scope);
-    rack.gate.edit(|host| (host.address, host.subnet) = (address, subnet("192.0.2")));
+    rack.gate.edit(|host| {
+        host.assignment = Some(rackwright_netboot::Assignment { address: address, subnet: subnet("192.0.2") })
+    });
 
     let (host, renewal) = (Packet::new(Discover, HOST), Packet::new(Request, bmc(1)).ciaddr("192.0.2.100"));
     assert_eq!(rack.broadcast(OOB, &host), Err(Ignored::AddressLeased(address)));

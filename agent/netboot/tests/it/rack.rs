@@ -4,7 +4,7 @@ use std::{io, net::Ipv4Addr, sync::Mutex};
 
 use futures::{FutureExt, future::BoxFuture};
 use rackwright_netboot::{
-    Admission, Boot, Client, DynamicRange, Gate, Lease, LeaseStore, Scope, Subnet,
+    Admission, Assignment, Boot, Client, DynamicRange, Gate, Lease, LeaseStore, Scope, Subnet,
     dhcp::{Arrival, Ignored, Outcome, Request, Responder},
 };
 use rackwright_protocol::{Mac, UnixTime, Uuid};
@@ -44,7 +44,8 @@ impl OneHost {
     pub fn new(prefix: &str) -> Self {
         let address = ip(&format!("{prefix}.10"));
         let hostname = Some("node-1".into());
-        Self(Mutex::new(Admission { address, subnet: subnet(prefix), hostname, boot: installer() }))
+        let assignment = Some(Assignment { address, subnet: subnet(prefix) });
+        Self(Mutex::new(Admission { assignment, lease_seconds: None, hostname, boot: installer() }))
     }
 
     pub fn edit(&self, change: impl FnOnce(&mut Admission)) {
@@ -57,7 +58,7 @@ impl Gate for OneHost {
         let host = self.0.lock().unwrap().clone();
         let known = match *client {
             Client::Dhcp { mac, uuid } => mac == HOST || uuid == Some(HOST_UUID),
-            Client::Address(address) => address == host.address,
+            Client::Address(address) => host.assignment.as_ref().is_some_and(|own| own.address == address),
         };
         known.then_some(host)
     }

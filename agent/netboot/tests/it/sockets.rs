@@ -80,7 +80,7 @@ impl Running {
 
     /// curl cannot choose its TFTP source address, so the host moves to the one that curl has.
     async fn tftp(&self, file: &str, options: &[&str]) -> Result<Vec<u8>, String> {
-        self.gate.edit(|host| host.address = ip("127.0.0.1"));
+        self.gate.edit(|host| host.assignment.as_mut().unwrap().address = ip("127.0.0.1"));
         curl("127.0.0.1", &format!("tftp://127.0.0.2:{}/{file}", self.config.tftp_port), options).await
     }
 

@@ -3,24 +3,49 @@
 
 use std::path::Path;
 
-use rackwright_protocol::bmc::BootMode;
+use rackwright_protocol::{bmc::BootMode, boot::Arch};
 
 pub const BIOS_IPXE: &str = "x86_64/undionly.kpxe";
 pub const UEFI_IPXE: &str = "x86_64/snponly.efi";
+pub const ARM64_IPXE: &str = "arm64/snponly.efi";
 pub const KERNEL: &str = "x86_64/vmlinuz";
 pub const INITRD: &str = "x86_64/initrd";
+pub const IPXE: [&str; 3] = [BIOS_IPXE, UEFI_IPXE, ARM64_IPXE];
 
-pub fn ipxe(mode: BootMode) -> &'static str {
-    match mode {
-        BootMode::Legacy => BIOS_IPXE,
-        BootMode::Uefi => UEFI_IPXE,
+/// arm64 has no BIOS.
+pub fn ipxe(arch: Arch, mode: BootMode) -> &'static str {
+    match (arch, mode) {
+        (Arch::X86_64, BootMode::Legacy) => BIOS_IPXE,
+        (Arch::X86_64, BootMode::Uefi) => UEFI_IPXE,
+        (Arch::Arm64, _) => ARM64_IPXE,
     }
 }
 
-/// The files that an install in this mode needs and that are absent or empty.
+/// The kernel and the initrd.
+pub fn installer(arch: Arch) -> [&'static str; 2] {
+    match arch {
+        Arch::X86_64 => ["x86_64/vmlinuz", "x86_64/initrd"],
+        Arch::Arm64 => ["arm64/vmlinuz", "arm64/initrd"],
+    }
+}
+
+fn is_missing(assets: &Path, name: &str) -> bool {
+    !assets.join(name).metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
+}
+
+/// The iPXE that such a host loads, if it is absent or empty.
+pub fn missing_ipxe(assets: &Path, arch: Arch, mode: BootMode) -> Option<&'static str> {
+    Some(ipxe(arch, mode)).filter(|name| is_missing(assets, name))
+}
+
+/// The files that an install in this mode needs and that are absent or empty. A host's architecture
+/// is not known until it boots, so a whole set for either will do.
 pub fn missing_assets(assets: &Path, mode: BootMode) -> Vec<&'static str> {
-    let present = |name| assets.join(name).metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
-    [ipxe(mode), KERNEL, INITRD].into_iter().filter(|name| !present(*name)).collect()
+    let missing = |arch| -> Vec<_> {
+        let needed = [ipxe(arch, mode)].into_iter().chain(installer(arch));
+        needed.filter(|name| is_missing(assets, name)).collect()
+    };
+    if mode == BootMode::Uefi && missing(Arch::Arm64).is_empty() { vec![] } else { missing(Arch::X86_64) }
 }
 
 #[cfg(test)]
@@ -32,11 +57,23 @@ mod tests {
     #[test]
     fn each_mode_needs_its_own_ipxe_and_an_empty_file_is_missing() {
         let dir = tempfile::tempdir().unwrap();
-        fs::create_dir(dir.path().join("x86_64")).unwrap();
-        for (name, content) in [(UEFI_IPXE, "x"), (KERNEL, "x"), (INITRD, "")] {
-            fs::write(dir.path().join(name), content).unwrap();
+        let write = |name: &str, content| {
+            let path = dir.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        };
+        let [kernel, initrd] = installer(Arch::X86_64);
+        for (name, content) in [(UEFI_IPXE, "x"), (kernel, "x"), (initrd, "")] {
+            write(name, content);
         }
-        assert_eq!(missing_assets(dir.path(), BootMode::Uefi), [INITRD]);
-        assert_eq!(missing_assets(dir.path(), BootMode::Legacy), [BIOS_IPXE, INITRD]);
+        assert_eq!(missing_assets(dir.path(), BootMode::Uefi), [initrd]);
+        assert_eq!(missing_ipxe(dir.path(), Arch::X86_64, BootMode::Uefi), None);
+        assert_eq!(missing_ipxe(dir.path(), Arch::Arm64, BootMode::Uefi), Some(ARM64_IPXE));
+
+        for name in installer(Arch::Arm64).into_iter().chain([ARM64_IPXE]) {
+            write(name, "x");
+        }
+        assert!(missing_assets(dir.path(), BootMode::Uefi).is_empty());
+        assert_eq!(missing_assets(dir.path(), BootMode::Legacy), [BIOS_IPXE, initrd]);
     }
 }

@@ -17,7 +17,7 @@ mod server;
 pub mod tftp;
 mod udp;
 
-pub use assets::missing_assets;
+pub use assets::{missing_assets, missing_ipxe};
 pub use dhcp::{Lease, LeaseStore};
 pub use gate::{Admission, Assignment, Boot, Client, Gate};
 pub use http::Peer;

@@ -110,6 +110,15 @@ pub struct BootNetwork {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub pool: Option<String>,
+    /// AddressPools, for this rack alone and within `cidrs`, that unknown hosts lease their addresses
+    /// from. They get no boot file. Without one, unknown hosts get no answer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), inner(length(min = 1, max = 253)))]
+    pub dynamic_pools: Vec<String>,
+    /// Where another DHCP server gives out the addresses, and the agent only tells its hosts what to boot.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub proxy_cidrs: Vec<Ipv4Cidr>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -166,6 +175,9 @@ pub struct RackStatus {
     /// Up to 64 endpoints that answered the sweep and get no login attempt.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignored_endpoints: Vec<IgnoredEndpoint>,
+    /// Up to 64 DHCP clients that got no answer in the last hour, and why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored_clients: Vec<IgnoredClient>,
     /// Connected and Ready.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
@@ -198,4 +210,16 @@ pub struct IgnoredEndpoint {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mac: Option<String>,
     pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct IgnoredClient {
+    pub mac: String,
+    /// The agent's interface, or the relay, through which it asked.
+    pub via: String,
+    pub reason: String,
+    /// The cause and the remedy.
+    pub message: String,
+    /// When it was first ignored for this reason.
+    pub since: Time,
 }

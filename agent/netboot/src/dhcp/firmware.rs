@@ -59,5 +59,5 @@ pub(super) fn next_stage(request: &Request) -> Result<Option<Stage>, Ignored> {
     // loading it does not loop.
     let lacks = |feature| request.options.nested(option::IPXE, feature).is_none();
     let stunted = request.options.get(option::IPXE).is_some() && (lacks(HTTP) || lacks(kernel_format));
-    Ok(Some(if is_ipxe(request) && !stunted { Stage::Script } else { Stage::Ipxe(assets::ipxe(mode)) }))
+    Ok(Some(if is_ipxe(request) && !stunted { Stage::Script } else { Stage::Ipxe(assets::ipxe(rackwright_protocol::boot::Arch::X86_64, mode)) }))
 }

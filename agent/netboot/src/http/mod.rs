@@ -46,6 +46,8 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 pub struct Peer {
     pub remote: SocketAddr,
     pub local: SocketAddr,
+    /// Whom to ask the gate about. On a proxy network that is the MAC which was seen to have `remote`.
+    pub client: Client,
 }
 
 fn admit(gate: &dyn Gate, remote: SocketAddr) -> Option<Admission> {
@@ -102,7 +104,8 @@ pub async fn serve(
 }
 
 async fn converse(stream: TcpStream, remote: SocketAddr, router: Router) -> io::Result<()> {
-    let peer = Peer { remote, local: stream.local_addr()? };
+    let IpAddr::V4(address) = remote.ip() else { return Ok(()) };
+    let peer = Peer { remote, local: stream.local_addr()?, client: Client::Address(address) };
     let socket = SockRef::from(&stream);
     socket.set_tcp_nodelay(true)?;
     socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(PROBE_AFTER))?;

@@ -1,18 +1,18 @@
-//! Runs each [`Transfer`] on a socket of its own.
+//! Admits requests, and starts a [`Transfer`] for each.
 
 use std::{
     convert::Infallible,
     io,
     net::{Ipv4Addr, SocketAddrV4},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
     time::Instant,
 };
 
-use tokio::{net::UdpSocket, task::JoinSet, time::timeout_at};
-use tracing::{debug, warn};
+use tokio::task::JoinSet;
+use tracing::debug;
 
-use super::{Ended, ReadRequest, Refusal, Transfer};
+use super::{Ended, ReadRequest, Refusal, Transfer, connection::Connection, files::Files};
 use crate::{
     Boot, Client, Error, Gate,
     udp::{Datagram, Socket},
@@ -22,10 +22,9 @@ use crate::{
 const MAX_REQUEST: usize = 512;
 const MAX_TRANSFERS: usize = 256;
 const MAX_TRANSFERS_PER_HOST: usize = 8;
-/// Each transfer holds its file in memory, which also keeps it whole while the assets are rebuilt.
-const MAX_FILE: u64 = 4 << 20;
 
 pub async fn serve(socket: Socket, gate: Arc<dyn Gate>, assets: PathBuf) -> Result<Infallible, Error> {
+    let files = Arc::new(Files::new(assets));
     let mut transfers = JoinSet::new();
     // One entry for each transfer.
     let mut hosts: Vec<Ipv4Addr> = Vec::new();
@@ -63,9 +62,9 @@ pub async fn serve(socket: Socket, gate: Arc<dyn Gate>, assets: PathBuf) -> Resu
             }
             Ok(request) => {
                 hosts.push(host);
-                let path = assets.join(request.file);
+                let files = files.clone();
                 transfers.spawn(async move {
-                    let outcome = send_file(local, peer, request, &path).await;
+                    let outcome = send_file(local, peer, request, &files).await;
                     debug!(%peer, file = request.file, ?outcome, "TFTP transfer ended");
                     host
                 });
@@ -78,43 +77,11 @@ async fn send_file(
     local: Ipv4Addr,
     peer: SocketAddrV4,
     request: ReadRequest,
-    path: &Path,
+    files: &Files,
 ) -> io::Result<Ended> {
-    let socket = UdpSocket::bind((local, 0)).await?;
-    socket.connect(peer).await?;
-    let content = match read(path).await {
-        Ok(content) => content,
-        Err(error) => {
-            warn!(path = %path.display(), %error, "cannot read iPXE; run `lcmctl boot-assets build`");
-            socket.send(&Refusal::NotFound.to_packet()).await?;
-            return Err(error);
-        }
-    };
-
-    let mut transfer = Transfer::new(Instant::now(), &request, content);
-    let mut outgoing = Vec::new();
-    // Only the opcode and the block number matter.
-    let mut incoming = [0; 4];
-    loop {
-        while transfer.poll_transmit(&mut outgoing) {
-            socket.send(&outgoing).await?;
-        }
-        let received = timeout_at(transfer.deadline().into(), socket.recv(&mut incoming)).await;
-        let now = Instant::now();
-        let ended = match received {
-            Ok(length) => transfer.handle_packet(now, &incoming[..length?]),
-            Err(_) => None,
-        };
-        // Also after a packet, so that a stream of junk cannot hold the deadline off.
-        if let Some(ended) = ended.or_else(|| transfer.handle_timeout(now)) {
-            return Ok(ended);
-        }
+    let connection = Connection::open(local, peer).await?;
+    match files.read(request.file).await {
+        Some(content) => connection.run(Transfer::new(Instant::now(), &request, content)).await,
+        None => connection.refuse(Refusal::NotFound).await,
     }
-}
-
-async fn read(path: &Path) -> io::Result<Vec<u8>> {
-    if tokio::fs::metadata(path).await?.len() > MAX_FILE {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE >> 20)));
-    }
-    tokio::fs::read(path).await
 }

@@ -1,7 +1,9 @@
 //! Read-only TFTP (RFC 1350) with `blksize`, `tsize` and `windowsize` (RFC 2347 to 2349, 7440). It
 //! serves iPXE, which fetches the rest by HTTP.
 
+mod connection;
 pub(crate) mod driver;
+mod files;
 mod request;
 mod transfer;
 

@@ -1,10 +1,11 @@
 //! Reads the packet that starts a transfer.
 
 use super::opcode;
-use crate::assets::{BIOS_IPXE, UEFI_IPXE};
+use crate::assets::IPXE;
 
 /// The most that fits an Ethernet frame; boot ROMs reassemble fragments badly.
 const MAX_BLOCK_SIZE: u64 = 1468;
+/// A whole window has to fit one send of 64 KiB.
 const MAX_WINDOW: u64 = 32;
 
 /// A request for one of our files, with the options that we accept, lowered to our limits.
@@ -57,7 +58,7 @@ impl ReadRequest {
             return Err(Refusal::Malformed);
         }
         let name = name.strip_prefix(b"/").unwrap_or(name);
-        let file = [BIOS_IPXE, UEFI_IPXE].into_iter().find(|file| file.as_bytes() == name);
+        let file = IPXE.into_iter().find(|file| file.as_bytes() == name);
         let file = file.ok_or(Refusal::NotFound)?;
 
         let mut request = Self { file, block_size: None, window: None, wants_size: false };

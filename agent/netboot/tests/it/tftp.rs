@@ -1,5 +1,8 @@
 //! The TFTP core, on virtual time.
 
+mod link;
+mod server;
+
 use std::time::{Duration, Instant};
 
 use rackwright_netboot::tftp::{Ended, ReadRequest, Refusal, Transfer};
@@ -14,8 +17,9 @@ pub fn start(now: Instant, options: &str, content: Vec<u8>) -> Transfer {
 }
 
 pub fn drain(transfer: &mut Transfer) -> Vec<Vec<u8>> {
-    let mut packet = Vec::new();
-    std::iter::from_fn(|| transfer.poll_transmit(&mut packet).then(|| packet.clone())).collect()
+    let mut packets = Vec::new();
+    transfer.poll_transmit(&mut packets);
+    packets.chunks(transfer.packet_size()).map(Vec::from).collect()
 }
 
 fn blocks(transfer: &mut Transfer) -> Vec<u8> {
@@ -27,6 +31,13 @@ fn only_ipxe_can_be_read() {
     for (packet, refusal) in [
         ("\0\x01x86_64/vmlinuz\0octet\0", Refusal::NotFound),
         ("\0\x01x86_64/../x86_64/snponly.efi\0octet\0", Refusal::NotFound),
+        ("\0\x01../x86_64/snponly.efi\0octet\0", Refusal::NotFound),
+        ("\0\x01..\\..\\etc\\hostname\0octet\0", Refusal::NotFound),
+        ("\0\x01//x86_64/snponly.efi\0octet\0", Refusal::NotFound),
+        ("\0\x01x86_64/snponly.efi/..\0octet\0", Refusal::NotFound),
+        ("\0\x01x86_64\0octet\0", Refusal::NotFound),
+        ("\0\x01\0octet\0", Refusal::NotFound),
+        ("\0\x01x86_64/snponly.efi\0/../x\0octet\0", Refusal::Malformed),
         ("\0\x01/etc/hostname\0octet\0", Refusal::NotFound),
         ("\0\x01x86_64/snponly.efi\0netascii\0", Refusal::Malformed),
         ("\0\x01", Refusal::Malformed),
@@ -38,10 +49,23 @@ fn only_ipxe_can_be_read() {
 }
 
 #[test]
+fn each_architecture_has_its_ipxe() {
+    for file in ["x86_64/undionly.kpxe", "x86_64/snponly.efi", "arm64/snponly.efi"] {
+        for root in ["", "/"] {
+            let request = ReadRequest::parse(format!("\0\x01{root}{file}\0OcTeT\0").as_bytes());
+            assert_eq!(request.unwrap().unwrap().file, file);
+        }
+    }
+}
+
+#[test]
 fn options_are_lowered_or_left_out() {
     let first = |options| drain(&mut start(Instant::now(), options, b"hi".to_vec()));
     assert_eq!(first("BLKSIZE 65464 windowsize 9999 x y"), [b"\0\x06blksize\x001468\0windowsize\x0032\0"]);
-    assert_eq!(first("blksize 0 windowsize 0"), [b"\0\x03\0\x01hi"]);
+    assert_eq!(first("blksize 8 tsize 0"), [b"\0\x06tsize\x002\0blksize\x008\0"]);
+    for options in ["blksize 0 windowsize 0", "blksize 7", "blksize -9", "blksize 1e3", "windowsize"] {
+        assert_eq!(first(options), [b"\0\x03\0\x01hi"], "{options}");
+    }
 }
 
 #[test]
@@ -62,6 +86,44 @@ fn a_window_resumes_after_the_last_block_that_arrived() {
         assert_eq!(blocks(&mut transfer), expected, "after {ack}");
     }
     assert_eq!(transfer.handle_packet(now, &[0, 4, 0, 7]), Some(Ended::Complete));
+}
+
+#[test]
+fn a_repeated_acknowledgement_is_answered_only_if_we_cannot_have_caused_it() {
+    let now = Instant::now();
+    let windowed: &[(u8, &[u8])] = &[
+        (0, &[1, 2]),
+        (2, &[3, 4]),
+        (1, &[]),
+        (2, &[3, 4]),
+        (2, &[]),
+        (4, &[5, 6]),
+        (4, &[]),
+        (6, &[7, 8]),
+        (6, &[7, 8]),
+    ];
+    let lockstep: &[(u8, &[u8])] = &[(0, &[1]), (0, &[]), (1, &[2]), (1, &[]), (2, &[3])];
+    for (options, steps) in [("windowsize 2", windowed), ("windowsize 1", lockstep)] {
+        let mut transfer = start(now, options, content(9 * 512));
+        drain(&mut transfer);
+        for (step, &(ack, expected)) in steps.iter().enumerate() {
+            assert_eq!(transfer.handle_packet(now, &[0, 4, 0, ack]), None);
+            assert_eq!(blocks(&mut transfer), expected, "{options}, step {step}");
+        }
+    }
+}
+
+#[test]
+fn junk_neither_moves_a_transfer_nor_keeps_it_alive() {
+    let now = Instant::now();
+    let mut transfer = start(now, "windowsize 4", content(9 * 512));
+    drain(&mut transfer);
+    let deadline = transfer.deadline();
+    for junk in [&[][..], &[0], &[0, 4], &[0, 4, 0], &[0, 4, 0, 1], &[0, 4, 255, 255], &[0, 3, 0, 0], &[1, 5]]
+    {
+        assert_eq!(transfer.handle_packet(deadline, junk), None);
+        assert_eq!((blocks(&mut transfer), transfer.deadline()), (vec![], deadline), "{junk:?}");
+    }
 }
 
 #[test]

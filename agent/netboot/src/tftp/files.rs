@@ -1,4 +1,5 @@
-//! Reads the files to send. Transfers that overlap share one copy, which goes with the last of them.
+//! Reads the files to send. Each is read when it is first asked for or has changed, and transfers share
+//! that copy. To free it would save nothing: each thread's allocator would keep a copy's worth instead.
 
 use std::{
     collections::HashMap,
@@ -6,7 +7,7 @@ use std::{
     io::{self, Read},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    sync::{Arc, Weak},
+    sync::Arc,
 };
 
 use tokio::{sync::Mutex, task::spawn_blocking};
@@ -21,7 +22,7 @@ pub struct Files {
 }
 
 enum Known {
-    Read(Version, Weak<Vec<u8>>),
+    Read(Version, Arc<Vec<u8>>),
     /// The operator has been told.
     Unreadable,
 }
@@ -51,7 +52,7 @@ impl Files {
         let mut known = self.known.clone().lock_owned().await;
         let read = move || match refresh(&path, known.get(name)) {
             Ok((version, content)) => {
-                known.insert(name, Known::Read(version, Arc::downgrade(&content)));
+                known.insert(name, Known::Read(version, content.clone()));
                 Some(content)
             }
             Err(error) => {
@@ -70,9 +71,8 @@ fn refresh(path: &Path, known: Option<&Known>) -> io::Result<(Version, Arc<Vec<u
     let version = Version::of(&file);
     if let Some(Known::Read(shared, content)) = known
         && *shared == version
-        && let Some(content) = content.upgrade()
     {
-        return Ok((version, content));
+        return Ok((version, content.clone()));
     }
     if !file.is_file() || !(1..=MAX_FILE).contains(&file.len()) {
         return Err(io::Error::other(format!("it is not a file of 1 byte to {} MiB", MAX_FILE >> 20)));
@@ -89,7 +89,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_copy_is_shared_until_the_file_changes_and_is_not_kept() {
+    async fn a_copy_is_shared_until_the_file_changes() {
         let dir = tempfile::tempdir().unwrap();
         let files = Files::new(dir.path().into());
         fs::write(dir.path().join("ipxe"), "old").unwrap();
@@ -100,7 +100,7 @@ mod tests {
         fs::rename(dir.path().join("next"), dir.path().join("ipxe")).unwrap();
         let new = files.read("ipxe").await.unwrap();
         assert_eq!((&old[..], &new[..]), (&b"old"[..], &b"new"[..]));
-        assert_eq!(Arc::strong_count(&new), 1);
+        assert_eq!(Arc::strong_count(&old), 1);
 
         fs::remove_file(dir.path().join("ipxe")).unwrap();
         assert_eq!(files.read("ipxe").await, None);

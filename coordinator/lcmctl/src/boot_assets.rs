@@ -1,6 +1,8 @@
 //! `lcmctl boot-assets`: the files that an agent serves to hosts that boot from the network.
 
+mod arch;
 mod elf;
+mod ipxe;
 mod modules;
 mod ramdisk;
 mod system;
@@ -14,11 +16,10 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 
-use self::system::Kernel;
+use self::{arch::Arch, system::Kernel};
 
-/// Every host of a rack may fetch these at once, through firmware that is slow at it.
-const MAX_KERNEL_AND_RAMDISK: usize = 40_000_000;
-const ARCHITECTURE: &str = "x86_64";
+/// A name and its content.
+type File = (&'static str, Vec<u8>);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -28,9 +29,15 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Build {
-    /// Where to write x86_64/{vmlinuz,initrd,undionly.kpxe,snponly.efi}
+    /// Where to write ARCH/{vmlinuz,initrd,snponly.efi} and x86_64/undionly.kpxe
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
+    /// The hosts' architecture, which the root, the installer and iPXE have to share
+    #[arg(long, value_name = "ARCH", default_value = "x86_64")]
+    arch: Arch,
+    /// Collect only iPXE, for hosts that boot a script or another product's installer
+    #[arg(long, conflicts_with_all = ["kernel_version", "installer", "modules"])]
+    ipxe_only: bool,
     /// An installed system, or a folder of unpacked packages
     #[arg(long, value_name = "DIR", default_value = "/")]
     root: PathBuf,
@@ -40,8 +47,9 @@ pub struct Build {
     /// The static rackwright-installer binary [default: the one beside lcmctl]
     #[arg(long, value_name = "FILE")]
     installer: Option<PathBuf>,
-    /// The folder with undionly.kpxe and snponly.efi [default: the distribution's, under the root]
-    #[arg(long, value_name = "DIR")]
+    /// The folder with undionly.kpxe and snponly.efi, or for arm64 the one file [default: the distribution's,
+    /// under the root]
+    #[arg(long, value_name = "PATH")]
     ipxe: Option<PathBuf>,
     /// A further kernel module to include and load; may be repeated
     #[arg(long = "module", value_name = "NAME", value_delimiter = ',')]
@@ -51,10 +59,19 @@ pub struct Build {
 pub fn run(command: Command) -> Result<()> {
     let Command::Build(build) = command;
     ensure!(build.root.is_dir(), "--root {} is not a folder", build.root.display());
-    let installer = installer(build.installer)?;
-    let [bios, uefi] = system::ipxe(&build.root, build.ipxe.as_deref())?;
+    let (arch, folder) = (build.arch, build.output.join(build.arch.folder()));
+    let write = |files: &[File]| {
+        publish(&folder, files).with_context(|| format!("cannot write to {}", folder.display()))
+    };
+    let mut files = ipxe::collect(arch, &build.root, build.ipxe.as_deref())?;
+    if build.ipxe_only {
+        write(&files)?;
+        println!("Wrote {}: iPXE only", folder.display());
+        return Ok(());
+    }
+    let installer = installer(arch, build.installer)?;
     let kernel = Kernel::find(&build.root, build.kernel_version.as_deref())?;
-    let vmlinuz = kernel.image()?;
+    let vmlinuz = kernel.image(arch)?;
     let modules = modules::collect(&kernel, &build.modules)?;
     let firmware = system::firmware(&build.root, &modules)?;
     let initrd = ramdisk::build(&installer, &modules, &firmware.found).context("cannot pack the ramdisk")?;
@@ -62,14 +79,13 @@ pub fn run(command: Command) -> Result<()> {
     let size = vmlinuz.len() + initrd.len();
     let megabytes = size as f64 / 1e6;
     ensure!(
-        size < MAX_KERNEL_AND_RAMDISK,
+        size < arch.max_kernel_and_ramdisk(),
         "the kernel and ramdisk take {megabytes:.1} MB and the limit is {} MB; use a kernel without debug \
          symbols, fewer --module options, or a --root with only the firmware packages that your servers need",
-        MAX_KERNEL_AND_RAMDISK / 1_000_000
+        arch.max_kernel_and_ramdisk() / 1_000_000
     );
-    let folder = build.output.join(ARCHITECTURE);
-    let files = [("vmlinuz", vmlinuz), ("initrd", initrd), ("undionly.kpxe", bios), ("snponly.efi", uefi)];
-    publish(&folder, &files).with_context(|| format!("cannot write to {}", folder.display()))?;
+    files.extend([("vmlinuz", vmlinuz), ("initrd", initrd)]);
+    write(&files)?;
 
     println!(
         "Wrote {}: Linux {}, {} modules, {} firmware files, {megabytes:.1} MB",
@@ -88,7 +104,7 @@ pub fn run(command: Command) -> Result<()> {
     Ok(())
 }
 
-fn installer(path: Option<PathBuf>) -> Result<Vec<u8>> {
+fn installer(arch: Arch, path: Option<PathBuf>) -> Result<Vec<u8>> {
     const REMEDY: &str =
         "build it with deploy/build-installer and pass the path that it prints as --installer";
     let path = match path {
@@ -98,8 +114,9 @@ fn installer(path: Option<PathBuf>) -> Result<Vec<u8>> {
     let shown = path.display();
     let binary = fs::read(&path).with_context(|| format!("cannot read the installer {shown}; {REMEDY}"))?;
     let dynamic = elf::Elf::parse(&binary)
+        .filter(|elf| elf.arch() == Some(arch))
         .and_then(|elf| elf.is_dynamic())
-        .with_context(|| format!("the installer {shown} is not an x86-64 Linux program; {REMEDY}"))?;
+        .with_context(|| format!("the installer {shown} is not an {arch} Linux program; {REMEDY}"))?;
     ensure!(
         !dynamic,
         "the installer {shown} is dynamically linked, and the ramdisk has no libraries; {REMEDY}"
@@ -108,7 +125,7 @@ fn installer(path: Option<PathBuf>) -> Result<Vec<u8>> {
 }
 
 /// Renames only once all files are complete, since an agent may be serving the folder.
-fn publish(folder: &Path, files: &[(&str, Vec<u8>)]) -> Result<()> {
+fn publish(folder: &Path, files: &[File]) -> Result<()> {
     fs::create_dir_all(folder)?;
     let mut staged = Vec::new();
     for (name, content) in files {

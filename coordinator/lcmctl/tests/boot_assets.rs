@@ -92,6 +92,29 @@ fn an_extra_module_is_always_loaded_and_builds_are_repeatable() {
 }
 
 #[test]
+fn arm64_gets_its_own_folder_and_takes_no_x86_file() {
+    let root = Root::new();
+    let refuses = |expected: &str| {
+        let error = String::from_utf8(root.build(&["--arch", "arm64"]).stderr).unwrap();
+        assert!(error.contains(expected), "{expected}: {error}");
+    };
+    refuses("found no iPXE for arm64");
+    root.sh(r"{ printf MZ; head -c 58 /dev/zero; printf '@\0\0\0PE\0\0d\252'; } >arm.efi");
+    let lcmctl = env!("CARGO_BIN_EXE_lcmctl");
+    let only =
+        format!("'{lcmctl}' boot-assets build --arch aarch64 --ipxe-only --ipxe arm.efi -o out; ls out/*");
+    assert_eq!(root.sh(&only), "Wrote out/arm64: iPXE only\nsnponly.efi\n");
+
+    root.sh("mkdir usr/lib/ipxe/arm64-efi; cp arm.efi usr/lib/ipxe/arm64-efi/snponly.efi");
+    refuses("not an arm64 Linux program");
+    root.sh(r"printf '\267' | dd of=installer bs=1 seek=18 conv=notrunc");
+    refuses("not an arm64 kernel");
+    root.sh("gzip <arm.efi >boot/vmlinuz-6.10.0");
+    assert!(root.build(&["--arch", "arm64"]).status.success());
+    assert_eq!(root.sh("cmp arm.efi out/arm64/vmlinuz; ls out/*"), "initrd\nsnponly.efi\nvmlinuz\n");
+}
+
+#[test]
 fn bad_input_names_the_remedy_and_leaves_the_last_build_alone() {
     let cases: [(&str, &[&str], &str); 11] = [
         ("rm installer", &[], "deploy/build-installer"),

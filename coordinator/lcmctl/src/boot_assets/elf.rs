@@ -1,6 +1,9 @@
-//! The two questions that building a ramdisk asks of an ELF file. `None` means that it is malformed.
+//! The questions that building a ramdisk asks of an ELF file. `None` means that it is malformed.
+
+use super::arch::Arch;
 
 const X86_64: usize = 62;
+const ARM64: usize = 183;
 const PT_INTERP: usize = 3;
 
 pub struct Elf<'a>(&'a [u8]);
@@ -12,9 +15,17 @@ fn number(bytes: &[u8], at: usize, size: usize) -> Option<usize> {
 }
 
 impl<'a> Elf<'a> {
-    /// Takes only x86-64 files.
+    /// Takes only 64-bit, little-endian files.
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
-        (bytes.starts_with(b"\x7fELF\x02\x01") && number(bytes, 18, 2)? == X86_64).then_some(Self(bytes))
+        bytes.starts_with(b"\x7fELF\x02\x01").then_some(Self(bytes))
+    }
+
+    pub fn arch(&self) -> Option<Arch> {
+        match number(self.0, 18, 2)? {
+            X86_64 => Some(Arch::X86_64),
+            ARM64 => Some(Arch::Arm64),
+            _ => None,
+        }
     }
 
     /// Whether the program names a dynamic loader.

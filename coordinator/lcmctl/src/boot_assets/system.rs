@@ -1,4 +1,4 @@
-//! Where distributions keep their kernel, firmware and iPXE.
+//! Where distributions keep their kernel and firmware.
 
 use std::{
     collections::BTreeMap,
@@ -7,11 +7,11 @@ use std::{
     path::{Component, Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
-use super::modules::Modules;
+use super::{arch::Arch, modules::Modules};
 
-pub const KERNEL_PACKAGES: &str = "Debian: the package that linux-image-amd64 depends on; Ubuntu: those of \
+pub const KERNEL_PACKAGES: &str = "Debian: the package that linux-image-amd64 (or -arm64) depends on; Ubuntu: those of \
                                    linux-image-generic; Fedora: kernel-core and kernel-modules";
 pub const SUFFIXES: [&str; 4] = ["", ".xz", ".zst", ".gz"];
 const LIB: [&str; 2] = ["usr/lib", "lib"];
@@ -50,12 +50,24 @@ impl Kernel {
         })
     }
 
-    pub fn image(&self) -> Result<Vec<u8>> {
+    pub fn image(&self, arch: Arch) -> Result<Vec<u8>> {
         let shown = self.image.display();
-        let image = fs::read(&self.image).with_context(|| {
+        let mut image = fs::read(&self.image).with_context(|| {
             format!("cannot read {shown}; where only root may, unpack its package and pass --root ({KERNEL_PACKAGES})")
         })?;
-        ensure!(image.get(0x202..0x206) == Some(b"HdrS"), "{shown} is not an x86 kernel ({KERNEL_PACKAGES})");
+        // Some distributions gzip an arm64 kernel, which UEFI cannot start.
+        if image.starts_with(&[0x1f, 0x8b]) {
+            let mut plain = Vec::new();
+            let unpacked = flate2::bufread::GzDecoder::new(&*image).take(MAX_FILE).read_to_end(&mut plain);
+            unpacked
+                .with_context(|| format!("cannot unpack {shown}; install or unpack its package again"))?;
+            image = plain;
+        }
+        let fits = match arch {
+            Arch::X86_64 => image.get(0x202..0x206) == Some(b"HdrS"),
+            Arch::Arm64 => Arch::of_efi_program(&image) == Some(arch),
+        };
+        ensure!(fits, "{shown} is not an {arch} kernel; check --arch and --root ({KERNEL_PACKAGES})");
         Ok(image)
     }
 }
@@ -64,24 +76,6 @@ impl Kernel {
 fn preference(version: &str) -> (bool, Vec<u64>, String) {
     let numbers = version.split(|c: char| !c.is_ascii_digit()).filter_map(|digits| digits.parse().ok());
     (!version.contains("-cloud") && !version.contains("-kvm"), numbers.collect(), version.into())
-}
-
-/// The chain-loaders for BIOS and for UEFI.
-pub fn ipxe(root: &Path, folder: Option<&Path>) -> Result<[Vec<u8>; 2]> {
-    let usual = ["usr/lib/ipxe", "usr/share/ipxe"].map(|folder| root.join(folder));
-    let folders = folder.map_or(usual.to_vec(), |folder| vec![folder.into()]);
-    let read = |names: &[&str]| {
-        let mut paths = folders.iter().flat_map(|folder| names.iter().map(|name| folder.join(name)));
-        let Some(path) = paths.find(|path| path.is_file()) else {
-            bail!(
-                "there is no {} in {}; add the package ipxe (Fedora: ipxe-bootimgs-x86), or pass --ipxe",
-                names[0],
-                folders[0].display()
-            );
-        };
-        fs::read(&path).with_context(|| format!("cannot read {}", path.display()))
-    };
-    Ok([read(&["undionly.kpxe"])?, read(&["snponly.efi", "ipxe-snponly-x86_64.efi"])?])
 }
 
 #[derive(Default)]

@@ -11,7 +11,7 @@ use rackwright_protocol::{
     ServerId,
     health::Readings,
     plan::{Plan, Stamp, Target},
-    report::{Ignored, Problem},
+    report::{Ignored, IgnoredClient, Problem},
 };
 use tokio::{
     sync::{Mutex, watch},
@@ -65,9 +65,12 @@ pub struct Agent {
 pub struct Notes {
     pub accepted: Option<Stamp>,
     pub boot_problem: Option<Problem>,
+    /// Apart from `boot_problem`, because it stops no install on another network.
+    pub proxy_problem: Option<Problem>,
     pub discovery_problem: Option<Problem>,
     pub unresolved: Vec<(Target, Problem)>,
     pub ignored: BTreeMap<IpAddr, Ignored>,
+    pub ignored_clients: Vec<IgnoredClient>,
 }
 
 impl Agent {
@@ -84,7 +87,7 @@ impl Agent {
                 config.state_dir.join("images"),
                 u64::from(config.image_cache_gibibytes) << 30,
             )?,
-            leases: Arc::new(Leases::load(store.clone())?),
+            leases: Arc::new(Leases::load(&store.lease_journal())?),
             web: watch::Sender::default(),
             plan: watch::Sender::new(lookup::sorted(plan.filter(|_| !dismissed).unwrap_or_default()).into()),
             notes: watch::Sender::new(Notes { accepted, ..Notes::default() }),

@@ -84,13 +84,21 @@ pub struct Boot {
     assets: Option<PathBuf>,
     listen: Ipv4Addr,
     dhcp_port: u16,
+    proxy_port: u16,
     tftp_port: u16,
     http_port: u16,
 }
 
 impl Default for Boot {
     fn default() -> Self {
-        Self { assets: None, listen: Ipv4Addr::UNSPECIFIED, dhcp_port: 67, tftp_port: 69, http_port: 8080 }
+        Self {
+            assets: None,
+            listen: Ipv4Addr::UNSPECIFIED,
+            dhcp_port: 67,
+            proxy_port: 4011,
+            tftp_port: 69,
+            http_port: 8080,
+        }
     }
 }
 
@@ -135,9 +143,9 @@ impl Config {
     }
 
     pub fn netboot(&self) -> rackwright_netboot::Config {
-        let Boot { ref assets, listen, dhcp_port, tftp_port, http_port } = self.boot;
+        let Boot { ref assets, listen, dhcp_port, proxy_port, tftp_port, http_port } = self.boot;
         let assets = assets.clone().unwrap_or_else(|| self.state_dir.join("boot"));
-        rackwright_netboot::Config { listen, dhcp_port, tftp_port, http_port, assets }
+        rackwright_netboot::Config { listen, dhcp_port, proxy_port, tftp_port, http_port, assets }
     }
 }
 

@@ -112,6 +112,11 @@ impl Store {
         }
     }
 
+    /// Leases come too fast for sled, and have a file of their own.
+    pub fn lease_journal(&self) -> PathBuf {
+        self.dir.join("leases")
+    }
+
     pub fn plan(&self) -> Result<Option<(Stamp, Plan)>> {
         let path = self.dir.join("plan");
         match fs::read(&path) {

@@ -42,6 +42,13 @@ pub struct BootArgsError(&'static str);
 impl BootArgs {
     pub fn to_command_line(&self) -> String {
         let Self { url, mac, address, gateway } = self;
+        let gateway = gateway.map(|gateway| gateway.to_string());
+        Self::template(url, *mac, &address.to_string(), gateway.as_deref())
+    }
+
+    /// For a boot loader to fill in. The address ends in a prefix length or a netmask; the gateway may
+    /// turn out empty.
+    pub fn template(url: &str, mac: Mac, address: &str, gateway: Option<&str>) -> String {
         let gateway = gateway.map(|gateway| format!(" rackwright.gateway={gateway}")).unwrap_or_default();
         format!("rackwright.url={url} rackwright.mac={mac} rackwright.ip={address}{gateway}")
     }
@@ -50,15 +57,21 @@ impl BootArgs {
         fn get<T: std::str::FromStr>(line: &str, key: &'static str) -> Result<Option<T>, BootArgsError> {
             let prefix = format!("rackwright.{key}=");
             let value = line.split_whitespace().find_map(|word| word.strip_prefix(&prefix));
+            let value = value.filter(|value| !value.is_empty());
             value.map(|value| value.parse().map_err(|_| BootArgsError(key))).transpose()
         }
         Ok(Self {
             url: get(line, "url")?.ok_or(BootArgsError("url"))?,
             mac: get(line, "mac")?.ok_or(BootArgsError("mac"))?,
-            address: get(line, "ip")?.ok_or(BootArgsError("ip"))?,
-            gateway: get(line, "gateway")?,
+            address: get::<String>(line, "ip")?.and_then(|text| network(&text)).ok_or(BootArgsError("ip"))?,
+            gateway: get(line, "gateway")?.filter(|gateway: &Ipv4Addr| !gateway.is_unspecified()),
         })
     }
+}
+
+fn network(text: &str) -> Option<Ipv4Net> {
+    let (address, mask) = text.split_once('/')?;
+    text.parse().ok().or_else(|| Ipv4Net::with_netmask(address.parse().ok()?, mask.parse().ok()?).ok())
 }
 
 /// The machine that the installer finds itself on. The agent checks that it is the intended one.
@@ -130,5 +143,19 @@ mod tests {
         let line = format!("initrd=initrd {} console=ttyS0\n", args.to_command_line());
         assert_eq!(BootArgs::from_command_line(&line), Ok(args));
         assert_eq!(BootArgs::from_command_line(&line.replace("/24", "/99")), Err(BootArgsError("ip")));
+    }
+
+    #[test]
+    fn a_boot_loaders_lease_has_a_netmask_and_perhaps_no_gateway() {
+        let read = |address, gateway| {
+            let line = BootArgs::template("http://a/b", Mac([2; 6]), address, Some(gateway));
+            BootArgs::from_command_line(&line).map(|args| (args.address.to_string(), args.gateway))
+        };
+        for gateway in ["", "0.0.0.0"] {
+            assert_eq!(read("192.0.2.9/255.255.254.0", gateway), Ok(("192.0.2.9/23".into(), None)));
+        }
+        for address in ["/", "192.0.2.9/", "192.0.2.9/255.0.255.0"] {
+            assert_eq!(read(address, ""), Err(BootArgsError("ip")));
+        }
     }
 }

@@ -8,8 +8,6 @@ use rackwright_protocol::{bmc::BootMode, boot::Arch};
 pub const BIOS_IPXE: &str = "x86_64/undionly.kpxe";
 pub const UEFI_IPXE: &str = "x86_64/snponly.efi";
 pub const ARM64_IPXE: &str = "arm64/snponly.efi";
-pub const KERNEL: &str = "x86_64/vmlinuz";
-pub const INITRD: &str = "x86_64/initrd";
 pub const IPXE: [&str; 3] = [BIOS_IPXE, UEFI_IPXE, ARM64_IPXE];
 
 /// arm64 has no BIOS.

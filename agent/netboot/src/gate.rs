@@ -7,7 +7,7 @@ use std::{
 
 use rackwright_protocol::{Mac, Uuid};
 
-use crate::Subnet;
+use crate::{Attributions, Subnet};
 
 /// The one function that DHCP, TFTP and HTTP ask what a host may boot.
 pub trait Gate: Send + Sync + 'static {
@@ -17,6 +17,16 @@ pub trait Gate: Send + Sync + 'static {
     /// Whether a BMC may have this address. That admits it to nothing, but its connections are no stranger's.
     fn is_bmc(&self, _address: IpAddr) -> bool {
         false
+    }
+
+    /// Who a TFTP or HTTP peer is. Only a [`crate::ProxyGate`] knows more than its address.
+    fn client_at(&self, address: Ipv4Addr) -> Client {
+        Client::Address(address)
+    }
+
+    /// Where the services note which host has which address on a proxy network.
+    fn attributions(&self) -> Option<&Attributions> {
+        None
     }
 }
 

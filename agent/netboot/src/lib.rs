@@ -1,7 +1,7 @@
 //! DHCP, TFTP and boot HTTP for a rack.
 //!
 //! ```text
-//! PXE ROM ── DHCP, TFTP ──> iPXE ── DHCP, HTTP ──> script ──> installer, or the local disk
+//! firmware ── DHCP, then TFTP or HTTP ──> iPXE ── DHCP, HTTP ──> script ──> installer, or the local disk
 //! ```
 //!
 //! Every step asks the caller's [`Gate`] what the host may boot. The cores, [`dhcp::Responder`] and
@@ -9,6 +9,7 @@
 //! a rack without a boot network may still serve its BMCs.
 
 mod assets;
+mod attribution;
 pub mod dhcp;
 mod gate;
 mod http;
@@ -18,7 +19,8 @@ pub mod tftp;
 mod udp;
 
 pub use assets::{missing_assets, missing_ipxe};
-pub use dhcp::{Lease, LeaseStore};
+pub use attribution::{Attributions, ProxyGate};
+pub use dhcp::{Journal, Lease, LeaseStore, Role, Status};
 pub use gate::{Admission, Assignment, Boot, Client, Gate};
 pub use http::Peer;
 pub use scope::{DynamicRange, Scope, Subnet};

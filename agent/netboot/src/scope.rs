@@ -11,8 +11,12 @@ pub struct Scope {
     pub boot: Vec<Ipv4Net>,
     /// Where BMCs are answered.
     pub oob: Vec<Ipv4Net>,
-    /// For BMCs. Only the part of it that lies in `oob` is leased.
-    pub dynamic: Option<DynamicRange>,
+    /// Where another server gives out the addresses. It overrides `boot` and `oob`.
+    pub proxy: Vec<Ipv4Net>,
+    /// Only the parts that lie in `oob` are leased.
+    pub bmc_ranges: Vec<DynamicRange>,
+    /// For unknown hosts. Only the parts that lie in `boot` are leased.
+    pub host_ranges: Vec<DynamicRange>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -20,6 +24,7 @@ pub struct DynamicRange {
     pub subnet: Subnet,
     pub first: Ipv4Addr,
     pub last: Ipv4Addr,
+    /// Has to hold every reservation that lies in the range.
     pub excluded: Vec<Ipv4Addr>,
 }
 
@@ -30,13 +35,22 @@ pub struct Subnet {
     pub dns: Vec<Ipv4Addr>,
 }
 
+pub(crate) fn covers(networks: &[Ipv4Net], address: Ipv4Addr) -> bool {
+    networks.iter().any(|network| network.contains(&address))
+}
+
 impl Scope {
     pub(crate) fn is_boot(&self, address: Ipv4Addr) -> bool {
-        self.boot.iter().any(|network| network.contains(&address))
+        covers(&self.boot, address)
     }
 
-    pub(crate) fn is_oob(&self, address: Ipv4Addr) -> bool {
-        self.oob.iter().any(|network| network.contains(&address))
+    pub(crate) fn is_proxy(&self, address: Ipv4Addr) -> bool {
+        covers(&self.proxy, address)
+    }
+
+    /// Whether we give out the addresses there.
+    pub(crate) fn is_ours(&self, address: Ipv4Addr) -> bool {
+        (self.is_boot(address) || covers(&self.oob, address)) && !self.is_proxy(address)
     }
 }
 

@@ -14,13 +14,15 @@ use tokio::{
     task::{JoinError, JoinSet},
 };
 
-use crate::{Gate, Lease, LeaseStore, Scope, dhcp, http, tftp, udp};
+use crate::{Gate, Lease, LeaseStore, Scope, Status, dhcp, http, tftp, udp};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Config {
     /// 0.0.0.0 for every interface.
     pub listen: Ipv4Addr,
     pub dhcp_port: u16,
+    /// Bound only while the scope has a proxy network.
+    pub proxy_port: u16,
     pub tftp_port: u16,
     pub http_port: u16,
     pub assets: PathBuf,
@@ -56,27 +58,32 @@ fn cannot_bind(service: &'static str, address: SocketAddrV4) -> impl Fn(io::Erro
 /// DHCP and TFTP.
 pub struct Server {
     config: Config,
-    dhcp: dhcp::driver::Sockets,
+    dhcp: dhcp::sockets::Sockets,
     tftp: udp::Socket,
+    status: watch::Sender<Status>,
 }
 
 impl Server {
     /// Hosts are sent to `config.http_port`, where an [`HttpServer`] has to listen.
     pub async fn bind(mut config: Config) -> Result<Server, Error> {
         let address = SocketAddrV4::new(config.listen, config.dhcp_port);
-        let dhcp = dhcp::driver::Sockets::bind(address).map_err(cannot_bind("DHCP", address))?;
-        config.dhcp_port = dhcp.port();
+        let dhcp = dhcp::sockets::Sockets::bind(address).map_err(cannot_bind("DHCP", address))?;
+        config.dhcp_port = dhcp.address().port();
 
         let address = SocketAddrV4::new(config.listen, config.tftp_port);
         let tftp = udp::Socket::bind(address).map_err(cannot_bind("TFTP", address))?;
         config.tftp_port = tftp.address().port();
 
-        Ok(Server { config, dhcp, tftp })
+        Ok(Server { config, dhcp, tftp, status: watch::Sender::default() })
     }
 
-    /// The configuration, with each port 0 replaced by the one that was bound.
+    /// The configuration, with each port 0 but the proxy's replaced by the one that was bound.
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    pub fn status(&self) -> watch::Receiver<Status> {
+        self.status.subscribe()
     }
 
     /// Serves until it is dropped. `leases` is what `store` held at the start.
@@ -87,10 +94,12 @@ impl Server {
         store: Arc<dyn LeaseStore>,
         leases: Vec<Lease>,
     ) -> Result<Infallible, Error> {
-        let Self { config, dhcp, tftp } = self;
+        let Self { config, dhcp, tftp, status } = self;
         let responder = dhcp::Responder::new(scope.borrow().clone(), leases, config.http_port);
         let mut services = JoinSet::new();
-        services.spawn(dhcp::driver::serve(dhcp, responder, scope, gate.clone(), store));
+        let driver =
+            dhcp::driver::Driver::new(dhcp, config.proxy_port, responder, scope, gate.clone(), store, status);
+        services.spawn(driver.run());
         services.spawn(tftp::driver::serve(tftp, gate, config.assets));
         services.join_next().await.expect("two services were spawned")?
     }

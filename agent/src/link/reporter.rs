@@ -25,10 +25,14 @@ impl Reporter {
         let current: BTreeMap<_, _> = records.iter().map(|record| (record.id, record.clone())).collect();
         let converged = notes.accepted.filter(|_| is_converged(plan, &current)).map(|stamp| stamp.generation);
         let rack = RackReport {
-            ignored_clients: Vec::new(),
+            ignored_clients: notes.ignored_clients.clone(),
             accepted: notes.accepted,
             converged: converged.or(self.rack.as_ref().and_then(|rack| rack.converged)),
-            problems: notes.boot_problem.iter().chain(&notes.discovery_problem).cloned().collect(),
+            problems: [&notes.boot_problem, &notes.proxy_problem, &notes.discovery_problem]
+                .into_iter()
+                .flatten()
+                .cloned()
+                .collect(),
             unresolved: notes.unresolved.clone(),
             ignored: notes.ignored.values().take(MAX_IGNORED).cloned().collect(),
         };

@@ -45,6 +45,13 @@ pub struct RackSpec {
     pub credentials: CredentialPolicy,
 }
 
+impl RackSpec {
+    /// The AddressPools whose addresses the agent gives out by itself.
+    pub fn leased_pools(&self) -> impl Iterator<Item = &String> {
+        self.oob.pool.iter().chain(&self.oob.extra_pools).chain(&self.boot.dynamic_pools)
+    }
+}
+
 /// For the BMCs that have an account of their own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -97,6 +104,10 @@ pub struct OobNetwork {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(length(min = 1, max = 253))]
     pub pool: Option<String>,
+    /// More pools like `pool`, for further networks or for when it is full.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 16), inner(length(min = 1, max = 253)))]
+    pub extra_pools: Vec<String>,
 }
 
 /// The network that hosts boot from.

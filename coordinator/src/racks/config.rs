@@ -4,7 +4,6 @@
 use std::{net::IpAddr, sync::Arc};
 
 use ipnet::{IpNet, Ipv4Net};
-use kube::ResourceExt;
 use rackwright_api::Rack;
 use rackwright_protocol::{
     plan::{LeaseRange, Limits, MAX_SWEPT_ADDRESSES},
@@ -13,11 +12,11 @@ use rackwright_protocol::{
 };
 use rustls::pki_types::{CertificateDer, pem::PemObject};
 
-use super::filters::{self, FilterFile};
-use crate::{
-    ipam,
-    world::{Availability, World},
+use super::{
+    filters::{self, FilterFile},
+    pools::Pools,
 };
+use crate::world::World;
 
 const MAX_AUTHORITIES: usize = 16;
 const SHUTDOWN_GRACE_SECONDS: u32 = 300;
@@ -28,7 +27,7 @@ pub struct Config {
     pub filters: FilterFile,
     pub bmc_authorities: Option<Arc<Vec<Vec<u8>>>>,
     pub legacy_tls: Vec<IpAddr>,
-    pub bmc_leases: Option<LeaseRange>,
+    pub bmc_leases: Vec<LeaseRange>,
     pub boot_cidrs: Vec<Ipv4Net>,
     pub proxy_cidrs: Vec<Ipv4Net>,
     pub host_leases: Vec<LeaseRange>,
@@ -46,6 +45,8 @@ impl Config {
             networks("spec.oob.cidrs", spec.oob.cidrs.iter().map(|cidr| &cidr.0), &mut problems);
         let boot_cidrs: Vec<Ipv4Net> =
             networks("spec.boot.cidrs", spec.boot.cidrs.iter().map(|cidr| &cidr.0), &mut problems);
+        let proxy_cidrs: Vec<Ipv4Net> =
+            networks("spec.boot.proxyCidrs", spec.boot.proxy_cidrs.iter().map(|cidr| &cidr.0), &mut problems);
 
         let size = |cidr: &IpNet| 1u128 << (cidr.max_prefix_len() - cidr.prefix_len()).min(64);
         let too_wide = spec.oob.scan && oob_cidrs.iter().map(size).sum::<u128>() > MAX_SWEPT_ADDRESSES;
@@ -57,8 +58,9 @@ impl Config {
         }
         let filters = spec.oob.filters_secret.as_ref().map(|name| filter_file(world, &spec.namespace, name));
         let filters = filters.and_then(|read| read.map_err(|problem| problems.push(problem)).ok());
-        let bmc_leases = spec.oob.pool.as_ref().map(|pool| bmc_leases(world, rack, pool, &oob_cidrs));
-        let bmc_leases = bmc_leases.and_then(|range| range.map_err(|problem| problems.push(problem)).ok());
+        let pools = Pools { world, rack, oob: &oob_cidrs, boot: &boot_cidrs, proxy: &proxy_cidrs };
+        let (bmc_leases, host_leases) =
+            (pools.for_bmcs(&mut problems), pools.for_unknown_hosts(&mut problems));
         // CAs that cannot be read trust nobody, instead of falling back to anybody.
         let authorities = spec.oob.ca_secret.as_ref().map(|name| authorities(world, &spec.namespace, name));
         let bmc_authorities =
@@ -68,7 +70,7 @@ impl Config {
             address.trim().parse().map_err(|_| problems.push(Problem::new("InvalidSpec", message))).ok()
         });
         let legacy_tls = legacy_tls.collect();
-        let boot_pool = boot_pool(world, rack, &boot_cidrs);
+        let boot_pool = pools.for_installs();
         problems.extend(boot_pool.clone().err().filter(|_| spec.boot.pool.is_some()));
 
         let (limits, defaults) = (&spec.limits, Limits::default());
@@ -83,8 +85,8 @@ impl Config {
             legacy_tls,
             bmc_leases,
             boot_cidrs,
-            proxy_cidrs: Vec::new(),
-            host_leases: Vec::new(),
+            proxy_cidrs,
+            host_leases,
             boot_pool,
             limits: Limits {
                 scans: or(limits.concurrent_scans, defaults.scans),
@@ -140,76 +142,4 @@ fn authorities(world: &World, namespace: &str, name: &str) -> Result<Vec<Vec<u8>
             format!("put 1 to {MAX_AUTHORITIES} certificates in PEM under the key ca.crt of Secret {name}");
         Problem::new("AuthoritiesInvalid", format!("no BMC's certificate is trusted; {remedy}"))
     })
-}
-
-/// The layout of a pool that lies wholly in one of `cidrs`.
-fn pool_within(
-    world: &World,
-    rack: &Rack,
-    name: &str,
-    field: &str,
-    cidrs: &[IpNet],
-) -> Result<ipam::Layout, Problem> {
-    let unusable =
-        |why: &str| Problem::new("PoolUnusable", format!("{field}.pool of Rack {}: {why}", rack.name_any()));
-    if let Availability::Off(why) = &world.pools.availability {
-        return Err(unusable(why));
-    }
-    let namespace = &rack.spec.namespace;
-    let pool = world.pools.get(namespace, name).filter(|pool| pool.metadata.deletion_timestamp.is_none());
-    let pool =
-        pool.ok_or_else(|| unusable(&format!("create the AddressPool {name} in namespace {namespace}")))?;
-    let layout = ipam::usable_layout(world, pool)
-        .map_err(|problem| unusable(&format!("AddressPool {name}: {}", problem.message)))?;
-    let covers =
-        |cidr: &IpNet| [layout.first, layout.last].iter().all(|end| cidr.contains(&IpAddr::V4(*end)));
-    if !cidrs.iter().any(covers) {
-        return Err(unusable(&format!(
-            "the AddressPool {name} is not within {field}.cidrs; add its network there"
-        )));
-    }
-    Ok(layout)
-}
-
-/// The agent gives these addresses out by itself, so the pool must be nobody else's.
-fn bmc_leases(world: &World, rack: &Rack, name: &String, cidrs: &[IpNet]) -> Result<LeaseRange, Problem> {
-    let layout = pool_within(world, rack, name, "spec.oob", cidrs)?;
-    let seniority = |rack: &Rack| (rack.creation_timestamp(), rack.name_any());
-    let mut neighbours = world.racks.all().filter(|other| other.spec.namespace == rack.spec.namespace);
-    let rival = neighbours.find(|other| {
-        other.spec.boot.pool.as_ref() == Some(name)
-            || (other.spec.oob.pool.as_ref() == Some(name) && seniority(other) < seniority(rack))
-    });
-    if let Some(rival) = rival {
-        let message = format!(
-            "spec.oob.pool: Rack {} also uses {name}; give each rack's BMCs a pool of their own",
-            rival.name_any()
-        );
-        return Err(Problem::new("PoolUnusable", message));
-    }
-    let status = world.pools.get(&rack.spec.namespace, name).and_then(|pool| pool.status.as_ref());
-    let allocated = status
-        .iter()
-        .flat_map(|status| status.address_allocation.keys())
-        .filter_map(|address| address.parse().ok());
-    let mut excluded = layout.reserved;
-    excluded.extend(allocated.collect::<Vec<std::net::Ipv4Addr>>());
-    Ok(LeaseRange {
-        subnet: layout.subnet,
-        first: layout.first,
-        last: layout.last,
-        excluded: excluded.into_iter().collect(),
-    })
-}
-
-fn boot_pool(world: &World, rack: &Rack, cidrs: &[Ipv4Net]) -> Result<String, Problem> {
-    let name = rack.spec.boot.pool.as_ref().ok_or_else(|| {
-        let message = format!(
-            "Rack {} has no network to install from; set its spec.boot.cidrs and spec.boot.pool",
-            rack.name_any()
-        );
-        Problem::new("NoBootNetwork", message)
-    })?;
-    let cidrs: Vec<IpNet> = cidrs.iter().copied().map(IpNet::V4).collect();
-    pool_within(world, rack, name, "spec.boot", &cidrs).map(|_| name.clone())
 }

@@ -3,6 +3,7 @@
 mod config;
 mod covering;
 mod filters;
+mod pools;
 mod stamp;
 mod status;
 

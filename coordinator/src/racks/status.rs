@@ -1,11 +1,11 @@
 use rackwright_api::{
     Rack,
-    rack::{AgentStatus, IgnoredEndpoint, RackStatus},
+    rack::{AgentStatus, IgnoredClient, IgnoredEndpoint, RackStatus},
 };
 use rackwright_protocol::{
     hardware::MAX_DEVICES,
     plan::{Plan, Stamp},
-    report::Problem,
+    report::{MAX_IGNORED, Problem},
     text,
 };
 
@@ -107,4 +107,12 @@ fn describe_agent(agent: &Agent, status: &mut RackStatus) {
         reason: text::clean(&ignored.reason, 200),
     });
     status.ignored_endpoints = ignored.collect();
+    let clients = agent.rack.ignored_clients.iter().take(MAX_IGNORED).map(|client| IgnoredClient {
+        mac: client.mac.to_string(),
+        via: text::clean(&client.via, 64),
+        reason: text::clean(&client.why.reason, 64),
+        message: text::clean(&client.why.message, 300),
+        since: conditions::time(client.since),
+    });
+    status.ignored_clients = clients.collect();
 }

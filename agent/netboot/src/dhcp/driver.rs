@@ -1,173 +1,217 @@
 //! Connects the [`Responder`] to sockets and the lease store.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    convert::Infallible,
-    io,
-    net::{Ipv4Addr, SocketAddrV4},
-    sync::Arc,
-};
+use std::{convert::Infallible, io, net::SocketAddrV4, sync::Arc, time::Duration};
 
-use futures::{FutureExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
-use rackwright_protocol::Mac;
-use tokio::sync::watch;
-use tracing::{debug, warn};
+use rackwright_protocol::{Mac, now, report::IgnoredClient};
+use tokio::{
+    sync::watch,
+    time::{Instant, MissedTickBehavior, interval},
+};
+use tracing::{debug, info, warn};
 
 use super::{
-    Arrival, Destination, Ignored, Lease, LeaseStore, Outcome, Reply, Request, Responder,
-    interfaces::Interfaces, link::CLIENT_PORT,
+    Arrival, Ignored, LeaseStore, Listing, Outcome, Reply, Request, Responder, Via,
+    commits::Commits,
+    interfaces::Interfaces,
+    request::Kind,
+    sockets::{Port, Sockets},
 };
 use crate::{
     Error, Gate, Scope,
     udp::{Datagram, Socket},
 };
 
-const MAX_PACKET: usize = 1500;
-const MAX_COMMITS: usize = 4096;
-const MAX_COMMITS_PER_ADDRESS: usize = 4;
+const TICK: Duration = Duration::from_secs(1);
+/// The least time between two changes of the ignored clients, each of which is a write to Kubernetes.
+const LISTING_PAUSE: Duration = Duration::from_secs(5);
 
-pub struct Sockets {
-    main: Socket,
-    /// A socket that is bound to one address hears no broadcasts.
-    broadcasts: Option<Socket>,
-}
-
-impl Sockets {
-    pub fn bind(address: SocketAddrV4) -> io::Result<Self> {
-        let main = Socket::bind(address)?;
-        let deaf = !address.ip().is_unspecified() && !address.ip().is_loopback();
-        let everyone = SocketAddrV4::new(Ipv4Addr::BROADCAST, main.address().port());
-        Ok(Self { main, broadcasts: deaf.then(|| Socket::bind(everyone)).transpose()? })
-    }
-
-    pub fn port(&self) -> u16 {
-        self.main.address().port()
-    }
-
-    /// Cancel-safe.
-    async fn receive<'a>(&self, buffers: &'a mut [[u8; MAX_PACKET]; 2]) -> io::Result<(Datagram, &'a [u8])> {
-        let [first, second] = buffers;
-        let (datagram, buffer) = match &self.broadcasts {
-            None => (self.main.receive(first).await?, first),
-            Some(broadcasts) => tokio::select! {
-                datagram = self.main.receive(first) => (datagram?, first),
-                datagram = broadcasts.receive(second) => (datagram?, second),
-            },
-        };
-        let packet = &buffer[..datagram.length];
-        Ok((datagram, packet))
-    }
-
-    fn send(&self, Outgoing { reply, interface }: &Outgoing) {
-        let (to, interface) = match reply.to {
-            Destination::Broadcast => (SocketAddrV4::new(Ipv4Addr::BROADCAST, CLIENT_PORT), Some(*interface)),
-            Destination::Unicast(to) => (to, None),
-        };
-        if let Err(error) = self.main.send(&reply.bytes, reply.from, to, interface) {
-            debug!(%to, %error, "cannot send a DHCP reply");
-        }
-    }
+/// What an operator should know of the DHCP service.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Status {
+    pub ignored: Vec<IgnoredClient>,
+    /// The proxy's port, or why it cannot be bound. `None` without a proxy network.
+    pub proxy_port: Option<Result<u16, String>>,
 }
 
 struct Outgoing {
     reply: Reply,
+    port: Port,
     interface: i32,
+    mac: Mac,
+    via: Via,
 }
 
-pub async fn serve(
+pub struct Driver {
     sockets: Sockets,
-    mut responder: Responder,
-    mut scope: watch::Receiver<Scope>,
+    proxy_port: u16,
+    responder: Responder,
+    scope: watch::Receiver<Scope>,
     gate: Arc<dyn Gate>,
-    store: Arc<dyn LeaseStore>,
-) -> Result<Infallible, Error> {
-    let mut interfaces = Interfaces::new(*sockets.main.address().ip());
-    let mut commits = Commits { store, queues: HashMap::new(), running: FuturesUnordered::new() };
-    let mut buffers = [[0; MAX_PACKET]; 2];
-    loop {
-        let (datagram, packet) = tokio::select! {
-            received = sockets.receive(&mut buffers) => {
-                received.map_err(|source| Error::Receive { service: "DHCP", source })?
-            }
-            Some((address, result)) = commits.running.next() => {
-                match (commits.finish(address), result) {
-                    (Some(outgoing), Ok(())) => sockets.send(&outgoing),
-                    (None, Ok(())) => {}
-                    (_, Err(error)) => warn!(%address, %error, "cannot store a lease, so it is not granted"),
-                }
-                continue;
-            }
-        };
-        // Looked at after the packet has come, so that no answer follows a scope that was withdrawn.
-        if let latest = scope.borrow_and_update()
-            && latest.has_changed()
-        {
-            responder.set_scope(&latest);
-        }
+    commits: Commits<Outgoing>,
+    store_fails: bool,
+    interfaces: Interfaces,
+    listing: Listing,
+    next_listing: Instant,
+    status: watch::Sender<Status>,
+}
 
-        let Datagram { source, local, interface, .. } = datagram;
-        let arrival = Arrival { source, local, interface: interfaces.addresses(interface) };
-        let request = Request::parse(packet);
-        let mac = request.as_ref().ok().map(|request| request.mac);
-        let handled = request
-            .and_then(|request| responder.handle(rackwright_protocol::now(), &request, &arrival, &*gate))
-            .and_then(|Outcome { commit, reply }| {
-                let outgoing = reply.map(|reply| Outgoing { reply, interface });
+impl Driver {
+    pub fn new(
+        sockets: Sockets,
+        proxy_port: u16,
+        responder: Responder,
+        scope: watch::Receiver<Scope>,
+        gate: Arc<dyn Gate>,
+        store: Arc<dyn LeaseStore>,
+        status: watch::Sender<Status>,
+    ) -> Self {
+        Self {
+            interfaces: Interfaces::new(*sockets.address().ip()),
+            sockets,
+            proxy_port,
+            responder,
+            scope,
+            gate,
+            commits: Commits::new(store),
+            store_fails: false,
+            listing: Listing::default(),
+            next_listing: Instant::now(),
+            status,
+        }
+    }
+
+    pub async fn run(mut self) -> Result<Infallible, Error> {
+        let mut buffers = [[0; _]; _];
+        let mut ticks = interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            // All arms are cancel-safe. Packets come last, so that a flood holds up no commit.
+            tokio::select! {
+                biased;
+                (result, waiters) = self.commits.next(), if !self.commits.is_idle() => self.stored(result, waiters),
+                _ = ticks.tick() => {
+                    self.follow_scope();
+                    self.bind_proxy();
+                    self.publish_listing();
+                }
+                received = self.sockets.receive(&mut buffers) => {
+                    let (port, datagram, packet) =
+                        received.map_err(|source| Error::Receive { service: "DHCP", source })?;
+                    // After the packet has come, so that no answer follows a scope that was withdrawn.
+                    if self.follow_scope() {
+                        self.bind_proxy();
+                    }
+                    self.handle(port, &datagram, packet);
+                }
+            }
+        }
+    }
+
+    fn handle(&mut self, port: Port, datagram: &Datagram, packet: &[u8]) {
+        let Datagram { source, local, interface, .. } = *datagram;
+        let request = match Request::parse(packet) {
+            Ok(request) => request,
+            Err(reason) => return debug!(%source, %reason, "DHCP packet ignored"),
+        };
+        let (mac, via) = (request.mac, request.giaddr.map_or(Via::Interface(interface), Via::Relay));
+        let arrival = Arrival { source, local, interface: self.interfaces.addresses(interface) };
+        let outcome = match port {
+            Port::Dhcp => self.responder.handle(now(), &request, &arrival, &*self.gate),
+            Port::BootServer => self.responder.handle_boot_server(now(), &request, &arrival, &*self.gate),
+        };
+        match outcome {
+            Ok(Outcome { commit, reply }) => {
+                let outgoing = reply.map(|reply| Outgoing { reply, port, interface, mac, via });
                 match (commit, outgoing) {
-                    (Some(lease), outgoing) => commits.push(lease, outgoing)?,
-                    (None, Some(outgoing)) => sockets.send(&outgoing),
+                    (Some(lease), outgoing) => {
+                        if !self.commits.push(lease, outgoing) {
+                            self.ignore(mac, via, Ignored::NotStored);
+                        }
+                    }
+                    (None, Some(outgoing)) => self.send(&outgoing),
                     (None, None) => {}
                 }
-                Ok(())
-            });
-        if let Err(reason) = handled {
-            log_ignored(mac, source, reason);
+            }
+            // Only a client that looks for a server is waiting for us. The others have one.
+            Err(reason @ (Ignored::OutOfScope | Ignored::Unknown)) if request.kind != Kind::Discover => {
+                debug!(%mac, ?via, %reason, "DHCP client ignored");
+            }
+            Err(reason) => self.ignore(mac, via, reason),
         }
     }
-}
 
-fn log_ignored(mac: Option<Mac>, source: SocketAddrV4, reason: Ignored) {
-    let mac = mac.map(tracing::field::display);
-    match reason {
-        // A known host cannot boot, and the network is at fault.
-        Ignored::Conflict(_) => warn!(mac, %source, %reason, "DHCP client ignored"),
-        _ => debug!(mac, %source, %reason, "DHCP client ignored"),
-    }
-}
-
-/// Leases on their way to the store. Those of one address go in order, or a slow release could
-/// overwrite the lease that followed it.
-struct Commits {
-    store: Arc<dyn LeaseStore>,
-    /// The front of each queue is running.
-    queues: HashMap<Ipv4Addr, VecDeque<(Lease, Option<Outgoing>)>>,
-    running: FuturesUnordered<BoxFuture<'static, (Ipv4Addr, io::Result<()>)>>,
-}
-
-impl Commits {
-    fn push(&mut self, lease: Lease, outgoing: Option<Outgoing>) -> Result<(), Ignored> {
-        match self.queues.get(&lease.address).map(VecDeque::len) {
-            None if self.queues.len() < MAX_COMMITS => self.start(lease.clone()),
-            Some(queued) if queued < MAX_COMMITS_PER_ADDRESS => {}
-            _ => return Err(Ignored::StoreBusy),
+    fn stored(&mut self, result: io::Result<()>, waiters: Vec<Outgoing>) {
+        if let Some(error) = result.as_ref().err().filter(|_| !self.store_fails) {
+            warn!(%error, "cannot store leases, so none is granted; check the agent's disk");
         }
-        self.queues.entry(lease.address).or_default().push_back((lease, outgoing));
-        Ok(())
-    }
-
-    fn start(&mut self, lease: Lease) {
-        let address = lease.address;
-        self.running.push(self.store.commit(lease).map(move |result| (address, result)).boxed());
-    }
-
-    /// Returns the reply that waited for the running commit, and starts the next.
-    fn finish(&mut self, address: Ipv4Addr) -> Option<Outgoing> {
-        let mut queue = self.queues.remove(&address)?;
-        let (_, outgoing) = queue.pop_front()?;
-        if let Some((next, _)) = queue.front() {
-            self.start(next.clone());
-            self.queues.insert(address, queue);
+        self.store_fails = result.is_err();
+        for outgoing in waiters {
+            match result {
+                Ok(()) => self.send(&outgoing),
+                Err(_) => self.ignore(outgoing.mac, outgoing.via, Ignored::NotStored),
+            }
         }
-        outgoing
+    }
+
+    fn send(&mut self, &Outgoing { ref reply, port, interface, mac, via }: &Outgoing) {
+        self.sockets.send(port, reply, interface, self.interfaces.ethernet(interface));
+        // While leases cannot be stored, an offer leads nowhere.
+        if !self.store_fails {
+            self.listing.answered(mac, via);
+        }
+    }
+
+    fn ignore(&mut self, mac: Mac, via: Via, reason: Ignored) {
+        self.listing.ignored(now(), mac, via, reason);
+        debug!(%mac, ?via, %reason, "DHCP client ignored");
+    }
+
+    fn publish_listing(&mut self) {
+        if Instant::now() < self.next_listing {
+            return;
+        }
+        let ignored = self.listing.current(now(), |index| self.interfaces.name(index));
+        self.status.send_if_modified(|status| {
+            for IgnoredClient { mac, via, why, .. } in
+                ignored.iter().filter(|new| !status.ignored.contains(new))
+            {
+                info!(%mac, via, "DHCP client ignored: {}", why.message);
+            }
+            let changed = status.ignored != ignored;
+            if changed {
+                (status.ignored, self.next_listing) = (ignored, Instant::now() + LISTING_PAUSE);
+            }
+            changed
+        });
+    }
+
+    /// Returns whether it has changed.
+    fn follow_scope(&mut self) -> bool {
+        let latest = self.scope.borrow_and_update();
+        if latest.has_changed() {
+            self.responder.set_scope(&latest);
+        }
+        latest.has_changed()
+    }
+
+    /// Holds the proxy's port while there is a proxy network, and only then.
+    fn bind_proxy(&mut self) {
+        let proxy_port = match (self.responder.scope.proxy.is_empty(), &mut self.sockets.boot_server) {
+            (false, Some(_)) => return,
+            (true, socket) => {
+                *socket = None;
+                None
+            }
+            (false, None) => {
+                let address = SocketAddrV4::new(*self.sockets.address().ip(), self.proxy_port);
+                Some(match Socket::bind(address) {
+                    Ok(socket) => Ok(self.sockets.boot_server.insert(socket).address().port()),
+                    Err(source) => Err(Error::Bind { service: "proxyDHCP", address, source }.to_string()),
+                })
+            }
+        };
+        self.status.send_if_modified(|status| {
+            std::mem::replace(&mut status.proxy_port, proxy_port) != status.proxy_port
+        });
     }
 }

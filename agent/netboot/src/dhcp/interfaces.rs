@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use nix::{ifaddrs::getifaddrs, net::if_::if_nametoindex};
+use nix::{ifaddrs::getifaddrs, libc::ARPHRD_ETHER, net::if_::if_nametoindex, sys::socket::LinkAddr};
 use tracing::warn;
 
 /// Shorter than any client's first retransmission.
@@ -18,12 +18,13 @@ const MAX_AGE: Duration = Duration::from_secs(1);
 pub(super) struct Interfaces {
     listen: Ipv4Addr,
     addresses: HashMap<i32, Vec<Ipv4Addr>>,
+    links: HashMap<i32, (String, LinkAddr)>,
     read_at: Option<Instant>,
 }
 
 impl Interfaces {
     pub fn new(listen: Ipv4Addr) -> Self {
-        Self { listen, addresses: HashMap::new(), read_at: None }
+        Self { listen, addresses: HashMap::new(), links: HashMap::new(), read_at: None }
     }
 
     /// The addresses of that interface on which we listen.
@@ -37,9 +38,23 @@ impl Interfaces {
         self.addresses.get(&index).map_or(&[], Vec::as_slice)
     }
 
+    pub fn name(&self, index: i32) -> String {
+        self.links.get(&index).map_or_else(|| format!("interface {index}"), |(name, _)| name.clone())
+    }
+
+    pub fn ethernet(&self, index: i32) -> Option<&LinkAddr> {
+        self.links.get(&index).map(|(_, link)| link).filter(|link| link.hatype() == ARPHRD_ETHER)
+    }
+
     fn read(&mut self) -> nix::Result<()> {
         self.addresses.clear();
+        self.links.clear();
         for entry in getifaddrs()? {
+            if let Some(link) = entry.address.as_ref().and_then(|address| address.as_link_addr())
+                && let Ok(index) = link.ifindex().try_into()
+            {
+                self.links.insert(index, (entry.interface_name.clone(), *link));
+            }
             if let Some(address) = entry.address.and_then(|address| Some(address.as_sockaddr_in()?.ip()))
                 && (self.listen.is_unspecified() || self.listen == address)
                 && let Ok(index) = if_nametoindex(entry.interface_name.as_str())

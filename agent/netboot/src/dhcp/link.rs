@@ -2,6 +2,8 @@
 
 use std::net::{Ipv4Addr, SocketAddrV4};
 
+use rackwright_protocol::Mac;
+
 use super::{
     Request,
     option::RELAY_AGENT,
@@ -30,6 +32,8 @@ pub struct Arrival<'a> {
 pub enum Destination {
     /// To port 68, on the interface that received the request.
     Broadcast,
+    /// The same, but to one NIC, which does not have this address yet.
+    Hardware(Mac, Ipv4Addr),
     Unicast(SocketAddrV4),
 }
 
@@ -66,7 +70,12 @@ fn configured(request: &Request) -> Option<Ipv4Addr> {
 }
 
 /// RFC 2131, 4.1.
-pub(super) fn destination(request: &Request, arrival: &Arrival, is_nak: bool) -> Destination {
+pub(super) fn destination(
+    request: &Request,
+    arrival: &Arrival,
+    yiaddr: Option<Ipv4Addr>,
+    is_nak: bool,
+) -> Destination {
     let unicast = |address, port| Destination::Unicast(SocketAddrV4::new(address, port));
     if let Some(giaddr) = request.giaddr {
         let own_port = request.options.nested(RELAY_AGENT, RELAY_SOURCE_PORT).is_some();
@@ -77,8 +86,9 @@ pub(super) fn destination(request: &Request, arrival: &Arrival, is_nak: bool) ->
         Some(_) if is_nak && arrival.local.is_none() => Destination::Broadcast,
         Some(ciaddr) if ciaddr == *arrival.source.ip() => Destination::Unicast(arrival.source),
         Some(ciaddr) => unicast(ciaddr, CLIENT_PORT),
-        // Unicast to a client that cannot answer ARP yet would need CAP_NET_RAW. The RFC allows a
-        // broadcast in its place, whatever the client's flag.
-        None => Destination::Broadcast,
+        None => match yiaddr {
+            Some(address) if !request.wants_broadcast => Destination::Hardware(request.mac, address),
+            _ => Destination::Broadcast,
+        },
     }
 }

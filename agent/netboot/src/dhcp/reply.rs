@@ -6,21 +6,28 @@ use dhcproto::v4::MAGIC;
 
 use super::{
     Arrival, Destination, Request,
-    firmware::Stage,
-    leases::LEASE_SECONDS,
+    firmware::{self, HTTP_CLIENT, PXE_CLIENT, Stage},
     link::{self, Link},
     option,
-    request::{COOKIE, FILE},
+    request::{BROADCAST_FLAG, COOKIE, FILE},
 };
-use crate::{Subnet, http};
+use crate::{Subnet, assets::BIOS_IPXE, http};
 
 /// Some relays and ROMs drop anything shorter than a BOOTP message.
 const MIN_LENGTH: usize = 300;
 /// With this many, a reply still fits the 576 bytes that every client takes.
 const MAX_DNS_SERVERS: usize = 8;
-const BROADCAST_FLAG: u16 = 0x8000;
+const INFINITE_LEASE: u32 = u32::MAX;
 /// Option 175.176, `no-pxedhcp`: iPXE otherwise waits for proxyDHCP offers.
 const IPXE_DO_NOT_WAIT: [u8; 3] = [176, 1, 1];
+/// Option 43.6 with bit 3: load the boot file at once, without a menu or a search for boot servers.
+const PXE_NO_DISCOVERY: [u8; 4] = [6, 1, 8, option::END];
+/// Option 43.71, which a boot server echoes.
+const PXE_BOOT_ITEM: u8 = 71;
+
+const OFFER: u8 = 2;
+const ACK: u8 = 5;
+const NAK: u8 = 6;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reply {
@@ -38,77 +45,146 @@ pub(super) enum Answer {
     Nak,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum ProxyAnswer {
+    Offer,
+    Ack,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct BootFile {
+    pub stage: Stage,
+    pub http_port: u16,
+}
+
 /// What a client is told beside its address.
 pub(super) struct Settings<'a> {
     pub link: Link,
     pub subnet: &'a Subnet,
     pub hostname: Option<&'a str>,
-    pub stage: Option<Stage>,
-    pub http_port: u16,
+    pub lease_seconds: u32,
+    pub file: Option<BootFile>,
+}
+
+struct Header {
+    message_type: u8,
+    broadcast: bool,
+    ciaddr: Option<Ipv4Addr>,
+    yiaddr: Option<Ipv4Addr>,
+    server: Ipv4Addr,
+    server_id: Ipv4Addr,
+    file: Option<BootFile>,
 }
 
 pub(super) fn build(request: &Request, arrival: &Arrival, answer: Answer, settings: &Settings) -> Reply {
     let (message_type, yiaddr) = match answer {
-        Answer::Offer(address) => (2, Some(address)),
-        Answer::Ack(address) => (5, Some(address)),
-        Answer::Settings => (5, None),
-        Answer::Nak => (6, None),
+        Answer::Offer(address) => (OFFER, Some(address)),
+        Answer::Ack(address) => (ACK, Some(address)),
+        Answer::Settings => (ACK, None),
+        Answer::Nak => (NAK, None),
     };
     let is_nak = answer == Answer::Nak;
-    let ciaddr = request.ciaddr.filter(|_| matches!(answer, Answer::Ack(_) | Answer::Settings));
-    let stage = settings.stage.filter(|_| !is_nak);
-    let siaddr = stage.map(|_| settings.link.server);
+    let Link { server, server_id, .. } = settings.link;
+    let file = settings.file.filter(|_| !is_nak);
     // RFC 2131, 4.3.2: the client's address may be wrong for its link, so a relay has to broadcast.
-    let flags = if is_nak && request.giaddr.is_some() { BROADCAST_FLAG } else { request.flags };
+    let broadcast = request.wants_broadcast || (is_nak && request.giaddr.is_some());
+    let ciaddr = request.ciaddr.filter(|_| matches!(answer, Answer::Ack(_) | Answer::Settings));
+    let mut out =
+        Writer::new(request, Header { message_type, broadcast, ciaddr, yiaddr, server, server_id, file });
 
-    let mut out = Writer(Vec::with_capacity(576));
-    // BOOTREPLY, Ethernet, six bytes of address, no hops.
-    out.0.extend([2, 1, 6, 0]);
-    out.0.extend(request.xid.to_be_bytes());
-    out.0.extend([0, 0]);
-    out.0.extend((flags & BROADCAST_FLAG).to_be_bytes());
-    for address in [ciaddr, yiaddr, siaddr, request.giaddr] {
-        out.0.extend(address.unwrap_or(Ipv4Addr::UNSPECIFIED).octets());
-    }
-    out.0.extend(request.mac.0);
-    out.0.resize(FILE.start, 0);
-    // Every ROM reads siaddr and this field; some ignore options 66 and 67.
-    match stage {
-        Some(Stage::Ipxe(file)) => out.0.extend(file.bytes()),
-        Some(Stage::Script) => {
-            out.0.extend(http::script_url(settings.link.server, settings.http_port, request.mac).bytes());
-        }
-        None => {}
-    }
-    out.0.resize(COOKIE.start, 0);
-    out.0.extend(MAGIC);
-
-    out.option(option::MESSAGE_TYPE, &[message_type]);
-    out.option(option::SERVER_ID, &settings.link.server_id.octets());
     if yiaddr.is_some() {
-        out.option(option::LEASE_TIME, &LEASE_SECONDS.to_be_bytes());
-        out.option(option::RENEWAL_TIME, &(LEASE_SECONDS / 2).to_be_bytes());
-        out.option(option::REBINDING_TIME, &(LEASE_SECONDS / 8 * 7).to_be_bytes());
+        out.lease(settings.lease_seconds);
     }
     if !is_nak {
         out.network(settings);
     }
-    if stage == Some(Stage::Script) {
+    // `PXEClient` is never echoed here: it would send the firmware to port 4011.
+    if file.is_some_and(|file| matches!(file.stage, Stage::Http(_))) {
+        out.option(option::VENDOR_CLASS, HTTP_CLIENT);
+    }
+    if file.is_some() && firmware::is_ipxe(request) {
         out.option(option::IPXE, &IPXE_DO_NOT_WAIT);
     }
-    // RFC 6842, and RFC 3046, which wants option 82 last.
-    for code in [option::CLIENT_ID, option::RELAY_AGENT] {
-        out.option(code, request.options.get(code).unwrap_or_default());
+    Reply {
+        bytes: out.finish(request),
+        from: server,
+        to: link::destination(request, arrival, yiaddr, is_nak),
     }
-    out.0.push(option::END);
-    out.0.resize(out.0.len().max(MIN_LENGTH), 0);
+}
 
-    Reply { bytes: out.0, from: settings.link.server, to: link::destination(request, arrival, is_nak) }
+/// A boot file, and nothing about addresses.
+pub(super) fn proxy(request: &Request, answer: ProxyAnswer, server: Ipv4Addr, file: BootFile) -> Vec<u8> {
+    let (message_type, broadcast, ciaddr) = match answer {
+        // A relay has no address to send it to.
+        ProxyAnswer::Offer => (OFFER, true, None),
+        ProxyAnswer::Ack => (ACK, request.wants_broadcast, request.ciaddr),
+    };
+    let header =
+        Header { message_type, broadcast, ciaddr, yiaddr: None, server, server_id: server, file: Some(file) };
+    let mut out = Writer::new(request, header);
+    out.option(option::VENDOR_CLASS, if let Stage::Http(_) = file.stage { HTTP_CLIENT } else { PXE_CLIENT });
+    out.option(option::MACHINE_ID, request.options.get(option::MACHINE_ID).unwrap_or_default());
+    match request.options.nested(option::VENDOR, PXE_BOOT_ITEM) {
+        Some(&[a, b, c, d]) => out.option(option::VENDOR, &[PXE_BOOT_ITEM, 4, a, b, c, d, option::END]),
+        // Much UEFI firmware drops an offer that has this. Without it, all of it asks on port 4011.
+        _ if file.stage == Stage::Tftp(BIOS_IPXE) => out.option(option::VENDOR, &PXE_NO_DISCOVERY),
+        _ => {}
+    }
+    out.finish(request)
 }
 
 struct Writer(Vec<u8>);
 
 impl Writer {
+    fn new(request: &Request, header: Header) -> Self {
+        let Header { message_type, broadcast, ciaddr, yiaddr, server, server_id, file } = header;
+        let mut out = Vec::with_capacity(576);
+        // BOOTREPLY, Ethernet, six bytes of address, no hops.
+        out.extend([2, 1, 6, 0]);
+        out.extend(request.xid.to_be_bytes());
+        out.extend([0, 0]);
+        out.extend(if broadcast { BROADCAST_FLAG } else { 0 }.to_be_bytes());
+        for address in [ciaddr, yiaddr, file.map(|_| server), request.giaddr] {
+            out.extend(address.unwrap_or(Ipv4Addr::UNSPECIFIED).octets());
+        }
+        out.extend(request.mac.0);
+        out.resize(FILE.start, 0);
+        // Every ROM reads siaddr and this field; some ignore options 66 and 67.
+        if let Some(BootFile { stage, http_port }) = file {
+            let url = |name| http::host_url(server, http_port, request.mac, name);
+            match stage {
+                Stage::Tftp(name) => out.extend(name.bytes()),
+                Stage::Http(name) => out.extend(url(name).bytes()),
+                Stage::Script => out.extend(url(http::SCRIPT).bytes()),
+            }
+        }
+        out.resize(COOKIE.start, 0);
+        out.extend(MAGIC);
+
+        let mut out = Self(out);
+        out.option(option::MESSAGE_TYPE, &[message_type]);
+        out.option(option::SERVER_ID, &server_id.octets());
+        out
+    }
+
+    fn finish(mut self, request: &Request) -> Vec<u8> {
+        // RFC 6842, and RFC 3046, which wants option 82 last.
+        for code in [option::CLIENT_ID, option::RELAY_AGENT] {
+            self.option(code, request.options.get(code).unwrap_or_default());
+        }
+        self.0.push(option::END);
+        self.0.resize(self.0.len().max(MIN_LENGTH), 0);
+        self.0
+    }
+
+    fn lease(&mut self, seconds: u32) {
+        self.option(option::LEASE_TIME, &seconds.to_be_bytes());
+        if seconds != INFINITE_LEASE {
+            self.option(option::RENEWAL_TIME, &(seconds / 2).to_be_bytes());
+            self.option(option::REBINDING_TIME, &(seconds - seconds.div_ceil(8)).to_be_bytes());
+        }
+    }
+
     /// Leaves out an empty option and splits a long one (RFC 3396).
     fn option(&mut self, code: u8, data: &[u8]) {
         for piece in data.chunks(255) {

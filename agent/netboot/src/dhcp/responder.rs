@@ -1,20 +1,22 @@
-//! Decides what to answer.
+//! Decides who answers a request: a reservation, a dynamic range, the proxy, or nobody.
 
-use rackwright_protocol::UnixTime;
+use rackwright_protocol::{UnixTime, Uuid};
 
 use super::{
-    Arrival, Ignored, Lease, Reply, Request, firmware,
+    Arrival, Ignored, Lease, Reply, Request, dynamic,
+    firmware::{self, Chains},
     leases::Leases,
     link::{self, Link},
-    reply::{self, Answer, Settings},
+    reply::BootFile,
     request::Kind,
 };
-use crate::{Admission, Assignment, Boot, Client, Gate, Scope};
+use crate::{Admission, Client, Gate, Scope};
 
 /// A DHCP server without sockets, clock or disk.
 pub struct Responder {
-    scope: Scope,
-    leases: Leases,
+    pub(super) scope: Scope,
+    pub(super) leases: Leases,
+    chains: Chains,
     http_port: u16,
 }
 
@@ -27,9 +29,7 @@ pub struct Outcome {
 
 impl Responder {
     pub fn new(scope: Scope, stored: Vec<Lease>, http_port: u16) -> Self {
-        let mut leases = Leases::new(stored);
-        leases.set_scope(&scope);
-        Self { scope, leases, http_port }
+        Self { leases: Leases::new(&scope, stored), scope, chains: Chains::default(), http_port }
     }
 
     pub fn set_scope(&mut self, scope: &Scope) {
@@ -47,7 +47,33 @@ impl Responder {
         gate: &dyn Gate,
     ) -> Result<Outcome, Ignored> {
         let mut links = link::candidates(request, arrival);
-        links.retain(|link| self.scope.is_boot(link.witness) || self.scope.is_oob(link.witness));
+        let proxied = links.iter().copied().find(|link| self.scope.is_proxy(link.witness));
+        links.retain(|link| self.scope.is_ours(link.witness));
+        // One interface can be on networks of both kinds. Whoever has no place on ours is the other server's.
+        match (self.serve(now, request, arrival, &links, gate), proxied) {
+            (
+                Err(
+                    Ignored::OutOfScope
+                    | Ignored::OtherServer(_)
+                    | Ignored::Unknown
+                    | Ignored::UnknownBootClient
+                    | Ignored::NoAddress
+                    | Ignored::WrongLink(_),
+                ),
+                Some(link),
+            ) => self.proxy(now, request, arrival, link, gate),
+            (outcome, _) => outcome,
+        }
+    }
+
+    fn serve(
+        &mut self,
+        now: UnixTime,
+        request: &Request,
+        arrival: &Arrival,
+        links: &[Link],
+        gate: &dyn Gate,
+    ) -> Result<Outcome, Ignored> {
         if links.is_empty() {
             return Err(Ignored::OutOfScope);
         }
@@ -57,105 +83,27 @@ impl Responder {
         {
             return Err(Ignored::OtherServer(chosen));
         }
-
-        let ask = |uuid| gate.admit(&Client::Dhcp { mac: request.mac, uuid });
-        let admission = match firmware::uuids(request) {
-            Some([usual, swapped]) => ask(Some(usual)).or_else(|| ask(Some(swapped))),
-            None => ask(None),
-        };
-        match admission {
-            Some(admission) => self.reserved(now, request, arrival, &links, &admission),
-            None if firmware::is_firmware(request) => Err(Ignored::UnknownBootClient),
-            None => self.dynamic(now, request, arrival, &links),
+        match identify(request, gate) {
+            Some((_, admission)) => self.reserved(now, request, arrival, links, &admission),
+            None => dynamic::handle(&mut self.leases, now, request, arrival, links),
         }
     }
 
-    fn reserved(
-        &self,
-        now: UnixTime,
-        request: &Request,
-        arrival: &Arrival,
-        links: &[Link],
-        admission: &Admission,
-    ) -> Result<Outcome, Ignored> {
-        let Admission { assignment, hostname, boot, .. } = admission;
-        let Assignment { address, ref subnet } = *assignment.as_ref().ok_or(Ignored::Unknown)?;
-        let boots = *boot != Boot::Nothing;
-        let link = *links
-            .iter()
-            .find(|link| {
-                subnet.network.contains(&link.witness) && (!boots || self.scope.is_boot(link.witness))
-            })
-            .ok_or(Ignored::WrongLink(address))?;
-        if self.leases.is_held_by_other(now, request.mac, address) {
-            return Err(Ignored::AddressLeased(address));
-        }
-        let stage = if boots { firmware::next_stage(request)? } else { None };
-
-        let answer = match request.kind {
-            Kind::Discover => Answer::Offer(address),
-            Kind::Request if request.subject()? == address => Answer::Ack(address),
-            Kind::Request => Answer::Nak,
-            _ if request.subject()? != address => return Err(Ignored::ForeignAddress(request.subject()?)),
-            Kind::Inform => Answer::Settings,
-            Kind::Decline => return Err(Ignored::Conflict(address)),
-            Kind::Release => return Err(Ignored::Reserved),
-        };
-        let settings =
-            Settings { link, subnet, hostname: hostname.as_deref(), stage, http_port: self.http_port };
-        Ok(Outcome { commit: None, reply: Some(reply::build(request, arrival, answer, &settings)) })
-    }
-
-    fn dynamic(
+    /// `None` for a client that is not booting.
+    pub(super) fn boot_file(
         &mut self,
         now: UnixTime,
         request: &Request,
-        arrival: &Arrival,
-        links: &[Link],
-    ) -> Result<Outcome, Ignored> {
-        let Self { scope, leases, http_port } = self;
-        let subnet = &scope.dynamic.as_ref().ok_or(Ignored::Unknown)?.subnet;
-        let link = *links
-            .iter()
-            .find(|link| subnet.network.contains(&link.witness) && scope.is_oob(link.witness))
-            .ok_or(Ignored::Unknown)?;
-        for taken in arrival.interface.iter().chain(&arrival.local) {
-            leases.exclude(*taken);
-        }
-        // Only a relay that really sends from it: anyone could empty the pool by naming its addresses.
-        if let Some(relay) = request.giaddr.filter(|giaddr| giaddr == arrival.source.ip()) {
-            leases.exclude(relay);
-        }
+    ) -> Result<Option<BootFile>, Ignored> {
+        Ok(self.chains.next_stage(now, request)?.map(|stage| BootFile { stage, http_port: self.http_port }))
+    }
+}
 
-        let mac = request.mac;
-        let (commit, answer) = match (request.kind, request.subject()) {
-            (Kind::Discover, _) => {
-                (None, Some(Answer::Offer(leases.offer(now, mac).ok_or(Ignored::RangeExhausted)?)))
-            }
-            (_, Err(malformed)) => return Err(malformed),
-            (Kind::Request, Ok(address)) => match leases.grant(now, mac, address) {
-                Some(lease) => (Some(lease), Some(Answer::Ack(address))),
-                None if request.server_id().is_some()
-                    || leases.in_pool(address)
-                    || leases.is_holder(mac, address) =>
-                {
-                    (None, Some(Answer::Nak))
-                }
-                // Another server on this link may have leased it.
-                None => return Err(Ignored::ForeignAddress(address)),
-            },
-            (Kind::Release, Ok(address)) => {
-                (Some(leases.release(now, mac, address).ok_or(Ignored::ForeignAddress(address))?), None)
-            }
-            (Kind::Decline, Ok(address)) => {
-                (Some(leases.decline(now, mac, address).ok_or(Ignored::ForeignAddress(address))?), None)
-            }
-            (Kind::Inform, Ok(address)) if subnet.network.contains(&address) => {
-                (None, Some(Answer::Settings))
-            }
-            (Kind::Inform, Ok(address)) => return Err(Ignored::ForeignAddress(address)),
-        };
-        let settings = Settings { link, subnet, hostname: None, stage: None, http_port: *http_port };
-        Ok(Outcome { commit, reply: answer.map(|answer| reply::build(request, arrival, answer, &settings)) })
+/// Also returns the UUID that the gate took.
+pub(super) fn identify(request: &Request, gate: &dyn Gate) -> Option<(Option<Uuid>, Admission)> {
+    let ask = |uuid| Some((uuid, gate.admit(&Client::Dhcp { mac: request.mac, uuid })?));
+    match firmware::uuids(request) {
+        Some([usual, swapped]) => ask(Some(usual)).or_else(|| ask(Some(swapped))),
+        None => ask(None),
     }
 }

@@ -15,7 +15,7 @@ use std::{
 use axum::Router;
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
-pub use routes::script_url;
+pub use routes::{SCRIPT, host_url};
 use socket2::{SockRef, TcpKeepalive};
 use tokio::{
     net::{TcpListener, TcpStream},
@@ -93,9 +93,9 @@ pub async fn serve(
             debug!(%remote, "boot HTTP connection closed: too many are open");
             continue;
         };
-        let router = router.clone();
+        let (router, gate) = (router.clone(), gate.clone());
         connections.spawn(async move {
-            if let Err(error) = converse(stream, remote, router).await {
+            if let Err(error) = converse(stream, remote, router, gate).await {
                 debug!(%remote, %error, "boot HTTP connection failed");
             }
             drop(slot);
@@ -103,16 +103,21 @@ pub async fn serve(
     }
 }
 
-async fn converse(stream: TcpStream, remote: SocketAddr, router: Router) -> io::Result<()> {
+async fn converse(
+    stream: TcpStream,
+    remote: SocketAddr,
+    router: Router,
+    gate: Arc<dyn Gate>,
+) -> io::Result<()> {
     let IpAddr::V4(address) = remote.ip() else { return Ok(()) };
-    let peer = Peer { remote, local: stream.local_addr()?, client: Client::Address(address) };
+    let local = stream.local_addr()?;
     let socket = SockRef::from(&stream);
     socket.set_tcp_nodelay(true)?;
     socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(PROBE_AFTER))?;
     socket.set_tcp_user_timeout(Some(STALL_TIMEOUT))?;
 
     let service = service_fn(move |mut request: Request<Incoming>| {
-        request.extensions_mut().insert(peer);
+        request.extensions_mut().insert(Peer { remote, local, client: gate.client_at(address) });
         router.clone().oneshot(request)
     });
     http1::Builder::new()

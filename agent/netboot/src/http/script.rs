@@ -3,13 +3,10 @@
 use std::net::SocketAddr;
 
 use ipnet::Ipv4Net;
-use rackwright_protocol::{Mac, install::BootArgs};
+use rackwright_protocol::{Mac, boot::Arch, install::BootArgs};
 
 use super::routes::asset_path;
-use crate::{
-    Admission,
-    assets::{INITRD, KERNEL},
-};
+use crate::{Assignment, assets};
 
 const MAX_TOKEN: usize = 128;
 
@@ -24,20 +21,36 @@ exit 1
 ";
 
 /// `None` if the token could be read as anything but part of a URL. All else here is typed.
-pub fn installer(server: SocketAddr, mac: Mac, token: &str, host: &Admission) -> Option<String> {
+/// Without an assignment, the installer takes over iPXE's lease.
+pub fn installer(
+    server: SocketAddr,
+    mac: Mac,
+    token: &str,
+    assignment: Option<&Assignment>,
+) -> Option<String> {
     let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
     if !(1..=MAX_TOKEN).contains(&token.len()) || !token.bytes().all(plain) {
         return None;
     }
-    let host = host.assignment.as_ref()?;
-    let arguments = BootArgs {
-        url: format!("http://{server}/install/{token}"),
-        mac,
-        address: Ipv4Net::new(host.address, host.subnet.network.prefix_len()).ok()?,
-        gateway: host.subnet.gateway,
-    }
-    .to_command_line();
-    let (kernel, initrd) = (asset_path(KERNEL), asset_path(INITRD));
+    let url = format!("http://{server}/install/{token}");
+    let arguments = match assignment {
+        Some(Assignment { address, subnet }) => {
+            let address = Ipv4Net::new(*address, subnet.network.prefix_len()).ok()?;
+            BootArgs { url, mac, address, gateway: subnet.gateway }.to_command_line()
+        }
+        // netX is the NIC that booted. Another may still have a lease that led nowhere.
+        None => BootArgs::template(&url, mac, "${netX/ip}/${netX/netmask}", Some("${netX/gateway}")),
+    };
+    let load = |arch, serial| {
+        let [kernel, initrd] = assets::installer(arch).map(asset_path);
+        format!(
+            "\
+kernel http://{server}{kernel} initrd=initrd {arguments} console=tty0 console={serial},115200 panic=10 || goto retry
+initrd http://{server}{initrd} || goto retry
+boot || goto retry"
+        )
+    };
+    let (x86_64, arm64) = (load(Arch::X86_64, "ttyS0"), load(Arch::Arm64, "ttyAMA0"));
     // The retries outlast a restart of the agent, and a switch port that is slow to come up.
     Some(format!(
         "\
@@ -46,9 +59,11 @@ echo Rackwright: loading the installer
 set attempts:int32 0
 :load
 imgfree
-kernel http://{server}{kernel} initrd=initrd {arguments} console=tty0 console=ttyS0,115200 panic=10 || goto retry
-initrd http://{server}{initrd} || goto retry
-boot || goto retry
+iseq ${{buildarch}} arm64 && goto arm64 ||
+{x86_64}
+goto retry
+:arm64
+{arm64}
 :retry
 inc attempts
 iseq ${{attempts}} 20 && goto failed ||

@@ -1,14 +1,21 @@
 //! Requests recorded from OVMF, iPXE, udhcpc and dhclient. They are fed to the cores; nothing is sent.
 
-use std::{env, fs, path::Path, time::Instant};
+use std::{
+    env, fs,
+    net::{Ipv4Addr, SocketAddrV4},
+    path::Path,
+    time::Instant,
+};
 
 use dhcproto::v4::MessageType;
 use rackwright_netboot::{
-    Admission, Client, Gate,
+    Admission, Client, Gate, ProxyGate, Scope,
     dhcp::{Arrival, Destination, Ignored, Request, Responder},
     tftp::{ReadRequest, Refusal, Transfer},
 };
+use rackwright_protocol::{Mac, now};
 use serde_json::Value;
+use tokio::sync::watch;
 
 use crate::{
     packet::{decode, file, ip, option},
@@ -31,6 +38,10 @@ fn packets(protocol: &str) -> Vec<(Value, Vec<u8>)> {
     chosen
 }
 
+fn recorded_address(mac: Mac) -> Ipv4Addr {
+    [10, 77, 0, [0, 156, 157, 0, 160, 161][usize::from(mac.0[5])]].into()
+}
+
 /// Gives each machine the address that it had when it was recorded.
 struct Recorded;
 
@@ -38,10 +49,20 @@ impl Gate for Recorded {
     fn admit(&self, client: &Client) -> Option<Admission> {
         let Client::Dhcp { mac, uuid } = client else { return None };
         assert!(uuid.is_none_or(|uuid| uuid == HOST_UUID), "{uuid:?}");
-        let last = [0, 156, 157, 0, 160, 161][usize::from(mac.0[5])];
-        let address = [10, 77, 0, last].into();
+        let address = recorded_address(*mac);
         let assignment = Some(rackwright_netboot::Assignment { address, subnet: subnet("10.77.0") });
         Some(Admission { assignment, lease_seconds: None, hostname: None, boot: installer() })
+    }
+}
+
+/// The boot file, and the vendor class that says how it is fetched. Both are empty for an OS.
+fn next_stage(packet: &Value, mac: Mac) -> (String, &'static str) {
+    let url = |name| format!("http://10.77.0.1:80/boot/{mac}/{name}");
+    match packet["vendor_class"].as_str().unwrap_or_default().split(':').next() {
+        _ if packet["user_class"] == "iPXE" => (url("script.ipxe"), "PXEClient"),
+        Some("PXEClient") => ("x86_64/snponly.efi".into(), "PXEClient"),
+        Some("HTTPClient") => (url("x86_64/snponly.efi"), "HTTPClient"),
+        _ => (String::new(), ""),
     }
 }
 
@@ -52,31 +73,65 @@ fn dhcp_clients_get_their_address_and_next_stage() {
     let arrival = Arrival { source: "0.0.0.0:68".parse().unwrap(), local: None, interface: &[server] };
     for (packet, payload) in packets("dhcp") {
         let request = Request::parse(&payload).unwrap();
-        let outcome = responder.handle(0, &request, &arrival, &Recorded);
-        let class = packet["vendor_class"].as_str().unwrap_or_default();
-        if class.starts_with("HTTPClient") {
-            assert_eq!(outcome, Err(Ignored::UnsupportedFirmware(16)));
-            continue;
-        }
-        let reply = outcome.unwrap().reply.unwrap();
-        let message = decode(&reply.bytes);
+        let reply = responder.handle(0, &request, &arrival, &Recorded).unwrap().reply.unwrap();
+        let (message, address) = (decode(&reply.bytes), recorded_address(request.mac));
         let kind = if packet["type"] == "DISCOVER" { MessageType::Offer } else { MessageType::Ack };
-        assert_eq!((message.opts().msg_type(), reply.to), (Some(kind), Destination::Broadcast), "{packet}");
+        let to = if payload[10] == 0 {
+            Destination::Hardware(request.mac, address)
+        } else {
+            Destination::Broadcast
+        };
+        assert_eq!(
+            (message.opts().msg_type(), message.yiaddr(), reply.to),
+            (Some(kind), address, to),
+            "{packet}"
+        );
         // The transaction, the broadcast flag and the hardware address.
         for field in [4..8, 10..12, 28..44] {
             assert_eq!(reply.bytes[field.clone()], payload[field]);
         }
         assert_eq!(option(&reply.bytes, 1).unwrap(), [255, 255, 255, 0]);
 
-        let is_ipxe = packet["user_class"] == "iPXE";
-        let expected = match class.starts_with("PXEClient") {
-            true if is_ipxe => format!("http://10.77.0.1:80/boot/{}/script.ipxe", request.mac),
-            true => "x86_64/snponly.efi".into(),
-            false => String::new(),
-        };
+        let (expected, class) = next_stage(&packet, request.mac);
         assert_eq!(file(&reply.bytes), expected, "{packet}");
         assert_eq!(message.siaddr() == server, !expected.is_empty());
-        assert_eq!(option(&reply.bytes, 175), is_ipxe.then(|| vec![176, 1, 1]));
+        assert_eq!(option(&reply.bytes, 60), (class == "HTTPClient").then(|| class.into()));
+        assert_eq!(option(&reply.bytes, 175), (packet["user_class"] == "iPXE").then(|| vec![176, 1, 1]));
+    }
+}
+
+#[test]
+fn a_proxy_answers_only_firmware_and_learns_each_address() {
+    let scope = Scope { proxy: vec![subnet("10.77.0").network], ..Scope::default() };
+    let gate = ProxyGate::new(Recorded, watch::channel(scope.clone()).1);
+    let mut responder = Responder::new(scope, vec![], 80);
+    let server = ip("10.77.0.1");
+    let arrival = Arrival { source: "0.0.0.0:68".parse().unwrap(), local: None, interface: &[server] };
+    for (packet, payload) in packets("dhcp") {
+        let request = Request::parse(&payload).unwrap();
+        let (address, (expected, class)) = (recorded_address(request.mac), next_stage(&packet, request.mac));
+        let (mut outcome, mut due) = (responder.handle(now(), &request, &arrival, &gate), MessageType::Offer);
+        if packet["type"] == "REQUEST" {
+            assert_eq!(outcome, Err(Ignored::LeftToOtherServer), "{packet}");
+            assert!(matches!(gate.client_at(address), Client::Dhcp { mac, .. } if mac == request.mac));
+            let arrival =
+                Arrival { source: SocketAddrV4::new(address, 4011), local: Some(server), ..arrival };
+            (outcome, due) =
+                (responder.handle_boot_server(now(), &request, &arrival, &gate), MessageType::Ack);
+        }
+        if expected.is_empty() {
+            assert_eq!(outcome, Err(Ignored::LeftToOtherServer), "{packet}");
+            continue;
+        }
+        let reply = outcome.unwrap().reply.unwrap().bytes;
+        let message = decode(&reply);
+        assert_eq!(
+            (message.opts().msg_type(), message.yiaddr(), message.siaddr()),
+            (Some(due), ip("0.0.0.0"), server)
+        );
+        assert_eq!((file(&reply), option(&reply, 60).unwrap()), (&*expected, class.into()), "{packet}");
+        assert_eq!(option(&reply, 97).unwrap(), option(&payload, 97).unwrap());
+        assert_eq!([1, 3, 43, 51, 175].map(|code| option(&reply, code)), [const { None }; 5]);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use dhcproto::v4::MessageType::{Decline, Discover, Inform, Offer, Release, Request};
 use rackwright_netboot::{
-    Boot, DynamicRange, Lease, Scope,
+    Boot, DynamicRange, Lease, Role, Scope,
     dhcp::{Destination, Ignored, Outcome},
 };
 use rackwright_protocol::Mac;
@@ -12,11 +12,11 @@ use crate::{
     rack::{HOST, HOST_UUID, Rack, bmc, scope, subnet},
 };
 
-const BOOT: &[&str] = &["198.51.100.1"];
-const OOB: &[&str] = &["192.0.2.1"];
+pub const BOOT: &[&str] = &["198.51.100.1"];
+pub const OOB: &[&str] = &["192.0.2.1"];
 
 /// One line for an outcome.
-fn summary(outcome: Result<Outcome, Ignored>) -> String {
+pub fn summary(outcome: Result<Outcome, Ignored>) -> String {
     let reply = match outcome {
         Ok(Outcome { reply: Some(reply), .. }) => reply,
         Ok(_) => return "stored".into(),
@@ -25,12 +25,13 @@ fn summary(outcome: Result<Outcome, Ignored>) -> String {
     let message = decode(&reply.bytes);
     let to = match reply.to {
         Destination::Broadcast => "all".into(),
+        Destination::Hardware(mac, address) => format!("{address} at {mac}"),
         Destination::Unicast(to) => to.to_string(),
     };
     format!("{:?} {} to {to}", message.opts().msg_type().unwrap(), message.yiaddr())
 }
 
-fn bytes(outcome: Result<Outcome, Ignored>) -> Vec<u8> {
+pub fn bytes(outcome: Result<Outcome, Ignored>) -> Vec<u8> {
     outcome.unwrap().reply.unwrap().bytes
 }
 
@@ -66,6 +67,8 @@ fn a_host_keeps_its_reservation_in_every_state() {
     let (own, other) = ("198.51.100.10", "198.51.100.99");
     for (packet, expected) in [
         (new(Discover).requested(other).option(61, b"\xffany"), "Offer 198.51.100.10 to all"),
+        (new(Discover).takes_unicast(), "Offer 198.51.100.10 to 198.51.100.10 at 02:00:00:00:00:01"),
+        (new(Request).requested(other).takes_unicast(), "Nak 0.0.0.0 to all"),
         (new(Request).requested(own).server(BOOT[0]), "Ack 198.51.100.10 to all"),
         (new(Request).requested(other).server("198.51.100.2"), "OtherServer(198.51.100.2)"),
         (new(Request).requested(own), "Ack 198.51.100.10 to all"),
@@ -81,6 +84,19 @@ fn a_host_keeps_its_reservation_in_every_state() {
         assert_eq!(summary(rack.broadcast(BOOT, &packet)), expected);
     }
     assert_eq!(option(&bytes(rack.broadcast(BOOT, &new(Inform).ciaddr(own))), 51), None);
+
+    for (seconds, times) in [
+        (None, [Some(43_200), Some(21_600), Some(37_800)]),
+        (Some(600), [Some(600), Some(300), Some(525)]),
+        (Some(u32::MAX), [Some(u32::MAX), None, None]),
+    ] {
+        rack.gate.edit(|host| host.lease_seconds = seconds);
+        let reply = bytes(rack.broadcast(BOOT, &new(Request).requested(own)));
+        let time = |code| option(&reply, code).map(|bytes| u32::from_be_bytes(bytes.try_into().unwrap()));
+        assert_eq!([51, 58, 59].map(time), times);
+    }
+    rack.gate.edit(|host| host.assignment = None);
+    assert_eq!(summary(rack.broadcast(BOOT, &new(Discover))), "NoAddress");
 }
 
 #[test]
@@ -113,7 +129,8 @@ fn relays_choose_the_network_and_renewals_bypass_them() {
     assert_eq!(option(&reply, 54).unwrap(), [198, 51, 100, 254]);
     assert_eq!(decode(&reply).giaddr(), ip("198.51.100.254"));
 
-    let wrong = Packet::new(Request, HOST).requested("198.51.100.99").giaddr("198.51.100.254");
+    let wrong =
+        Packet::new(Request, HOST).requested("198.51.100.99").takes_unicast().giaddr("198.51.100.254");
     assert!(decode(&bytes(rack.unicast("203.0.113.9:67", &wrong))).flags().broadcast());
 }
 
@@ -131,17 +148,50 @@ fn firmware_gets_its_next_stage() {
         (discover().pxe(9), "x86_64/snponly.efi"),
         (discover().option(93, &[0, 6, 0, 7]), "x86_64/snponly.efi"),
         (discover().option(52, &[1]).patch(108, &[93, 2, 0, 7, 255]), "x86_64/snponly.efi"),
+        (discover().pxe(11), "arm64/snponly.efi"),
+        (discover().option(60, b"PXEClient:Arch:00011:UNDI:003000"), "arm64/snponly.efi"),
         (ipxe(), script),
+        (discover().pxe(11).option(77, b"iPXE").option(175, &[19, 1, 1, 36, 1, 1]), script),
+        (discover().pxe(16).option(77, b"iPXE"), script),
+        (discover().pxe(0).option(77, b"custom").option(175, &[19, 1, 1, 24, 1, 1]), script),
+        (discover().pxe(0).option(77, b"gPXE").option(175, &[19, 1, 1, 24, 1, 1]), "x86_64/undionly.kpxe"),
         (ipxe().option(175, &[19, 1, 1, 24, 1, 1]), script),
         (ipxe().option(175, &[24, 1, 1]), "x86_64/undionly.kpxe"),
     ] {
-        assert_eq!(file(&bytes(rack.broadcast(BOOT, &packet))), expected);
+        let reply = bytes(rack.broadcast(BOOT, &packet));
+        assert_eq!((file(&reply), option(&reply, 60)), (expected, None));
     }
-    assert_eq!(rack.broadcast(BOOT, &discover().pxe(11)), Err(Ignored::UnsupportedFirmware(11)));
+    for (architecture, name) in [(16, "x86_64"), (7, "x86_64"), (19, "arm64")] {
+        let packet = discover().option(60, b"HTTPClient").option(93, &[0, architecture]);
+        let reply = bytes(rack.broadcast(BOOT, &packet));
+        assert_eq!(file(&reply), script.replace("script.ipxe", &format!("{name}/snponly.efi")));
+        assert_eq!(option(&reply, 60).unwrap(), b"HTTPClient");
+    }
+    assert_eq!(rack.broadcast(BOOT, &discover().pxe(6)), Err(Ignored::UnsupportedFirmware(6)));
     rack.gate.edit(|host| host.boot = Boot::Disk);
     assert_eq!(file(&bytes(rack.broadcast(BOOT, &ipxe()))), script);
     rack.gate.edit(|host| host.boot = Boot::Nothing);
     assert_eq!(file(&bytes(rack.broadcast(BOOT, &ipxe()))), "");
+}
+
+#[test]
+fn an_ipxe_that_stays_too_small_does_not_load_itself_for_ever() {
+    let mut rack = Rack::new(vec![]);
+    let mut chains = |wait, xid, features: &[u8]| {
+        rack.now += wait;
+        let packet =
+            Packet::new(Discover, HOST).patch(4, &[xid]).pxe(0).option(77, b"iPXE").option(175, features);
+        file(&bytes(rack.broadcast(BOOT, &packet))) == "x86_64/undionly.kpxe"
+    };
+    let (small, whole) = (&[24, 1, 1], &[19, 1, 1, 24, 1, 1]);
+    for xid in 0..5 {
+        assert!(chains(10, xid, small) && !chains(10, 99, whole), "a NIC's iPXE, and then ours");
+    }
+    assert_eq!(
+        [1, 1, 1, 1, 2, 3, 4, 5].map(|xid| chains(10, xid, small)),
+        [true, true, true, true, true, true, false, false]
+    );
+    assert!(chains(120, 6, small));
 }
 
 #[test]
@@ -201,12 +251,12 @@ fn dynamic_leases_are_granted_renewed_and_given_up() {
 #[test]
 fn an_address_that_leaves_the_range_goes_to_its_host_only_after_the_lease() {
     let address = ip("192.0.2.100");
-    let mut rack = Rack::new(vec![Lease { address, mac: Some(bmc(1)), expires: 1_000_500 }]);
+    let mut rack = Rack::new(vec![Lease { address, mac: Some(bmc(1)), expires: 1_000_500, role: Role::Bmc }]);
     let mut scope = scope("192.0.2", "192.0.2");
-    scope.dynamic.as_mut().unwrap().excluded.push(address);
+    scope.bmc_ranges[0].excluded.push(address);
     rack.responder.set_scope(&scope);
     rack.gate.edit(|host| {
-        host.assignment = Some(rackwright_netboot::Assignment { address: address, subnet: subnet("192.0.2") })
+        host.assignment = Some(rackwright_netboot::Assignment { address, subnet: subnet("192.0.2") })
     });
 
     let (host, renewal) = (Packet::new(Discover, HOST), Packet::new(Request, bmc(1)).ciaddr("192.0.2.100"));
@@ -221,8 +271,8 @@ fn an_address_that_leaves_the_range_goes_to_its_host_only_after_the_lease() {
 fn the_network_broadcast_gateway_and_own_addresses_are_never_leased() {
     let mut rack = Rack::new(vec![]);
     let (first, last) = (ip("192.0.1.250"), ip("255.255.255.255"));
-    let dynamic = Some(DynamicRange { subnet: subnet("192.0.2"), first, last, excluded: vec![] });
-    rack.responder.set_scope(&Scope { dynamic, ..scope("198.51.100", "192.0.2") });
+    let bmc_ranges = vec![DynamicRange { subnet: subnet("192.0.2"), first, last, excluded: vec![] }];
+    rack.responder.set_scope(&Scope { bmc_ranges, ..scope("198.51.100", "192.0.2") });
     let offered: Vec<u8> = (0..=255)
         .filter_map(|number| rack.broadcast(OOB, &Packet::new(Discover, bmc(number))).ok())
         .map(|outcome| decode(&outcome.reply.unwrap().bytes).yiaddr().octets()[3])

@@ -60,6 +60,7 @@ async fn inside() {
         let config = Config {
             listen: ip(listen),
             dhcp_port: 67,
+            proxy_port: 4011,
             tftp_port: 0,
             http_port: port,
             assets: dir.path().into(),

@@ -1,8 +1,12 @@
 mod captured;
 mod dhcp;
 mod direct;
+mod journal;
+mod listing;
 mod packet;
 mod properties;
+mod proxy;
 mod rack;
+mod ranges;
 mod sockets;
 mod tftp;

@@ -17,7 +17,7 @@ pub struct Packet(pub Vec<u8>);
 
 impl Packet {
     pub fn new(kind: MessageType, mac: Mac) -> Self {
-        let mut bytes = vec![1, 1, 6, 0, 0xde, 0xad, 0xbe, 0xef];
+        let mut bytes = vec![1, 1, 6, 0, 0xde, 0xad, 0xbe, 0xef, 0, 0, 0x80, 0];
         bytes.resize(28, 0);
         bytes.extend(mac.0);
         bytes.resize(236, 0);
@@ -34,6 +34,11 @@ impl Packet {
     pub fn patch(mut self, offset: usize, data: &[u8]) -> Self {
         self.0[offset..offset + data.len()].copy_from_slice(data);
         self
+    }
+
+    /// Without the broadcast flag.
+    pub fn takes_unicast(self) -> Self {
+        self.patch(10, &[0])
     }
 
     pub fn ciaddr(self, address: &str) -> Self {

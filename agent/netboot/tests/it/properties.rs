@@ -5,13 +5,14 @@ use std::{collections::HashMap, net::Ipv4Addr, time::Instant};
 use dhcproto::v4::MessageType::{Ack, Decline, Discover, Release, Request};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 use rackwright_netboot::{
-    Lease,
+    Lease, ProxyGate, Role, Scope,
+    dhcp::{self, Arrival, Responder},
     tftp::{Ended, ReadRequest},
 };
 
 use crate::{
-    packet::{Packet, decode, option},
-    rack::{HOST, Rack, bmc},
+    packet::{Packet, decode, ip, option},
+    rack::{HOST, OneHost, Rack, bmc, range, scope, subnet},
     tftp,
 };
 
@@ -27,15 +28,32 @@ proptest! {
     fn no_dhcp_packet_panics(
         kind in select(vec![1u8, 3, 4, 7, 8]),
         mac in select(vec![HOST, bmc(1)]),
-        options in vec((select(vec![12u8, 50, 52, 54, 60, 61, 77, 81, 82, 93, 97, 175]), vec(any::<u8>(), 0..20)), 0..8),
+        options in vec((select(vec![0u8, 12, 43, 50, 52, 54, 60, 61, 77, 81, 82, 93, 97, 175]), vec(any::<u8>(), 0..20)), 0..8),
+        firmware in prop::option::of(select(vec![0u16, 7, 11, 16])),
         damage in vec((0..240usize, any::<u8>()), 0..6),
         cut in 0..8usize,
     ) {
         let packet = options.iter().fold(Packet::new(kind.into(), mac), |p, (code, data)| p.option(*code, data));
+        let packet = firmware.into_iter().fold(packet, Packet::pxe);
         let mut packet = damage.iter().fold(packet, |p, (offset, byte)| p.patch(*offset, &[*byte]));
         packet.0.truncate(packet.0.len() - cut);
         if let Ok(Some(reply)) = Rack::new(vec![]).broadcast(&["192.0.2.1", "198.51.100.1"], &packet).map(|o| o.reply) {
             prop_assert_eq!(&reply.bytes[4..8], &packet.0[4..8]);
+        }
+
+        let Ok(request) = dhcp::Request::parse(&packet.0) else { return Ok(()) };
+        let (ours, source) = (ip("198.51.100.1"), "198.51.100.50:68".parse().unwrap());
+        let arrival = Arrival { source, local: Some(ours), interface: &[ours] };
+        for proxy in [vec![], vec![subnet("198.51.100").network]] {
+            let is_proxy = !proxy.is_empty();
+            let scope = Scope { proxy, host_ranges: vec![range("198.51.100", 20, 29)], ..scope("198.51.100", "192.0.2") };
+            let gate = ProxyGate::new(OneHost::new("198.51.100"), tokio::sync::watch::channel(scope.clone()).1);
+            let mut responder = Responder::new(scope, vec![], 80);
+            let outcomes = [responder.handle(0, &request, &arrival, &gate), responder.handle_boot_server(0, &request, &arrival, &gate)];
+            for reply in outcomes.into_iter().flatten().filter_map(|outcome| outcome.reply) {
+                prop_assert!(!is_proxy || (reply.bytes[16..20] == [0; 4] && option(&reply.bytes, 53) != Some(vec![6])));
+                prop_assert!(request.mac == HOST || reply.bytes[108] == 0);
+            }
         }
     }
 
@@ -71,7 +89,7 @@ proptest! {
             if message.opts().msg_type() == Some(Ack) {
                 let seconds = u32::from_be_bytes(option(&reply.bytes, 51).unwrap().try_into().unwrap());
                 let expires = rack.now + u64::from(seconds);
-                prop_assert_eq!(&store[&given], &Lease { address: given, mac: Some(mac), expires });
+                prop_assert_eq!(&store[&given], &Lease { address: given, mac: Some(mac), expires, role: Role::Bmc });
                 believed.insert(given, (mac, expires));
             }
         }

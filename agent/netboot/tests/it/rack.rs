@@ -1,6 +1,10 @@
 //! A gate, a store and a rack for the tests.
 
-use std::{io, net::Ipv4Addr, sync::Mutex};
+use std::{
+    io,
+    net::Ipv4Addr,
+    sync::{Arc, Mutex},
+};
 
 use futures::{FutureExt, future::BoxFuture};
 use rackwright_netboot::{
@@ -33,7 +37,13 @@ pub fn subnet(prefix: &str) -> Subnet {
 pub fn scope(boot: &str, oob: &str) -> Scope {
     let at = |last| ip(&format!("{oob}.{last}"));
     let range = DynamicRange { subnet: subnet(oob), first: at(100), last: at(103), excluded: vec![at(101)] };
-    Scope { boot: vec![subnet(boot).network], oob: vec![subnet(oob).network], dynamic: Some(range) }
+    let (boot, oob) = (vec![subnet(boot).network], vec![subnet(oob).network]);
+    Scope { boot, oob, bmc_ranges: vec![range], ..Scope::default() }
+}
+
+pub fn range(prefix: &str, first: u8, last: u8) -> DynamicRange {
+    let at = |last| ip(&format!("{prefix}.{last}"));
+    DynamicRange { subnet: subnet(prefix), first: at(first), last: at(last), excluded: vec![] }
 }
 
 /// Knows one host, by MAC, UUID or address.
@@ -64,15 +74,25 @@ impl Gate for OneHost {
     }
 }
 
-pub type Commit = (Lease, oneshot::Sender<io::Result<()>>);
+/// Lets a test go on editing a host that another gate has wrapped.
+#[derive(Clone)]
+pub struct Shared(pub Arc<OneHost>);
+
+impl Gate for Shared {
+    fn admit(&self, client: &Client) -> Option<Admission> {
+        self.0.admit(client)
+    }
+}
+
+pub type Commit = (Vec<Lease>, oneshot::Sender<io::Result<()>>);
 
 /// Lets the test decide when and how each commit ends.
 pub struct ManualStore(pub mpsc::UnboundedSender<Commit>);
 
 impl LeaseStore for ManualStore {
-    fn commit(&self, lease: Lease) -> BoxFuture<'static, io::Result<()>> {
+    fn commit(&self, leases: Vec<Lease>) -> BoxFuture<'static, io::Result<()>> {
         let (done, result) = oneshot::channel();
-        self.0.send((lease, done)).unwrap();
+        self.0.send((leases, done)).unwrap();
         result.map(|result| result.map_err(io::Error::other)?).boxed()
     }
 }

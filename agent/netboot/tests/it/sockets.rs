@@ -3,8 +3,8 @@
 use std::{fs, io, net::SocketAddr, sync::Arc, time::Duration};
 
 use axum::{Extension, Router, routing::get};
-use dhcproto::v4::MessageType::{self, Ack, Discover, Offer, Release, Request};
-use rackwright_netboot::{Boot, Config, HttpServer, Peer, Scope, Server};
+use dhcproto::v4::MessageType::{self, Ack, Decline, Discover, Offer, Release, Request};
+use rackwright_netboot::{Boot, Config, HttpServer, Peer, ProxyGate, Scope, Server, Status};
 use rackwright_protocol::{Mac, install::BootArgs};
 use tempfile::TempDir;
 use tokio::{
@@ -16,8 +16,8 @@ use tokio::{
 };
 
 use crate::{
-    packet::{Packet, decode, ip},
-    rack::{Commit, HOST, ManualStore, OneHost, bmc, scope},
+    packet::{Packet, decode, file, ip},
+    rack::{Commit, HOST, ManualStore, OneHost, Shared, bmc, scope, subnet},
     tftp::content,
 };
 
@@ -31,6 +31,7 @@ struct Running {
     config: Config,
     gate: Arc<OneHost>,
     scope: watch::Sender<Scope>,
+    status: watch::Receiver<Status>,
     commits: mpsc::UnboundedReceiver<Commit>,
     _assets: TempDir,
 }
@@ -44,6 +45,7 @@ async fn start() -> Running {
     let config = Config {
         listen: ip("127.0.0.2"),
         dhcp_port: 0,
+        proxy_port: 0,
         tftp_port: 0,
         http_port: 0,
         assets: assets.path().into(),
@@ -56,10 +58,12 @@ async fn start() -> Running {
     let (store, commits) = mpsc::unbounded_channel();
     let ends =
         |Extension(peer): Extension<Peer>| async move { format!("{} {}", peer.remote.ip(), peer.local) };
-    let routes = Router::new().route("/install/ends", get(ends));
-    tokio::spawn(server.run(scopes, gate.clone(), Arc::new(ManualStore(store)), vec![]));
-    tokio::spawn(http.run(gate.clone(), routes));
-    Running { config, gate, scope, commits, _assets: assets }
+    let client = |Extension(peer): Extension<Peer>| async move { format!("{:?}", peer.client) };
+    let routes = Router::new().route("/install/ends", get(ends)).route("/install/client", get(client));
+    let (outer, status) = (Arc::new(ProxyGate::new(Shared(gate.clone()), scopes.clone())), server.status());
+    tokio::spawn(server.run(scopes, outer.clone(), Arc::new(ManualStore(store)), vec![]));
+    tokio::spawn(http.run(outer, routes));
+    Running { config, gate, scope, status, commits, _assets: assets }
 }
 
 /// The body, or curl's complaint.
@@ -88,6 +92,10 @@ impl Running {
         let socket = UdpSocket::bind((address, 0)).await.unwrap();
         socket.connect((self.config.listen, self.config.dhcp_port)).await.unwrap();
         Relay { socket, address }
+    }
+
+    async fn status(&mut self, holds: impl FnMut(&Status) -> bool) -> Status {
+        timeout(PATIENCE, self.status.wait_for(holds)).await.unwrap().unwrap().clone()
     }
 
     async fn next_commit(&mut self) -> Commit {
@@ -131,22 +139,23 @@ async fn an_ack_waits_for_the_store_and_other_clients_do_not() {
     done.send(Err(io::Error::other("disk full"))).unwrap();
 
     relay.send(request(1)).await;
-    let (lease, done) = server.next_commit().await;
-    assert_eq!((lease.address, lease.mac), (ip("127.0.2.103"), Some(bmc(1))));
+    let (leases, done) = server.next_commit().await;
+    assert_eq!((leases[0].address, leases[0].mac), (ip("127.0.2.103"), Some(bmc(1))));
     relay.ping().await;
     done.send(Ok(())).unwrap();
     assert_eq!(relay.receive().await, (Ack, bmc(1)));
 
-    // The next holder's lease must not overtake the release.
+    // Later leases must not overtake the release, and share a commit.
     relay.send(Packet::new(Release, bmc(1)).ciaddr("127.0.2.103")).await;
-    relay.send(request(2)).await;
     let (released, done) = server.next_commit().await;
-    assert!(released.expires < rackwright_protocol::now());
+    assert!(released[0].expires < rackwright_protocol::now());
+    relay.send(request(2)).await;
+    relay.send(Packet::new(Request, bmc(3)).requested("127.0.2.102")).await;
     relay.ping().await;
     assert!(server.commits.is_empty());
     done.send(Ok(())).unwrap();
     server.next_commit().await.1.send(Ok(())).unwrap();
-    assert_eq!(relay.receive().await, (Ack, bmc(2)));
+    assert_eq!([relay.receive().await, relay.receive().await], [(Ack, bmc(2)), (Ack, bmc(3))]);
 }
 
 #[tokio::test]
@@ -221,6 +230,8 @@ async fn the_installer_is_served_only_while_the_gate_says_so() {
 
     assert!(curl(ADMITTED, kernel, &[]).await.unwrap() == content(SIZE));
     assert_eq!(curl(ADMITTED, initrd, &["-r", "300-309"]).await.unwrap(), content(SIZE)[300..310]);
+    let arm64 = script.split_once("\n:arm64\n").unwrap().1;
+    assert!(arm64.starts_with(&format!("kernel {}", server.url("/boot/arm64/vmlinuz "))), "{script}");
     let head = String::from_utf8(curl(ADMITTED, initrd, &["-I"]).await.unwrap()).unwrap();
     assert!(head.contains(&format!("content-length: {SIZE}")), "{head}");
 
@@ -228,7 +239,7 @@ async fn the_installer_is_served_only_while_the_gate_says_so() {
         let complaint = curl(from, url, &[]).await.unwrap_err();
         assert!(complaint.trim_end().ends_with(status), "{url}: {complaint}");
     };
-    for path in ["/boot/x86_64/other", "/boot/x86_64/../x86_64/other"] {
+    for path in ["/boot/arm64/vmlinuz", "/boot/x86_64/other", "/boot/x86_64/../x86_64/other"] {
         fails(ADMITTED, &server.url(path), "404").await;
     }
     fails(ADMITTED, &server.url("/boot/x%0Ashell/script.ipxe"), "400").await;
@@ -243,8 +254,85 @@ async fn the_installer_is_served_only_while_the_gate_says_so() {
     assert!(disk.contains("sanboot") && !disk.contains("kernel"), "{disk}");
     fails(ADMITTED, kernel, "403").await;
     fails(ADMITTED, initrd, "403").await;
+    server.gate.edit(|host| host.boot = Boot::Script("#!ipxe\r\necho ${mac} {}".into()));
+    assert_eq!(curl(ADMITTED, &script_url, &[]).await.unwrap(), b"#!ipxe\r\necho ${mac} {}");
+    fails(ADMITTED, kernel, "403").await;
     server.gate.edit(|host| host.boot = Boot::Nothing);
     fails(ADMITTED, &script_url, "403").await;
+}
+
+#[tokio::test]
+async fn http_boot_gets_ipxe_with_head_and_ranges() {
+    let server = start().await;
+    let url = server.url(&format!("/boot/{HOST}/x86_64/snponly.efi"));
+    let head = String::from_utf8(curl(ADMITTED, &url, &["-I"]).await.unwrap()).unwrap();
+    for line in ["HTTP/1.1 200", "content-type: application/efi", &format!("content-length: {SIZE}")] {
+        assert!(head.contains(line), "{head}");
+    }
+    assert!(curl(ADMITTED, &url, &[]).await.unwrap() == content(SIZE));
+    assert_eq!(curl(ADMITTED, &url, &["-r", "529990-"]).await.unwrap(), content(SIZE)[529_990..]);
+    assert!(curl(STRANGER, &url, &[]).await.unwrap_err().contains("403"));
+    for absent in [url.replace("x86_64", "arm64"), url.replace("snponly.efi", "autoexec.ipxe")] {
+        assert!(curl(ADMITTED, &absent, &[]).await.unwrap_err().contains("404"), "{absent}");
+    }
+}
+
+#[tokio::test]
+async fn a_host_on_a_proxy_network_is_served_at_the_address_that_it_turns_up_with() {
+    let mut server = start().await;
+    server.gate.edit(|host| host.assignment = None);
+    assert_eq!(server.status.borrow().proxy_port, None);
+    server.scope.send_modify(|scope| scope.proxy = vec![subnet("127.0.0").network]);
+    let port = server.status(|status| status.proxy_port.is_some()).await.proxy_port.unwrap().unwrap();
+
+    // curl's TFTP comes from this address.
+    let rom = UdpSocket::bind("127.0.0.1:0").await.unwrap();
+    rom.connect((server.config.listen, port)).await.unwrap();
+    let tftp = format!("tftp://127.0.0.2:{}/x86_64/snponly.efi", server.config.tftp_port);
+    assert!(curl("127.0.0.1", &tftp, &[]).await.unwrap_err().contains("(69)"));
+    rom.send(&Packet::new(Request, HOST).pxe(7).ciaddr("127.0.0.1").0).await.unwrap();
+    let mut reply = [0; 1500];
+    timeout(PATIENCE, rom.recv(&mut reply)).await.unwrap().unwrap();
+    assert_eq!(file(&reply), "x86_64/snponly.efi");
+    assert!(curl("127.0.0.1", &tftp, &["--tftp-blksize", "1468"]).await.unwrap() == content(SIZE));
+
+    // iPXE has another address, and skips that port.
+    let (ipxe, stranger) = ("127.0.0.50", "127.0.0.51");
+    let url = server.url(&format!("/boot/{HOST}/script.ipxe"));
+    assert!(curl(ipxe, &url, &[]).await.unwrap_err().contains("403"));
+    let relay = server.relay("127.0.0.254").await;
+    relay.send(Packet::new(Discover, HOST).pxe(7).option(77, b"iPXE")).await;
+    assert_eq!(relay.receive().await, (Offer, HOST));
+    assert!(curl(STRANGER, &url, &[]).await.unwrap_err().contains("403"));
+    let script = String::from_utf8(curl(ipxe, &url, &[]).await.unwrap()).unwrap();
+    assert!(curl(stranger, &url, &[]).await.unwrap_err().contains("403"));
+
+    let expanded = script.replace("${netX/ip}", ipxe).replace("${netX/netmask}", "255.255.255.0");
+    let arguments = BootArgs::from_command_line(&expanded.replace("${netX/gateway}", "")).unwrap();
+    assert_eq!((arguments.address.to_string(), arguments.gateway), (format!("{ipxe}/24"), None));
+    curl(ipxe, &server.url("/boot/x86_64/vmlinuz"), &["-I"]).await.unwrap();
+    let client =
+        async |from| String::from_utf8(curl(from, &server.url("/install/client"), &[]).await.unwrap());
+    assert_eq!(client(ipxe).await.unwrap(), format!("Dhcp {{ mac: {HOST}, uuid: None }}"));
+    assert_eq!(client(stranger).await.unwrap(), format!("Address({stranger})"));
+
+    server.scope.send_modify(|scope| scope.proxy.clear());
+    server.status(|status| status.proxy_port.is_none()).await;
+}
+
+#[tokio::test]
+async fn an_operator_sees_a_declined_reservation_and_a_lease_that_was_not_stored() {
+    let mut server = start().await;
+    server.relay("127.0.1.254").await.send(Packet::new(Decline, HOST).requested(ADMITTED)).await;
+    server.relay("127.0.2.254").await.send(Packet::new(Request, bmc(1)).requested("127.0.2.103")).await;
+    server.next_commit().await.1.send(Err(io::Error::other("disk full"))).unwrap();
+    let ignored = server.status(|status| status.ignored.len() == 2).await.ignored;
+    let shown: Vec<_> =
+        ignored.iter().map(|client| (client.mac, &*client.via, &*client.why.reason)).collect();
+    assert_eq!(
+        shown,
+        [(HOST, "relay 127.0.1.254", "AddressConflict"), (bmc(1), "relay 127.0.2.254", "LeaseNotStored")]
+    );
 }
 
 #[tokio::test]
@@ -280,4 +368,13 @@ async fn a_port_in_use_is_named() {
             HttpServer::bind(&config).await.err().or(Server::bind(config).await.err()).unwrap().to_string();
         assert!(error.contains(&format!("port {port}: it is in use")), "{error}");
     }
+
+    let second = Server::bind(Config { proxy_port: dhcp_port, ..free() }).await.unwrap();
+    let (_sender, scope) =
+        watch::channel(Scope { proxy: vec![subnet("127.0.3").network], ..Scope::default() });
+    let (mut status, store) = (second.status(), Arc::new(ManualStore(mpsc::unbounded_channel().0)));
+    tokio::spawn(second.run(scope, server.gate.clone(), store, vec![]));
+    timeout(PATIENCE, status.changed()).await.unwrap().unwrap();
+    let error = status.borrow().proxy_port.clone().unwrap().unwrap_err();
+    assert!(error.contains("proxyDHCP") && error.contains("it is in use"), "{error}");
 }

@@ -3,6 +3,7 @@
 mod cluster;
 mod declared;
 mod deletion;
+mod dhcp;
 mod discovery;
 mod enrolment;
 mod health;

@@ -45,7 +45,14 @@ async fn start() -> Running {
     fs::create_dir(assets.path().join("x86_64")).unwrap();
     fs::write(assets.path().join(FILE), content(SIZE)).unwrap();
     let listen = Ipv4Addr::new(127, 0, 0, 2);
-    let config = Config { listen, dhcp_port: 0, tftp_port: 0, http_port: 0, assets: assets.path().into() };
+    let config = Config {
+        listen,
+        dhcp_port: 0,
+        proxy_port: 0,
+        tftp_port: 0,
+        http_port: 0,
+        assets: assets.path().into(),
+    };
     let server = Server::bind(config).await.unwrap();
     let address = (listen, server.config().tftp_port).into();
     let store = Arc::new(ManualStore(mpsc::unbounded_channel().0));

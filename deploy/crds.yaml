@@ -68,12 +68,33 @@ spec:
                       type: string
                     maxItems: 64
                     type: array
+                  dynamicPools:
+                    description: |-
+                      AddressPools, for this rack alone and within `cidrs`, that unknown hosts lease their addresses
+                      from. They get no boot file. Without one, unknown hosts get no answer.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 16
+                    type: array
                   pool:
                     description: The AddressPool that gives a host its address when it is installed.
                     maxLength: 253
                     minLength: 1
                     nullable: true
                     type: string
+                  proxyCidrs:
+                    description: >-
+                      Where another DHCP server gives out the addresses, and the agent only tells its
+                      hosts what to boot.
+                    items:
+                      description: A network such as 198.51.100.0/24.
+                      format: cidr
+                      pattern: ^[0-9./]*$
+                      type: string
+                    maxItems: 64
+                    type: array
                 type: object
               credentials:
                 default:
@@ -173,6 +194,14 @@ spec:
                       format: cidr
                       type: string
                     maxItems: 64
+                    type: array
+                  extraPools:
+                    description: More pools like `pool`, for further networks or for when it is full.
+                    items:
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    maxItems: 16
                     type: array
                   filtersSecret:
                     description: >-
@@ -301,6 +330,32 @@ spec:
                 format: int64
                 nullable: true
                 type: integer
+              ignoredClients:
+                description: Up to 64 DHCP clients that got no answer in the last hour, and why.
+                items:
+                  properties:
+                    mac:
+                      type: string
+                    message:
+                      description: The cause and the remedy.
+                      type: string
+                    reason:
+                      type: string
+                    since:
+                      description: When it was first ignored for this reason.
+                      format: date-time
+                      type: string
+                    via:
+                      description: The agent's interface, or the relay, through which it asked.
+                      type: string
+                  required:
+                  - mac
+                  - message
+                  - reason
+                  - since
+                  - via
+                  type: object
+                type: array
               ignoredEndpoints:
                 description: Up to 64 endpoints that answered the sweep and get no login attempt.
                 items:
@@ -1128,7 +1183,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: IPv4 addresses for hosts, or for one rack's BMCs.
+        description: IPv4 or IPv6 addresses to give out.
         properties:
           spec:
             properties:
@@ -1137,26 +1192,39 @@ spec:
                   The addresses to give out, but for the network's own, its broadcast address and
                   the gateway.
                 format: cidr
-                pattern: ^[0-9./]*$
                 type: string
               dnsServers:
                 items:
-                  format: ipv4
+                  anyOf:
+                  - format: ipv4
+                  - format: ipv6
+                  description: An address such as 192.0.2.1 or 2001:db8::1.
+                  maxLength: 45
                   type: string
                 maxItems: 8
                 type: array
               gateway:
-                format: ipv4
+                anyOf:
+                - format: ipv4
+                - format: ipv6
+                description: An address such as 192.0.2.1 or 2001:db8::1.
+                maxLength: 45
                 type: string
               netmask:
-                description: Of the network that `cidr` is a part of. By default `cidr` is the whole network.
-                format: ipv4
+                description: |-
+                  Of the network that `cidr` is a part of, such as 255.255.248.0 or /64. By default `cidr` is the whole
+                  network.
+                maxLength: 45
                 nullable: true
                 type: string
               reservedAddresses:
                 description: Addresses that are never given out, such as the agent's.
                 items:
-                  format: ipv4
+                  anyOf:
+                  - format: ipv4
+                  - format: ipv6
+                  description: An address such as 192.0.2.1 or 2001:db8::1.
+                  maxLength: 45
                   type: string
                 maxItems: 4096
                 type: array
@@ -1172,7 +1240,9 @@ spec:
                   properties:
                     kind:
                       default: ""
-                      description: "`baremetalhost`, `reserved`, or `quarantined` once a host is gone that may still use the address."
+                      description: |-
+                        `baremetalhost`, `inventory`, `cluster`, `hardware`, `addressclaim`, `reserved`, or `quarantined` once
+                        an owner is gone whose machine may still use the address.
                       type: string
                     name:
                       default: ""
@@ -1181,19 +1251,20 @@ spec:
                       default: ""
                       type: string
                     server:
-                      description: The id of the server that uses the address.
+                      description: "What uses the address: a server's id, a MAC, or `cluster/NAME`."
                       nullable: true
                       type: string
                   type: object
                 description: The owner of each address in use.
                 type: object
+                x-kubernetes-map-type: atomic
               availableAddresses:
                 default: 0
                 description: The pool's capacity, whether allocated or not.
                 format: int64
                 type: integer
               conditions:
-                description: Ready.
+                description: Ready, and Exhausted or Overlap while they hold.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -3192,6 +3263,901 @@ spec:
         required:
         - spec
         title: FirmwareRollout
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: addressclaims.rackwright.dev
+spec:
+  group: rackwright.dev
+  names:
+    categories:
+    - rackwright
+    kind: AddressClaim
+    plural: addressclaims
+    singular: addressclaim
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.pool
+      name: Pool
+      type: string
+    - jsonPath: .status.address
+      name: Address
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Ready
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          One address of an AddressPool, for something that Rackwright does not manage.
+          Deleting it frees the address.
+        properties:
+          spec:
+            properties:
+              pool:
+                description: An AddressPool in this namespace.
+                maxLength: 253
+                minLength: 1
+                type: string
+              staticAddress:
+                anyOf:
+                - format: ipv4
+                - format: ipv6
+                description: An address such as 192.0.2.1 or 2001:db8::1.
+                maxLength: 45
+                nullable: true
+                type: string
+            required:
+            - pool
+            type: object
+            x-kubernetes-validations:
+            - message: cannot be changed; create another AddressClaim
+              rule: self == oldSelf
+          status:
+            nullable: true
+            properties:
+              address:
+                nullable: true
+                type: string
+              conditions:
+                description: Ready.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              dnsServers:
+                items:
+                  type: string
+                type: array
+              gateway:
+                nullable: true
+                type: string
+              prefix:
+                format: int32
+                nullable: true
+                type: integer
+            type: object
+        required:
+        - spec
+        title: AddressClaim
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: hardware.tinkerbell.org
+spec:
+  group: tinkerbell.org
+  names:
+    categories:
+    - rackwright
+    kind: Hardware
+    plural: hardware
+    shortNames:
+    - hw
+    singular: hardware
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Ready
+      priority: 1
+      type: string
+    - jsonPath: .spec.interfaces[0].dhcp.mac
+      name: MAC
+      priority: 1
+      type: string
+    - jsonPath: .spec.interfaces[0].dhcp.ip.address
+      name: Address
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: DHCP reservations, each with what it boots from the network.
+        properties:
+          spec:
+            properties:
+              disks:
+                description: For people and other tools.
+                items:
+                  properties:
+                    device:
+                      type: string
+                  required:
+                  - device
+                  type: object
+                maxItems: 256
+                type: array
+              interfaces:
+                default: []
+                items:
+                  properties:
+                    dhcp:
+                      properties:
+                        arch:
+                          description: "Has no effect: the firmware says what it is."
+                          nullable: true
+                          type: string
+                        hostname:
+                          nullable: true
+                          pattern: ^[-0-9A-Za-z.]{0,253}$
+                          type: string
+                        ip:
+                          description: >-
+                            Left out where another server gives the address, on one of a Rack's
+                            `spec.boot.proxyCidrs`.
+                          nullable: true
+                          properties:
+                            address:
+                              format: ipv4
+                              type: string
+                            family:
+                              format: int32
+                              maximum: 4.0
+                              minimum: 4.0
+                              nullable: true
+                              type: integer
+                            gateway:
+                              format: ipv4
+                              nullable: true
+                              type: string
+                            netmask:
+                              description: By default that of the Rack's boot network.
+                              format: ipv4
+                              nullable: true
+                              type: string
+                          required:
+                          - address
+                          type: object
+                        lease_time:
+                          description: In seconds; at least 60 are given.
+                          format: int64
+                          maximum: 4294967295.0
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        mac:
+                          description: In any usual spelling.
+                          maxLength: 64
+                          type: string
+                        name_servers:
+                          items:
+                            format: ipv4
+                            type: string
+                          maxItems: 8
+                          type: array
+                        uefi:
+                          description: "Has no effect: the firmware says what it is."
+                          nullable: true
+                          type: boolean
+                      required:
+                      - mac
+                      type: object
+                    netboot:
+                      description: Without this the interface gets only its address.
+                      nullable: true
+                      properties:
+                        allowPXE:
+                          default: false
+                          description: While this is false, a network boot leads to the local disk.
+                          type: boolean
+                        allowWorkflow:
+                          description: "Has no effect: there are no workflows."
+                          nullable: true
+                          type: boolean
+                        ipxe:
+                          nullable: true
+                          properties:
+                            contents:
+                              description: The script itself.
+                              maxLength: 65536
+                              nullable: true
+                              type: string
+                            url:
+                              description: A script to chain to. It comes before `contents`.
+                              maxLength: 2048
+                              nullable: true
+                              pattern: ^((https?|tftp)://[!-~]+)?$
+                              type: string
+                          type: object
+                        osie:
+                          description: Has no effect.
+                          nullable: true
+                          properties:
+                            baseURL:
+                              nullable: true
+                              type: string
+                          type: object
+                      type: object
+                  required:
+                  - dhcp
+                  type: object
+                maxItems: 16
+                type: array
+              metadata:
+                description: For people and other tools.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              userData:
+                description: "For other tools: Rackwright has no metadata service."
+                nullable: true
+                type: string
+            type: object
+          status:
+            nullable: true
+            properties:
+              conditions:
+                description: Ready.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              state:
+                description: Left to other tools.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: Hardware
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: inventories.metal.harvesterhci.io
+spec:
+  group: metal.harvesterhci.io
+  names:
+    categories:
+    - rackwright
+    kind: Inventory
+    plural: inventories
+    singular: inventory
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.status
+      name: InventoryStatus
+      type: string
+    - jsonPath: .status.generatedPassword
+      name: GeneratedPassword
+      type: string
+    - jsonPath: .status.pxeBootConfig.address
+      name: AllocatedNodeAddress
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Ready
+      priority: 1
+      type: string
+    - jsonPath: .status.ownerCluster.name
+      name: Cluster
+      priority: 1
+      type: string
+    - jsonPath: .status.machinePowerState
+      name: Power
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A server that a Cluster can use. Declaring it approves the server.
+        properties:
+          spec:
+            properties:
+              arch:
+                enum:
+                - amd64
+                - arm64
+                - null
+                nullable: true
+                type: string
+              baseboardSpec:
+                properties:
+                  connection:
+                    properties:
+                      authSecretRef:
+                        description: A Secret in this namespace with the keys `username` and `password`.
+                        properties:
+                          name:
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: Must be the host's own, if given.
+                            nullable: true
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      host:
+                        description: An address or a DNS name.
+                        maxLength: 253
+                        minLength: 1
+                        pattern: ^[-0-9A-Za-z.:]+$
+                        type: string
+                      insecureTLS:
+                        default: false
+                        description: Accept any certificate.
+                        type: boolean
+                      port:
+                        description: |-
+                          623, the default, means IPMI, and any other means Redfish. A BMC that the agent has discovered
+                          is reached as it was found.
+                        format: uint16
+                        maximum: 65535.0
+                        minimum: 1.0
+                        nullable: true
+                        type: integer
+                      system:
+                        description: "Which host, where the BMC has several: a Redfish path such as /redfish/v1/Systems/Node1."
+                        maxLength: 256
+                        nullable: true
+                        pattern: ^/\S+$
+                        type: string
+                    required:
+                    - authSecretRef
+                    - host
+                    type: object
+                required:
+                - connection
+                type: object
+              efiBoot:
+                description: Ask the BMC for a UEFI network boot, not a legacy one. arm64 always does.
+                type: boolean
+              events:
+                description: "Has no effect: the BMC's log always becomes Events of the server's OOB."
+                nullable: true
+                properties:
+                  enabled:
+                    default: false
+                    type: boolean
+                  pollingInterval:
+                    nullable: true
+                    type: string
+                type: object
+              managementInterfaceMacAddress:
+                description: The NIC that boots and carries the management network, in any usual spelling.
+                maxLength: 64
+                type: string
+              powerActionRequested:
+                description: >-
+                  Each change to this is carried out once. `shutdown` cuts the power, and
+                  `reboot` boots from the network.
+                enum:
+                - ""
+                - poweron
+                - shutdown
+                - reboot
+                nullable: true
+                type: string
+              primaryDisk:
+                description: >-
+                  The disk that Harvester overwrites. Prefer a path under /dev/disk/by-id, since
+                  /dev/sda can change.
+                maxLength: 256
+                pattern: ^/dev/\S+$
+                type: string
+            required:
+            - baseboardSpec
+            - managementInterfaceMacAddress
+            - primaryDisk
+            type: object
+          status:
+            nullable: true
+            properties:
+              conditions:
+                description: Ready, and those of Seeder's that hold.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              generatedPassword:
+                description: Of the node's user `rancher`. It is also in the Cluster's Secret.
+                nullable: true
+                type: string
+              hardwareID:
+                description: The UID of its Hardware.
+                nullable: true
+                type: string
+              host:
+                description: The BareMetalHost through which a Cluster claims the server.
+                nullable: true
+                type: string
+              machinePowerState:
+                description: on or off.
+                nullable: true
+                type: string
+              oob:
+                description: The server's record.
+                nullable: true
+                type: string
+              ownerCluster:
+                nullable: true
+                properties:
+                  name:
+                    maxLength: 253
+                    type: string
+                  namespace:
+                    description: Must be the object's own, if given.
+                    maxLength: 63
+                    nullable: true
+                    type: string
+                required:
+                - name
+                type: object
+              powerAction:
+                nullable: true
+                properties:
+                  actionStatus:
+                    description: complete or failed, once the job has ended.
+                    nullable: true
+                    type: string
+                  lastActionRequested:
+                    default: ""
+                    type: string
+                  lastJobName:
+                    default: ""
+                    type: string
+                type: object
+              pxeBootConfig:
+                nullable: true
+                properties:
+                  address:
+                    default: ""
+                    type: string
+                  gateway:
+                    default: ""
+                    type: string
+                  nameServers:
+                    items:
+                      type: string
+                    type: array
+                  netmask:
+                    default: ""
+                    type: string
+                type: object
+              status:
+                description: inventoryNodeReady while the BMC can be reached.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: Inventory
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  labels:
+    rackwright.dev/owner: rackwright
+  name: clusters.metal.harvesterhci.io
+spec:
+  group: metal.harvesterhci.io
+  names:
+    categories:
+    - rackwright
+    kind: Cluster
+    plural: clusters
+    singular: cluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.status
+      name: ClusterStatus
+      type: string
+    - jsonPath: .status.token
+      name: ClusterToken
+      type: string
+    - jsonPath: .status.clusterAddress
+      name: ClusterAddress
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Ready
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Harvester cluster. Naming an Inventory in it overwrites that server's disk.
+        properties:
+          spec:
+            properties:
+              clusterConfig:
+                default: {}
+                properties:
+                  bondOptions:
+                    additionalProperties:
+                      maxLength: 256
+                      type: string
+                    description: Laid over mode balance-tlb and miimon 100.
+                    maxProperties: 32
+                    type: object
+                  configURL:
+                    description: >-
+                      A Harvester configuration that each node's own is laid over. The agent fetches
+                      it.
+                    maxLength: 2048
+                    nullable: true
+                    pattern: ^(https?://[^\s/]+\S*)?$
+                    type: string
+                  customProvisioningTemplate:
+                    description: >-
+                      Not supported, since there are no Tinkerbell workflows. A Cluster that sets it
+                      installs nothing.
+                    maxLength: 253
+                    nullable: true
+                    type: string
+                  nameservers:
+                    description: By default the pool's `dnsServers`.
+                    items:
+                      anyOf:
+                      - format: ipv4
+                      - format: ipv6
+                      description: An address such as 192.0.2.1 or 2001:db8::1.
+                      maxLength: 45
+                      type: string
+                    maxItems: 8
+                    type: array
+                  skipChecks:
+                    description: Install on hardware that falls short of Harvester's requirements.
+                    type: boolean
+                  sshKeys:
+                    items:
+                      maxLength: 4096
+                      type: string
+                    maxItems: 64
+                    type: array
+                  streamImageMode:
+                    description: "Has no effect: nodes are installed from the ISO."
+                    type: boolean
+                  vlanID:
+                    description: Of the management network, from Harvester v1.1. 1, the default, means untagged.
+                    format: int32
+                    maximum: 4094.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
+                  wipeDisks:
+                    description: Have the installer wipe the node's other disks too.
+                    type: boolean
+                type: object
+              imageURL:
+                description: >-
+                  Where the agent finds `VERSION/harvester-VERSION-…`. By default Harvester's
+                  releases.
+                maxLength: 2048
+                nullable: true
+                pattern: ^(https?://[^\s/?#]+[^\s?#]*)?$
+                type: string
+              nodes:
+                description: >-
+                  The first creates the cluster, and the others join it. One that is taken out is
+                  powered off.
+                items:
+                  properties:
+                    addressPoolReference:
+                      properties:
+                        name:
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: Must be the object's own, if given.
+                          maxLength: 63
+                          nullable: true
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    inventoryReference:
+                      properties:
+                        name:
+                          maxLength: 253
+                          type: string
+                        namespace:
+                          description: Must be the object's own, if given.
+                          maxLength: 63
+                          nullable: true
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    staticAddress:
+                      description: This address of the pool, instead of its lowest free one.
+                      maxLength: 45
+                      nullable: true
+                      type: string
+                  required:
+                  - addressPoolReference
+                  - inventoryReference
+                  type: object
+                maxItems: 256
+                minItems: 1
+                type: array
+              version:
+                description: Such as v1.4.1. It is what new nodes get; changing it installs no node again.
+                pattern: ^[0-9A-Za-z][-0-9A-Za-z._+]{0,63}$
+                type: string
+              vipConfig:
+                properties:
+                  addressPoolReference:
+                    properties:
+                      name:
+                        maxLength: 253
+                        type: string
+                      namespace:
+                        description: Must be the object's own, if given.
+                        maxLength: 63
+                        nullable: true
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  staticAddress:
+                    description: This address of the pool, instead of its lowest free one.
+                    maxLength: 45
+                    nullable: true
+                    type: string
+                required:
+                - addressPoolReference
+                type: object
+            required:
+            - nodes
+            - version
+            - vipConfig
+            type: object
+          status:
+            nullable: true
+            properties:
+              clusterAddress:
+                description: The VIP.
+                nullable: true
+                type: string
+              conditions:
+                description: Ready.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              credentialsSecret:
+                description: The Secret with the keys `token` and `password.INVENTORY`.
+                nullable: true
+                type: string
+              kubeconfigSecret:
+                description: The Secret with the key `kubeconfig`, once the cluster has answered.
+                nullable: true
+                type: string
+              status:
+                description: clusterConfigReady, clusterNodesPatched, tinkHardwareCreated or clusterRunning.
+                nullable: true
+                type: string
+              token:
+                description: It is also in `credentialsSecret`.
+                nullable: true
+                type: string
+            type: object
+        required:
+        - spec
+        title: Cluster
         type: object
     served: true
     storage: true

@@ -2,12 +2,13 @@
 //!
 //! A field that is added here needs `#[serde(default)]`, so that stored records still open.
 
-use std::net::Ipv4Addr;
+use std::{collections::BTreeMap, net::Ipv4Addr};
 
 use rackwright_protocol::{
     BmcId, Mac, OperationId, Secret, ServerId, UnixTime, Uuid,
     bmc::{BootMode, Credentials, Endpoint, Fingerprint},
-    image::Image,
+    boot::{AWAITING_REBOOT, Handover},
+    image::{Checksum, Image},
     install::TargetDisk,
     plan::Target,
     report::{BmcReport, Installed, Login, OperationReport, OperationState, Outcome, Problem, ServerReport},
@@ -16,6 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     boot::Served,
+    cache::Artifact,
     worker::{Budget, Flashing},
 };
 
@@ -140,6 +142,19 @@ pub enum Kind {
     Install(Image),
     Clean,
     Release,
+    /// Tasks restart the host, and a foreign installer writes the disk.
+    Handover {
+        system: String,
+        /// Each one's name in the cache.
+        files: BTreeMap<String, Checksum>,
+    },
+}
+
+impl Kind {
+    pub fn handover(handover: &Handover) -> Self {
+        let files = Artifact::files(handover).map(|(name, file)| (name.clone(), file.key)).collect();
+        Self::Handover { system: handover.system.clone(), files }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -261,6 +276,20 @@ impl ServerRecord {
         self.media.iter().chain(self.flash.as_ref().and_then(|flash| flash.sent.as_ref()?.served.as_ref()))
     }
 
+    /// The cached files that its BMC or its installer may be reading.
+    pub fn files(&self) -> impl Iterator<Item = &Checksum> {
+        let handed = self.running.iter().filter_map(|running| match &running.kind {
+            Kind::Handover { files, .. } => Some(files.values()),
+            _ => None,
+        });
+        self.served().map(|file| &file.checksum).chain(handed.flatten())
+    }
+
+    /// Whether a task may act now.
+    pub fn takes_tasks(&self) -> bool {
+        self.running.as_ref().is_none_or(|running| running.is_handover() && !running.has_touched_disk())
+    }
+
     /// Records how an operation ended, be it the running one or one that never started.
     pub fn finish(&mut self, id: OperationId, outcome: Outcome) {
         if let Some(running) = self.running.take_if(|running| running.id == id) {
@@ -277,6 +306,11 @@ impl ServerRecord {
                     });
                     self.boot_from_disk = Some(running.boot_mode);
                 }
+                (Outcome::Succeeded, Kind::Handover { system, .. }, Stage::Writing { installer, .. }) => {
+                    let (mac, address) = (Some(installer.mac), installer.address);
+                    self.facts.installed =
+                        Some(Installed { url: system, checksum: String::new(), mac, address });
+                }
                 (Outcome::Succeeded, ..) => self.facts.installed = None,
                 _ => {}
             }
@@ -290,7 +324,13 @@ impl ServerRecord {
 impl Running {
     pub fn step(&self) -> Problem {
         match (&self.stage, &self.kind) {
-            (Stage::Preparing, Kind::Install(_)) => {
+            (Stage::PoweringOff | Stage::Booting { seen_on: false, .. }, Kind::Handover { .. }) => {
+                Problem::new(AWAITING_REBOOT, "waiting for its BMCJob to restart the host")
+            }
+            (Stage::Writing { .. }, Kind::Handover { .. }) => {
+                Problem::new("Installing", "the installer has its configuration, and has yet to call back")
+            }
+            (Stage::Preparing, Kind::Install(_) | Kind::Handover { .. }) => {
                 Problem::new("FetchingImage", "the agent is fetching the image")
             }
             (Stage::Preparing, _) => Problem::new("Preparing", "the agent is preparing"),
@@ -308,6 +348,10 @@ impl Running {
             (Stage::Writing { .. }, _) => Problem::new("Cleaning", "erasing the disk's metadata"),
             (Stage::Stopping, _) => Problem::new("PoweringOff", "waiting for the host to be off"),
         }
+    }
+
+    pub fn is_handover(&self) -> bool {
+        matches!(self.kind, Kind::Handover { .. })
     }
 
     pub fn has_touched_disk(&self) -> bool {

@@ -97,6 +97,21 @@ impl Authority {
         Ok(Issued { certificate, authority: self.certificate.to_vec() })
     }
 
+    /// A Kubernetes user's certificate and key, in PEM.
+    pub fn issue_client(
+        &self,
+        user: &str,
+        group: &str,
+        now: UnixTime,
+        lifetime: Duration,
+    ) -> Result<(String, Secret), Error> {
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+        let mut params = params(user, now.saturating_sub(DAY), now + lifetime.as_secs())?;
+        params.distinguished_name.push(DnType::OrganizationName, group);
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
+        Ok((params.signed_by(&key, &self.issuer)?.pem(), Secret::new(key.serialize_pem())))
+    }
+
     /// The coordinator's own certificate, also for these DNS names and addresses. Its key is never
     /// stored, so it may last as long as the CA.
     pub fn issue_server(&self, names: &[String], now: UnixTime) -> Result<ServerIdentity, Error> {

@@ -47,6 +47,12 @@ pub struct ClientCertificate {
 }
 
 impl ClientCertificate {
+    /// When the first certificate in `pem` ends.
+    pub fn expiry(pem: &[u8]) -> Option<rackwright_protocol::UnixTime> {
+        let der = CertificateDer::from_pem_slice(pem).ok()?;
+        x509_parser::parse_x509_certificate(&der).ok()?.1.validity().not_after.timestamp().try_into().ok()
+    }
+
     /// Verifies nothing, so it is only for what TLS has verified. `None` if it names nobody.
     pub fn parse(der: &[u8]) -> Option<Self> {
         let (_, certificate) = x509_parser::parse_x509_certificate(der).ok()?;

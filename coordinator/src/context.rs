@@ -32,7 +32,7 @@ impl Context {
             queue: Queue::default(),
             links: Links::default(),
             wipes: Wipes::new(options.wipes_per_hour),
-            world: RwLock::new(World::new(Machine::read("/sys".as_ref()))),
+            world: RwLock::new(World::new(Machine::read("/sys".as_ref()), options.hide_cluster_secrets)),
             options,
         }
     }

@@ -13,6 +13,7 @@ mod cluster;
 mod conditions;
 mod context;
 mod firmware;
+mod hardware;
 mod hosts;
 mod http;
 mod ipam;
@@ -26,6 +27,7 @@ mod queue;
 mod racks;
 mod reconcile;
 mod scene;
+mod seeder;
 mod servers;
 mod store;
 #[cfg(test)]
@@ -95,6 +97,7 @@ async fn serve(kubeconfig: Option<&Path>, options: &Options) -> Result<()> {
         result = cluster::watch(&context) => result,
         result = reconcile::run(&context) => result,
         result = library::run(&context) => result,
+        result = seeder::run(&context) => result,
         result = link::serve(&context, &agents) => result,
         result = http::serve(&context, api) => result,
         _ = terminate.recv() => Ok(()),

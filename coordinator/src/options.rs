@@ -38,6 +38,9 @@ pub struct Options {
     /// Installed hosts wiped in the whole fleet in an hour, beyond which each waits for confirmation
     #[arg(long, value_name = "COUNT", default_value_t = 20)]
     pub wipes_per_hour: usize,
+    /// Keep Clusters' tokens and nodes' passwords out of statuses. They are always in Secrets
+    #[arg(long)]
+    pub hide_cluster_secrets: bool,
     /// Firmware flashes under way at once in the whole fleet
     #[arg(long, value_name = "COUNT", default_value_t = 32, value_parser = clap::value_parser!(u32).range(1..))]
     pub concurrent_flashes: u32,

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use rackwright_protocol::plan::{BmcPlan, Plan, ServerPlan};
 
 use crate::{
-    firmware, hosts, jobs,
+    firmware, hardware, hosts, jobs,
     scene::Scene,
     servers::{self, Vault},
 };
@@ -59,7 +59,7 @@ pub fn compile(scene: &Scene) -> Plan {
         boot_cidrs: config.boot_cidrs.clone(),
         proxy_cidrs: config.proxy_cidrs.clone(),
         host_leases: config.host_leases.clone(),
-        interfaces: Vec::new(),
+        interfaces: hardware::interfaces(scene),
         limits: config.limits,
         disable_factory_accounts: scene.rack.spec.credentials.disable_factory_accounts,
         declarations: scene.declarations.values().map(|(declaration, _)| declaration.clone()).collect(),

@@ -14,6 +14,7 @@ pub enum Work {
     /// A Rack with its servers and hosts.
     Rack(String),
     Pool(Key),
+    Cluster(Key),
     /// The jobs of a BaseboardManagement.
     Jobs(Key),
     /// The MachineTypes that are missing, the rollouts, and whose turn it is to be flashed.

@@ -4,7 +4,8 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use anyhow::Result;
 use futures::{StreamExt, stream};
-use kube::ResourceExt;
+use kube::{CustomResourceExt, ResourceExt};
+use rackwright_api::{BareMetalHost, Cluster, Rack};
 use rackwright_protocol::{now, report::Problem};
 use tokio::{
     task::JoinSet,
@@ -14,12 +15,12 @@ use tokio::{
 use crate::{
     cluster,
     context::Context,
-    firmware, hosts, ipam, jobs, library, plan,
+    firmware, hardware, hosts, ipam, jobs, library, plan,
     queue::Work,
     racks,
     scene::Scene,
-    servers,
-    world::{Tag, World},
+    seeder, servers,
+    world::{Key, Tag, World},
     write::Write,
 };
 
@@ -27,6 +28,8 @@ const WORKERS: usize = 16;
 const WRITES_AT_ONCE: usize = 8;
 /// Rounds of changes before a rack's Plan and statuses get their turn. A new server takes three.
 const ROUNDS: usize = 4;
+/// A Cluster takes one step a round.
+const CLUSTER_ROUNDS: usize = 8;
 /// Between two turns of one piece of work, so that a burst of changes takes few.
 const REST: Duration = Duration::from_millis(100);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -92,9 +95,15 @@ async fn carry_out(context: &Context, work: &Work) -> Tally {
     };
     match work {
         Work::Rack(name) => rack(context, name, &mut tally).await,
-        Work::Pool(key) => {
-            let writes = decide(&|world| ipam::reconcile(world, key, now()).into_iter().collect());
-            tally.apply(context, writes).await;
+        Work::Pool(key) => tally.apply(context, decide(&|world| ipam::reconcile(world, key, now()))).await,
+        Work::Cluster(key) => {
+            for _ in 0..CLUSTER_ROUNDS {
+                let (wholesale, before) = (is_wholesale(context, key, &mut tally).await, tally.done);
+                tally.apply(context, decide(&|world| seeder::reconcile(world, key, wholesale, now()))).await;
+                if tally.done == before || tally.error.is_some() {
+                    break;
+                }
+            }
         }
         Work::Jobs(board) => {
             tally.apply(context, decide(&|world| jobs::reconcile(world, board, now()))).await
@@ -117,6 +126,8 @@ async fn carry_out(context: &Context, work: &Work) -> Tally {
                     hosts::strays(world, now()),
                     jobs::strays(world, now()),
                     firmware::strays(world, now()),
+                    seeder::strays(world, now()),
+                    hardware::strays(world, now()),
                 ]
                 .concat()
             });
@@ -126,12 +137,21 @@ async fn carry_out(context: &Context, work: &Work) -> Tally {
     tally
 }
 
+/// `None` unless the Cluster was seen deleted before the API server was asked.
+async fn is_wholesale(context: &Context, (namespace, name): &Key, tally: &mut Tally) -> Option<bool> {
+    context.world().clusters.get(namespace, name)?.metadata.deletion_timestamp.as_ref()?;
+    let crds = [Cluster::crd_name(), BareMetalHost::crd_name(), Rack::crd_name()];
+    cluster::doomed(context, namespace, &crds, None).await.map_err(|error| tally.error = Some(error)).ok()
+}
+
 async fn rack(context: &Context, name: &str, tally: &mut Tally) {
     evict_if_replaced(context, name);
     // Only hosts seen deleted before the API server was asked may be wiped for it.
     let mut deletions = hosts::Deletions::default();
     if let Some((namespace, hosts)) = deleted_hosts(context, name) {
-        match cluster::doomed(context, name, &namespace).await {
+        match cluster::doomed(context, &namespace, &[BareMetalHost::crd_name(), Rack::crd_name()], Some(name))
+            .await
+        {
             Ok(wholesale) => deletions = hosts::Deletions { hosts, wholesale },
             Err(error) => tally.error = Some(error),
         }
@@ -143,7 +163,8 @@ async fn rack(context: &Context, name: &str, tally: &mut Tally) {
             let hosts = if tasks.is_empty() { hosts::changes(scene, &context.wipes) } else { Vec::new() };
             let flashes =
                 if tasks.is_empty() && hosts.is_empty() { firmware::changes(scene) } else { Vec::new() };
-            [servers::changes(scene), firmware::onboard(scene), tasks, hosts, flashes].concat()
+            [servers::changes(scene), firmware::onboard(scene), seeder::changes(scene), tasks, hosts, flashes]
+                .concat()
         });
         let before = tally.done;
         tally.apply(context, changes.unwrap_or_default()).await;
@@ -164,8 +185,15 @@ async fn rack(context: &Context, name: &str, tally: &mut Tally) {
     }
 
     let statuses = look(context, name, &deletions, |scene| {
-        [servers::statuses(scene), hosts::statuses(scene), jobs::statuses(scene), firmware::statuses(scene)]
-            .concat()
+        [
+            servers::statuses(scene),
+            hosts::statuses(scene),
+            jobs::statuses(scene),
+            firmware::statuses(scene),
+            seeder::statuses(scene),
+            hardware::statuses(scene),
+        ]
+        .concat()
     });
     tally.apply(context, statuses.unwrap_or_default()).await;
 }

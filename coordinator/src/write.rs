@@ -3,8 +3,8 @@
 
 use k8s_openapi::api::core::v1::Secret;
 use rackwright_api::{
-    AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, FirmwareCatalog, FirmwarePackage,
-    FirmwareRollout, Machine, MachineType, Oob, Rack,
+    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, FirmwareCatalog,
+    FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine, MachineType, Oob, Rack,
 };
 use rackwright_protocol::report::Problem;
 use serde_json::Value;
@@ -31,6 +31,10 @@ pub enum Object {
     Catalog(Box<FirmwareCatalog>),
     Package(Box<FirmwarePackage>),
     Rollout(Box<FirmwareRollout>),
+    Claim(Box<AddressClaim>),
+    Hardware(Box<Hardware>),
+    Inventory(Box<Inventory>),
+    Cluster(Box<Cluster>),
     Secret(Box<Secret>),
 }
 
@@ -100,5 +104,9 @@ objects!(
     Catalog(FirmwareCatalog),
     Package(FirmwarePackage),
     Rollout(FirmwareRollout),
+    Claim(AddressClaim),
+    Hardware(Hardware),
+    Inventory(Inventory),
+    Cluster(Cluster),
     Secret(Secret)
 );

@@ -54,7 +54,7 @@ pub struct Plan {
     /// The BMCs that may be spoken to with old TLS versions and ciphers.
     pub legacy_tls: Vec<IpAddr>,
     /// The addresses that the agent leases to BMCs by itself.
-    pub bmc_leases: Option<LeaseRange>,
+    pub bmc_leases: Vec<LeaseRange>,
     /// Where the agent answers hosts.
     pub boot_cidrs: Vec<Ipv4Net>,
     /// Where another server gives out the addresses, and the agent only says what to boot.
@@ -149,6 +149,8 @@ pub struct Declaration {
     /// `None` while the Secret is missing: the BMC is then still kept from discovery.
     pub credentials: Option<Credentials>,
     pub verify_certificate: bool,
+    /// The target is IPMI only by default. A BMC that is silent there is tried by Redfish.
+    pub or_redfish: bool,
 }
 
 /// A BMC that the coordinator has a record of. It is enough to carry on with an empty store.

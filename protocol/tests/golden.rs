@@ -243,18 +243,19 @@ fn plan() -> Plan {
         proxy_cidrs: vec!["203.0.113.0/24".parse().unwrap()],
         host_leases: vec![host_leases],
         interfaces: interfaces.into(),
-        bmc_leases: Some(LeaseRange {
+        bmc_leases: vec![LeaseRange {
             subnet: subnet.clone(),
             first: [192, 0, 2, 100].into(),
             last: [192, 0, 2, 200].into(),
             excluded: vec![[192, 0, 2, 150].into()],
-        }),
+        }],
         boot_cidrs: vec![subnet.network],
         limits: Limits { operations: 8, power_on_interval_ms: 500, scans: 9, flashes: 4 },
         legacy_tls: vec![[192, 0, 2, 9].into()],
         disable_factory_accounts: true,
         bmc_authorities: Some(vec![vec![4, 5]].into()),
         declarations: vec![Declaration {
+            or_redfish: false,
             target: target(Protocol::RedfishHttp),
             credentials: Some(Credentials::new("declared", "given")),
             verify_certificate: true,

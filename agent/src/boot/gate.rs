@@ -4,16 +4,17 @@ use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
 use rackwright_netboot::{Admission, Boot, Client, Gate};
 use rackwright_protocol::{
-    Mac, Secret, Uuid,
+    Mac, Uuid,
     bmc::Fingerprint,
+    boot::InterfaceBoot,
     hardware::same_uuid,
-    plan::{Assignment, Operation, Plan, ServerPlan, Work},
+    plan::{Assignment, Operation, Plan, ServerPlan},
 };
 
 use super::Served;
 use crate::{
     agent::Agent,
-    record::{BmcRecord, ServerRecord, Stage},
+    record::{BmcRecord, Running, ServerRecord, Stage},
 };
 
 pub struct PlanGate(pub Arc<Agent>);
@@ -30,14 +31,14 @@ impl Gate for PlanGate {
 
 /// What a host may boot besides its disk.
 enum Bootable<'a> {
-    Installer(&'a Secret),
+    Installer(&'a Running),
     Media,
 }
 
 /// DHCP, TFTP, HTTP and virtual media all go by this.
 fn bootable<'a>(order: &ServerPlan, server: &'a ServerRecord) -> Option<Bootable<'a>> {
     if authority(order, server).is_some() {
-        return server.running.as_ref().map(|running| Bootable::Installer(&running.token));
+        return server.running.as_ref().map(Bootable::Installer);
     }
     // Maintenance does not pull the disc from under a system that runs from it.
     server
@@ -73,7 +74,32 @@ pub fn same(a: &str, b: &str) -> bool {
     Fingerprint::of(a.as_bytes()) == Fingerprint::of(b.as_bytes())
 }
 
+/// A server that has a reservation comes before any interface.
 fn admit(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Option<Admission> {
+    admit_server(plan, records, client).or_else(|| admit_interface(plan, client))
+}
+
+fn admit_interface(plan: &Plan, client: &Client) -> Option<Admission> {
+    let all = &plan.interfaces;
+    let interface = match *client {
+        Client::Dhcp { mac, .. } => &all[all.binary_search_by_key(&mac, |interface| interface.mac).ok()?],
+        Client::Address(address) => all
+            .iter()
+            .find(|interface| interface.assignment.as_ref().is_some_and(|own| own.address == address))?,
+    };
+    Some(Admission {
+        assignment: interface.assignment.as_ref().map(assignment),
+        lease_seconds: interface.lease_seconds,
+        hostname: interface.hostname.clone(),
+        boot: match &interface.boot {
+            InterfaceBoot::Nothing => Boot::Nothing,
+            InterfaceBoot::Disk => Boot::Disk,
+            InterfaceBoot::Script(script) => Boot::Script(script.expose().clone()),
+        },
+    })
+}
+
+fn admit_server(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Option<Admission> {
     let order = match *client {
         Client::Dhcp { mac, uuid } => identify(plan, records, mac, uuid)?,
         Client::Address(address) => {
@@ -90,7 +116,10 @@ fn admit(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Option<Adm
         lease_seconds: None,
         hostname: Some(reservation.hostname.clone()),
         boot: match server.and_then(|server| bootable(order, server)) {
-            Some(Bootable::Installer(token)) => Boot::Installer { token: token.expose().clone() },
+            Some(Bootable::Installer(running)) if running.is_handover() => {
+                Boot::Script(super::handover::script(running.token.expose()))
+            }
+            Some(Bootable::Installer(running)) => Boot::Installer { token: running.token.expose().clone() },
             Some(Bootable::Media) | None => Boot::Disk,
         },
     })
@@ -107,7 +136,7 @@ pub fn authority<'a>(order: &'a ServerPlan, server: &ServerRecord) -> Option<&'a
     order
         .operation
         .as_ref()
-        .filter(|operation| stands && operation.id == running.id && operation.work != Work::Abort)
+        .filter(|operation| stands && operation.id == running.id && !operation.work.is_withdrawal())
 }
 
 /// The server with this MAC, else the one with this UUID. What points at two servers points at none.
@@ -161,16 +190,16 @@ pub fn identify<'a>(
 #[cfg(test)]
 pub(super) mod tests {
     use rackwright_protocol::{
-        BmcId, OperationId, ServerId,
+        BmcId, OperationId, Secret, ServerId,
         bmc::{BootMode, Endpoint, Protocol},
         hardware::{Hardware, Identity, Nic},
         image::Checksum,
-        plan::{Reservation, Subnet},
+        plan::{Reservation, Subnet, Work},
         report::Installed,
     };
 
     use super::*;
-    use crate::record::{Kind, Running};
+    use crate::record::Kind;
 
     pub fn mac(number: u8) -> Mac {
         Mac([2, 0, 0, 0, 0, number])

@@ -2,9 +2,11 @@
 
 mod files;
 mod gate;
+mod handover;
 mod installer;
 mod leases;
 mod routes;
+mod scope;
 
 use std::{sync::Arc, time::Duration};
 
@@ -12,16 +14,19 @@ use anyhow::Result;
 pub use files::{Served, url};
 #[cfg(test)]
 pub use gate::tests::booting;
+pub use handover::readiness;
+#[cfg(test)]
+pub use handover::tests::handover;
 pub use leases::Leases;
-use rackwright_netboot::{Config, DynamicRange, HttpServer, Scope, Server};
+use rackwright_netboot::{Config, Gate, HttpServer, ProxyGate, Scope, Server, Status};
 use rackwright_protocol::{
-    bmc::BootMode,
-    plan::{Plan, ServerPlan, Subnet},
+    plan::{Operation, ServerPlan, Work},
     report::Problem,
     text,
 };
 use tokio::{sync::watch, time::sleep};
 
+use self::scope::{scope_of, serves, subnet};
 use crate::agent::Agent;
 
 const BIND_RETRY: Duration = Duration::from_secs(5);
@@ -39,6 +44,7 @@ pub enum Web {
 /// Binds no port until a Plan names a network to serve, or a BMC is to fetch a file.
 pub async fn run(agent: &Arc<Agent>) -> Result<()> {
     let (scope_sender, scope) = watch::channel(scope_of(&agent.plan()));
+    let gate = Arc::new(ProxyGate::new(gate::PlanGate(agent.clone()), scope.clone()));
     let follow = async {
         let mut plans = agent.plan.subscribe();
         loop {
@@ -49,12 +55,12 @@ pub async fn run(agent: &Arc<Agent>) -> Result<()> {
     };
     tokio::select! {
         result = follow => result,
-        result = serve_http(agent) => result,
-        result = serve_hosts(agent, scope) => result,
+        result = serve_http(agent, gate.clone()) => result,
+        result = serve_hosts(agent, gate, scope) => result,
     }
 }
 
-async fn serve_http(agent: &Arc<Agent>) -> Result<()> {
+async fn serve_http(agent: &Arc<Agent>, gate: Arc<dyn Gate>) -> Result<()> {
     let records = agent.fleet.records();
     if !records.iter().flat_map(|record| &record.servers).any(|server| server.served().next().is_some()) {
         agent.web.subscribe().wait_for(|web| *web != Web::Unwanted).await?;
@@ -68,11 +74,17 @@ async fn serve_http(agent: &Arc<Agent>) -> Result<()> {
         sleep(BIND_RETRY).await;
     };
     agent.web.send_replace(Web::Up(server.port()));
-    let routes = routes::router(agent.clone()).merge(files::router(agent.clone()));
-    match server.run(Arc::new(gate::PlanGate(agent.clone())), routes).await? {}
+    let routes = routes::router(agent.clone())
+        .merge(files::router(agent.clone()))
+        .merge(handover::router(agent.clone()));
+    match server.run(gate, routes).await? {}
 }
 
-async fn serve_hosts(agent: &Arc<Agent>, mut scope: watch::Receiver<Scope>) -> Result<()> {
+async fn serve_hosts(
+    agent: &Arc<Agent>,
+    gate: Arc<dyn Gate>,
+    mut scope: watch::Receiver<Scope>,
+) -> Result<()> {
     let server = loop {
         if !serves(&scope.borrow()) {
             agent.note(|notes| notes.boot_problem = None);
@@ -93,8 +105,21 @@ async fn serve_hosts(agent: &Arc<Agent>, mut scope: watch::Receiver<Scope>) -> R
             Err(_) => sleep(BIND_RETRY).await,
         }
     };
-    let gate = Arc::new(gate::PlanGate(agent.clone()));
-    match server.run(scope, gate, agent.leases.clone(), agent.leases.all()).await? {}
+    let status = server.status();
+    tokio::select! {
+        result = server.run(scope, gate, agent.leases.clone(), agent.leases.all()) => match result? {},
+        never = note_status(agent, status) => never,
+    }
+}
+
+async fn note_status(agent: &Agent, mut status: watch::Receiver<Status>) -> Result<()> {
+    while status.changed().await.is_ok() {
+        let Status { ignored, proxy_port } = status.borrow_and_update().clone();
+        let problem = proxy_port.and_then(Result::err).map(|why| Problem::new("BootServiceDown", why));
+        agent.note(|notes| (notes.ignored_clients, notes.proxy_problem) = (ignored, problem));
+    }
+    // The service has ended, and it is the one that knows why.
+    std::future::pending().await
 }
 
 /// Has the port bound, unless it is.
@@ -118,9 +143,16 @@ fn service_down(error: &rackwright_netboot::Error) -> Problem {
 }
 
 /// What would keep this server from booting the installer. It is asked before the server is touched.
-pub fn obstacle(agent: &Agent, order: &ServerPlan, mode: BootMode) -> Option<Problem> {
+pub fn obstacle(agent: &Agent, order: &ServerPlan, operation: &Operation) -> Option<Problem> {
     let assets = agent.config.netboot().assets;
-    let missing = rackwright_netboot::missing_assets(&assets, mode).join(", ");
+    let missing = match &operation.work {
+        Work::Handover(handover) => {
+            rackwright_netboot::missing_ipxe(&assets, handover.arch, operation.boot_mode)
+                .unwrap_or_default()
+                .into()
+        }
+        _ => rackwright_netboot::missing_assets(&assets, operation.boot_mode).join(", "),
+    };
     let no_assets = (!missing.is_empty()).then(|| {
         let remedy = format!("run `lcmctl boot-assets build --output {}` on its machine", assets.display());
         Problem::new("BootAssetsMissing", format!("the agent lacks {missing}; {remedy}"))
@@ -132,26 +164,4 @@ pub fn obstacle(agent: &Agent, order: &ServerPlan, mode: BootMode) -> Option<Pro
         )
     });
     agent.notes.borrow().boot_problem.clone().or(no_assets).or(no_address)
-}
-
-fn serves(scope: &Scope) -> bool {
-    !scope.boot.is_empty() || scope.dynamic.is_some()
-}
-
-fn scope_of(plan: &Plan) -> Scope {
-    let oob = plan
-        .oob_cidrs
-        .iter()
-        .filter_map(|cidr| if let ipnet::IpNet::V4(cidr) = cidr { Some(*cidr) } else { None });
-    let dynamic = plan.bmc_leases.as_ref().map(|range| DynamicRange {
-        subnet: subnet(&range.subnet),
-        first: range.first,
-        last: range.last,
-        excluded: range.excluded.clone(),
-    });
-    Scope { boot: plan.boot_cidrs.clone(), oob: oob.collect(), dynamic }
-}
-
-fn subnet(Subnet { network, gateway, dns }: &Subnet) -> rackwright_netboot::Subnet {
-    rackwright_netboot::Subnet { network: *network, gateway: *gateway, dns: dns.clone() }
 }

@@ -25,13 +25,13 @@ use super::{
 };
 use crate::{
     agent::Agent,
-    record::{Kind, ServerRecord, Stage},
+    record::{Kind, Running, ServerRecord, Stage},
 };
 
 const MAX_BODY: usize = 16 << 10;
 
-type Shared = State<Arc<Agent>>;
-type Reply<T> = Result<T, (StatusCode, String)>;
+pub type Shared = State<Arc<Agent>>;
+pub type Reply<T> = Result<T, (StatusCode, String)>;
 
 pub fn router(agent: Arc<Agent>) -> Router {
     Router::new()
@@ -49,7 +49,7 @@ async fn job(
     Path(token): Path<String>,
     Json(who): Json<Introduction>,
 ) -> Reply<Json<Job>> {
-    let (id, server) = find(&agent, &token)?;
+    let (id, server) = find_own(&agent, &token)?;
     let plan = agent.plan();
     let Some(order) =
         gate::identify(&plan, &agent.fleet.records(), who.mac, who.uuid).filter(|order| order.id == id)
@@ -89,7 +89,7 @@ async fn begin(
     Path(token): Path<String>,
     Json(begin): Json<Begin>,
 ) -> Reply<StatusCode> {
-    let (id, before) = find(&agent, &token)?;
+    let (id, before) = find_own(&agent, &token)?;
     let what = Problem::new("DiskWrite", format!("the installer begins to write {}", begin.disk.name));
     let planner = agent.clone();
     let reply = change(&agent, id, token, move |server| {
@@ -107,7 +107,7 @@ async fn progress(
     Path(token): Path<String>,
     Json(progress): Json<Progress>,
 ) -> Reply<StatusCode> {
-    let (id, _) = find(&agent, &token)?;
+    let (id, _) = find_own(&agent, &token)?;
     change(&agent, id, token, move |server| installer::progress(server, &progress, now())).await
 }
 
@@ -116,12 +116,10 @@ async fn result(
     Path(token): Path<String>,
     Json(outcome): Json<Outcome>,
 ) -> Reply<StatusCode> {
-    let is_spent =
-        |server: &ServerRecord| server.spent_token.as_ref().is_some_and(|spent| same(spent.expose(), &token));
-    if agent.fleet.records().iter().flat_map(|record| &record.servers).any(is_spent) {
+    if is_spent(&agent, &token) {
         return Ok(StatusCode::NO_CONTENT);
     }
-    let (id, server) = find(&agent, &token)?;
+    let (id, server) = find_own(&agent, &token)?;
     // A cached file that went bad would otherwise fail every retry.
     let blames_image = outcome.error.as_ref().is_some_and(|error| error.contains("checksum"));
     if let Some(Kind::Install(image)) = server.running.map(|running| running.kind).filter(|_| blames_image) {
@@ -132,7 +130,14 @@ async fn result(
     Ok(reply)
 }
 
-fn find(agent: &Agent, token: &str) -> Reply<(ServerId, ServerRecord)> {
+/// Whether it is a finished operation's, whose installer may not have heard the answer to its result.
+pub fn is_spent(agent: &Agent, token: &str) -> bool {
+    let spent =
+        |server: &ServerRecord| server.spent_token.as_ref().is_some_and(|spent| same(spent.expose(), token));
+    agent.fleet.records().iter().flat_map(|record| &record.servers).any(spent)
+}
+
+pub fn find(agent: &Agent, token: &str) -> Reply<(ServerId, ServerRecord)> {
     let found = agent.fleet.records().iter().find_map(|record| {
         let server = record.servers.iter().find(|server| holds(server, token))?;
         Some((record.server_id(server), server.clone()))
@@ -140,8 +145,18 @@ fn find(agent: &Agent, token: &str) -> Reply<(ServerId, ServerRecord)> {
     found.ok_or_else(|| refuse(WITHDRAWN))
 }
 
+/// A foreign installer's token opens only its own routes, which also check the caller's address.
+fn find_own(agent: &Agent, token: &str) -> Reply<(ServerId, ServerRecord)> {
+    let (id, server) = find(agent, token)?;
+    if server.running.as_ref().is_some_and(Running::is_handover) {
+        Err(refuse(WITHDRAWN))
+    } else {
+        Ok((id, server))
+    }
+}
+
 /// Applies a decision to the record, if the token is still that of its operation.
-async fn change(
+pub async fn change(
     agent: &Arc<Agent>,
     id: ServerId,
     token: String,
@@ -161,6 +176,6 @@ fn holds(server: &ServerRecord, token: &str) -> bool {
     server.running.as_ref().is_some_and(|running| same(running.token.expose(), token))
 }
 
-fn refuse(why: Refusal) -> (StatusCode, String) {
+pub fn refuse(why: Refusal) -> (StatusCode, String) {
     (StatusCode::FORBIDDEN, why.into())
 }

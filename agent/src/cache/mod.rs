@@ -1,5 +1,7 @@
-//! Verified images and firmware packages on the agent's disk, named by their checksums.
+//! Verified images and firmware packages on the agent's disk, named by their checksums, and the files of
+//! foreign installers.
 
+mod artifact;
 mod image;
 mod package;
 mod room;
@@ -13,6 +15,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+pub use artifact::Artifact;
 use rackwright_protocol::{
     OperationId,
     firmware::Package,
@@ -34,6 +37,7 @@ const LAST_RETRY: Duration = Duration::from_secs(120);
 pub enum Source {
     Image { url: String, checksum: Checksum },
     Package { checksum: Checksum, size: u64 },
+    Artifact(Artifact),
 }
 
 impl From<&Image> for Source {
@@ -48,9 +52,17 @@ impl From<&Package> for Source {
     }
 }
 
+impl From<Artifact> for Source {
+    fn from(artifact: Artifact) -> Self {
+        Self::Artifact(artifact)
+    }
+}
+
 impl Source {
     fn checksum(&self) -> &Checksum {
-        let (Self::Image { checksum, .. } | Self::Package { checksum, .. }) = self;
+        let (Self::Image { checksum, .. }
+        | Self::Package { checksum, .. }
+        | Self::Artifact(Artifact { key: checksum, .. })) = self;
         checksum
     }
 }
@@ -125,11 +137,11 @@ impl Cache {
         self.0.uplink.send_replace(connection);
     }
 
-    /// Protects from eviction the Plan's files and those that BMCs read, and stops fetching any other.
+    /// Protects from eviction the Plan's files and those that BMCs and installers read, and stops fetching any other.
     pub fn keep_for(&self, plan: &Plan, records: &[Arc<BmcRecord>]) {
         let wanted: HashSet<Source> = plan.servers.iter().flat_map(sources).collect();
-        let served = records.iter().flat_map(|record| &record.servers).flat_map(|server| server.served());
-        let needed = wanted.iter().map(Source::checksum).chain(served.map(|file| &file.checksum));
+        let in_use = records.iter().flat_map(|record| &record.servers).flat_map(|server| server.files());
+        let needed = wanted.iter().map(Source::checksum).chain(in_use);
         *self.0.needed.lock().expect("panics abort") = needed.map(|checksum| checksum.hex().into()).collect();
         self.0.downloads.lock().expect("panics abort").retain(|source, download| {
             if !wanted.contains(source) {
@@ -173,6 +185,7 @@ impl Cache {
             let began = Instant::now();
             let result = match &source {
                 Source::Image { url, checksum } => self.download_image(url, checksum).await,
+                Source::Artifact(artifact) => self.download_artifact(artifact).await,
                 Source::Package { checksum, size } => {
                     let connection = uplink.borrow_and_update().clone();
                     self.download_package(checksum, *size, |request| package::open(connection, request)).await
@@ -198,16 +211,21 @@ impl Cache {
 }
 
 fn sources(server: &ServerPlan) -> impl Iterator<Item = Source> {
-    let install = match server.operation.as_ref().map(|operation| &operation.work) {
-        Some(Work::Install { image, .. }) => Some(image.into()),
-        _ => None,
-    };
+    let install: Vec<Source> =
+        match server.operation.as_ref().map(|operation| (&operation.work, operation.id)) {
+            Some((Work::Install { image, .. }, _)) => vec![image.into()],
+            Some((Work::Handover(handover), id)) => {
+                let files = Artifact::files(handover).map(|(_, file)| file);
+                files.chain(Artifact::base_config(handover, id)).map(Source::from).collect()
+            }
+            _ => Vec::new(),
+        };
     let media = match server.task.as_ref().map(|task| &task.action) {
         Some(Action::ServedMedia(image)) => Some(image.into()),
         _ => None,
     };
     let flash = server.firmware.as_ref().and_then(|orders| orders.flash.as_ref());
-    [install, media, flash.map(|flash| (&flash.package).into())].into_iter().flatten()
+    install.into_iter().chain(media).chain(flash.map(|flash| (&flash.package).into()))
 }
 
 fn unwritable(error: std::io::Error) -> Fault {

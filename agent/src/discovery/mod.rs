@@ -117,7 +117,14 @@ async fn attach_declarations(agent: &Agent, plan: &Plan) -> Result<()> {
             attached.remove(&record.id).into_iter().flatten().unzip();
         // A BMC with an account of its own stays on the protocol that the account was made for.
         let owned = lookup::bmc(plan, record.id).is_some_and(|bmc| bmc.credentials.is_some());
-        let keep = owned || endpoints.contains(&record.endpoint);
+        // Its worker chooses the protocol where the declaration leaves that open.
+        let is_open = plan
+            .declarations
+            .iter()
+            .any(|declared| declared.or_redfish && targets.contains(&declared.target));
+        let is_chosen = record.login.is_some()
+            || record.endpoint.address.port() == record.endpoint.protocol.default_port();
+        let keep = owned || (is_open && is_chosen) || endpoints.contains(&record.endpoint);
         let endpoint = endpoints.first().filter(|_| !keep).copied().unwrap_or(record.endpoint);
         if (&targets, endpoint) != (&record.targets, record.endpoint) {
             let attach = |record: &mut BmcRecord| {

@@ -4,6 +4,7 @@ mod accounts;
 mod budget;
 mod controls;
 mod effects;
+mod fallback;
 mod fault;
 mod flash;
 mod health;
@@ -253,7 +254,12 @@ impl Worker {
                 )
             }));
         }
-        self.log_in_gently(orders).await?;
+        match self.log_in_gently(orders).await {
+            Err(Fault::Bmc(Error::Unreachable(_))) if self.try_other_protocol(orders).await? => {
+                self.log_in_gently(orders).await?
+            }
+            result => result?,
+        }
         match self.entry.record().inventoried {
             None => self.take_inventory().await?,
             Some(at) if now().abs_diff(at) > INVENTORY_EVERY && !self.is_held() => {

@@ -58,10 +58,13 @@ pub enum Effect {
 
 pub fn advance(server: &mut ServerRecord, order: Option<&Operation>, at: &Situation) -> Option<Effect> {
     if let Some(running) = &server.running {
-        let authorised = order.is_some_and(|order| order.id == running.id && order.work != Work::Abort);
+        let authorised = order.is_some_and(|order| order.id == running.id && !order.work.is_withdrawal());
+        let is_given_up = order.is_some_and(|order| order.id == running.id && order.work == Work::GiveUp);
         // Once the disk is changing, finishing does less harm than stopping.
         if !authorised && !running.has_touched_disk() {
             server.finish(running.id, Outcome::Cancelled);
+        } else if is_given_up && running.is_handover() {
+            server.finish(running.id, failed("GivenUp", "the install was given up while it ran", true));
         }
     }
     if let Some(order) =
@@ -89,8 +92,9 @@ fn start(server: &mut ServerRecord, order: &Operation, at: &Situation) {
                 "the operation was given to an agent whose store is gone, so how far it got is unknown";
             return server.finish(order.id, failed("OutcomeUnknown", message, true));
         }
-        Work::Abort | Work::GiveUp | Work::Handover(_) => return server.finish(order.id, Outcome::Cancelled),
+        Work::Abort | Work::GiveUp => return server.finish(order.id, Outcome::Cancelled),
         Work::Install { image, .. } => Kind::Install(image.clone()),
+        Work::Handover(handover) => Kind::handover(handover),
         Work::Clean { .. } => Kind::Clean,
         Work::Release => Kind::Release,
     };
@@ -151,9 +155,19 @@ fn step(
         (Stage::Queued, _) if at.readiness != Fetch::Ready => {
             enter(running, Stage::Preparing, PREPARE_SECONDS)
         }
-        (Stage::Queued, _) if at.slot_free => enter(running, Stage::PoweringOff, POWER_SECONDS),
+        (Stage::Queued, _) if at.slot_free => enter(
+            running,
+            Stage::PoweringOff,
+            if running.is_handover() { BOOT_SECONDS } else { POWER_SECONDS },
+        ),
         (Stage::Queued, _) => {
             running.trouble = None;
+            Ok(None)
+        }
+        // The gate stays shut until the host is seen off, lest the job cut into an install that began too soon.
+        (Stage::PoweringOff, Some(Power::On)) | (Stage::Booting { seen_on: false, .. }, Some(Power::Off))
+            if running.is_handover() =>
+        {
             Ok(None)
         }
         (Stage::PoweringOff, Some(Power::On)) => Ok(Some(Effect::Power(PowerAction::ForceOff))),
@@ -191,6 +205,14 @@ fn overdue(running: &Running) -> Outcome {
             ("OutcomeUnknown", "the installer fell silent while writing; check the host's console")
         }
         (Some(trouble), _) => (trouble.reason.as_str(), trouble.message.as_str()),
+        (_, Stage::PoweringOff | Stage::Booting { seen_on: false, .. }) if running.is_handover() => {
+            ("NoReboot", "no BMCJob restarted the host in time; check the Inventory's conditions")
+        }
+        (_, Stage::Booting { .. }) if running.is_handover() => (
+            "NoNetworkBoot",
+            "the installer did not ask for its configuration in time; check the host's console, cable, VLAN and PXE \
+             setting, and the Inventory's MAC and efiBoot",
+        ),
         (_, Stage::Booting { installer: None, .. }) => (
             "NoNetworkBoot",
             "the host did not boot the installer in time; check its cable, VLAN, PXE setting and spec.bootMode, and \

@@ -279,8 +279,12 @@ mod tests {
         let (mut plan, mut record) = scene();
         let target = Target { protocol: Protocol::Redfish, host: "192.0.2.7".into(), port: 443 };
         record.targets = vec![target.clone()];
-        plan.declarations =
-            vec![Declaration { target, credentials: Some(account("given")), verify_certificate: true }];
+        plan.declarations = vec![Declaration {
+            target,
+            credentials: Some(account("given")),
+            verify_certificate: true,
+            or_redfish: false,
+        }];
         assert_eq!(tried(&plan, &record), ["given"]);
 
         prove(&mut record, "given", Origin::Declared);

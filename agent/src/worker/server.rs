@@ -151,7 +151,7 @@ impl Worker {
                 } else {
                     reset::wish(&mut server.cycle, planned, power, situation.now)
                 };
-                let idle = server.running.is_none();
+                let idle = server.running.is_none() || matches!(step, Step::Power(_));
                 idle.then(|| power::decide(wish, power, &mut server.facts.shutdown_deadline, situation.now))?
                     .map(Effect::Power)
             });
@@ -175,6 +175,7 @@ impl Worker {
         let Some(operation) = &order.operation else { return Fetch::Pending(None) };
         let image = match &operation.work {
             Work::Install { image, .. } => self.agent.cache.fetch(image, operation.id),
+            Work::Handover(handover) => boot::readiness(&self.agent.cache, handover, operation.id),
             _ => Fetch::Ready,
         };
         let record = self.entry.record();
@@ -185,7 +186,7 @@ impl Worker {
                     Problem::new("PowerUnknown", "the BMC shows no power state; check it")
                 }))
             };
-        match (image, boot::obstacle(&self.agent, order, operation.boot_mode)) {
+        match (image, boot::obstacle(&self.agent, order, operation)) {
             (Fetch::Ready, None) if power.is_none() => Fetch::Pending(unseen()),
             (Fetch::Ready, Some(obstacle)) => Fetch::Pending(Some(obstacle)),
             (image, _) => image,

@@ -59,7 +59,9 @@ pub fn advance(
             ))
         }
         (_, None) => return Step::Nothing,
-        _ if server.running.is_some() => return Step::Nothing,
+        // The host that a task powered on may be installing before it is seen on.
+        (Action::On, Some(Power::On)) if begun => None,
+        _ if !server.takes_tasks() => return Step::Nothing,
         (Action::Reset, Some(Power::Off)) if !begun => {
             failure("PoweredOff", "a server that is off cannot be reset; power it on")
         }

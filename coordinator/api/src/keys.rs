@@ -51,7 +51,8 @@ pub const HARDWARE: &str = "hardware.rackwright.dev/";
 pub const RETRY: &str = "rackwright.dev/retry";
 /// Annotation on a BareMetalHost: its own name lets a held wipe go ahead. The coordinator removes it.
 pub const CONFIRM_WIPE: &str = "rackwright.dev/confirm-wipe";
-/// Annotation on a BareMetalHost that is being deleted: `"true"` lets it go with its server untouched.
+/// Annotation on a BareMetalHost or a Cluster that is being deleted: `"true"` lets it go with its servers
+/// untouched.
 /// On a Machine it ends the install, whatever the agent may still be doing, and the coordinator removes it.
 pub const ABANDON: &str = "rackwright.dev/abandon";
 
@@ -72,6 +73,20 @@ pub const CANCEL: &str = "cancel";
 /// Annotation on a Machine or a FirmwareRollout, written by the coordinator: how far it has got.
 pub const PROGRESS: &str = "rackwright.dev/progress";
 
+/// Annotation on a BareMetalHost, written by the coordinator: its place in a Cluster.
+pub const NODE: &str = "rackwright.dev/node";
+/// Annotation on a Cluster, written by the coordinator: its VIP and its installed nodes. On a Hardware or a
+/// Secret it is the name of the Cluster that keeps it.
+pub const CLUSTER: &str = "rackwright.dev/cluster";
+/// Label on a Cluster: the port of its API and its supervisor, in place of 6443 and 9345.
+pub const CLUSTER_PORT: &str = "clusterPort.harvesterhci.io";
+/// Annotation on an Inventory, written by the coordinator: the last `powerActionRequested` that it heeded.
+pub const POWER_ACTION: &str = "rackwright.dev/power-action";
+/// Annotation on an Inventory's BMCJob, written by the coordinator: the install or removal that it is for.
+pub const PURPOSE: &str = "rackwright.dev/purpose";
+
+/// Annotation on an AddressClaim, written by the coordinator: its name and its address.
+pub const ADDRESS: &str = "rackwright.dev/address";
 /// Annotation on an AddressPool: quarantined addresses to free, with commas between them. The
 /// coordinator removes it.
 pub const RELEASE: &str = "rackwright.dev/release";

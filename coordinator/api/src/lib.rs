@@ -3,6 +3,7 @@
 //! The comments on fields become the CRDs' descriptions, which `kubectl explain` shows.
 
 pub mod catalog;
+pub mod hardware;
 pub mod host;
 pub mod http;
 pub mod job;
@@ -13,9 +14,11 @@ pub mod pool;
 pub mod rack;
 pub mod rollout;
 pub mod rpc;
+pub mod seeder;
 pub mod selector;
 
 pub use catalog::{FirmwareCatalog, FirmwarePackage};
+pub use hardware::Hardware;
 pub use host::BareMetalHost;
 pub use job::{BaseboardManagement, BmcJob, BmcTask};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
@@ -23,9 +26,10 @@ pub use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use kube::{CustomResourceExt, ResourceExt};
 pub use machine::{Machine, MachineType};
 pub use oob::Oob;
-pub use pool::AddressPool;
+pub use pool::{AddressClaim, AddressPool};
 pub use rack::Rack;
 pub use rollout::FirmwareRollout;
+pub use seeder::{Cluster, Inventory};
 
 /// The usual spellings of a MAC address, or nothing.
 const MAC_PATTERN: &str = r"^ *([0-9A-Fa-f]{1,2}([:. -][0-9A-Fa-f]{1,2}){5}|[0-9A-Fa-f]{4}([:. -][0-9A-Fa-f]{4}){2}|[0-9A-Fa-f]{6}[:. -]?[0-9A-Fa-f]{6})? *$";
@@ -50,6 +54,10 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         FirmwareCatalog::crd(),
         FirmwarePackage::crd(),
         FirmwareRollout::crd(),
+        AddressClaim::crd(),
+        Hardware::crd(),
+        Inventory::crd(),
+        Cluster::crd(),
     ];
     for crd in &mut crds {
         crd.labels_mut().insert(keys::CRD_OWNER.into(), keys::PRODUCT.into());

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
+use futures::future::try_join_all;
 use k8s_openapi::{
     api::core::v1::{Event, EventSource, Namespace, ObjectReference},
     apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd,
 };
 use kube::{
-    Api, CustomResourceExt,
+    Api,
     api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
 };
-use rackwright_api::{BareMetalHost, Rack, keys::PRODUCT};
+use rackwright_api::{Rack, keys::PRODUCT};
 use rackwright_protocol::{UnixTime, now, report::Problem};
 
 use super::{describe, has_code, is_conflict};
@@ -40,6 +41,10 @@ pub async fn apply(context: &Context, write: Write) -> Result<bool, String> {
         Object::Catalog(object) => apply_to(context, *object, verb, notice).await,
         Object::Package(object) => apply_to(context, *object, verb, notice).await,
         Object::Rollout(object) => apply_to(context, *object, verb, notice).await,
+        Object::Claim(object) => apply_to(context, *object, verb, notice).await,
+        Object::Hardware(object) => apply_to(context, *object, verb, notice).await,
+        Object::Inventory(object) => apply_to(context, *object, verb, notice).await,
+        Object::Cluster(object) => apply_to(context, *object, verb, notice).await,
         Object::Secret(object) => apply_to(context, *object, verb, notice).await,
     }
 }
@@ -135,26 +140,26 @@ pub async fn record_event(
     }
 }
 
-/// Whether this rack's hosts are being deleted along with their namespace, their CRD or their Rack.
+/// Whether objects are being deleted along with their namespace, one of these CRDs or their Rack.
 /// It asks the API server, because a cache that is a moment behind would mean a wipe.
-pub async fn doomed(context: &Context, rack: &str, namespace: &str) -> Result<bool, String> {
-    let client = || context.client.clone();
-    let (namespaces, crds, racks) =
-        (Api::<Namespace>::all(client()), Api::<Crd>::all(client()), Api::<Rack>::all(client()));
+pub async fn doomed(
+    context: &Context,
+    namespace: &str,
+    crds: &[&str],
+    rack: Option<&str>,
+) -> Result<bool, String> {
+    async fn is_going<K>(context: &Context, name: &str) -> kube::Result<bool>
+    where
+        K: kube::Resource<DynamicType = ()> + Clone + std::fmt::Debug + serde::de::DeserializeOwned,
+    {
+        let found = Api::<K>::all(context.client.clone()).get_metadata_opt(name).await?;
+        Ok(found.is_none_or(|found| found.metadata.deletion_timestamp.is_some()))
+    }
     let found = tokio::try_join!(
-        namespaces.get_metadata_opt(namespace),
-        crds.get_metadata_opt(BareMetalHost::crd_name()),
-        crds.get_metadata_opt(Rack::crd_name()),
-        racks.get_metadata_opt(rack),
+        is_going::<Namespace>(context, namespace),
+        try_join_all(crds.iter().map(|name| is_going::<Crd>(context, name))),
+        try_join_all(rack.map(|name| is_going::<Rack>(context, name))),
     );
-    let (namespace, host_crd, rack_crd, rack) = found.map_err(|error| describe(&error))?;
-    let all = [
-        namespace.map(|o| o.metadata),
-        host_crd.map(|o| o.metadata),
-        rack_crd.map(|o| o.metadata),
-        rack.map(|o| o.metadata),
-    ];
-    Ok(all
-        .iter()
-        .any(|metadata| metadata.as_ref().is_none_or(|metadata| metadata.deletion_timestamp.is_some())))
+    let (namespace, crds, rack) = found.map_err(|error| describe(&error))?;
+    Ok(namespace || crds.contains(&true) || rack.contains(&true))
 }

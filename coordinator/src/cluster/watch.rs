@@ -17,8 +17,8 @@ use kube::{
     },
 };
 use rackwright_api::{
-    AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, FirmwareCatalog, FirmwarePackage,
-    FirmwareRollout, Machine, MachineType, Oob, Rack,
+    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, FirmwareCatalog,
+    FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine, MachineType, Oob, Rack,
 };
 use rackwright_protocol::text;
 use tokio::{sync::watch, time::timeout};
@@ -49,6 +49,10 @@ pub async fn watch(context: &Context) -> Result<()> {
         while_ours::<FirmwareCatalog>(context).boxed(),
         while_ours::<FirmwarePackage>(context).boxed(),
         while_ours::<FirmwareRollout>(context).boxed(),
+        while_ours::<AddressClaim>(context).boxed(),
+        while_ours::<Hardware>(context).boxed(),
+        while_ours::<Inventory>(context).boxed(),
+        while_ours::<Cluster>(context).boxed(),
         follow::<Secret>(context, watcher::Config::default().fields(OTHER_SECRETS)).boxed(),
     ]);
     watches.select_next_some().await

@@ -1,10 +1,11 @@
 //! Decides a host's next step. This is the only place where a write to a disk is authorised.
 
 mod checks;
+mod goal;
 mod memory;
 
 use kube::ResourceExt;
-use rackwright_api::{host::CleaningMode, keys};
+use rackwright_api::keys;
 use rackwright_protocol::{
     OperationId,
     bmc::{Fingerprint, Power},
@@ -13,11 +14,11 @@ use rackwright_protocol::{
 };
 
 use super::{
-    Host, Wipes, left_untouched,
-    record::{Disk, Goal, Lease, Operation, Record, State},
+    Host, Stage, Wipes, left_untouched,
+    record::{Disk, Goal, Operation, Record, State},
     spec,
 };
-use crate::{ipam, scene::Scene, servers::Server, write::Notice};
+use crate::{ipam::Lease, scene::Scene, servers::Server, write::Notice};
 
 #[derive(Default)]
 pub struct Step {
@@ -113,19 +114,13 @@ fn pursue(
     record: &mut Record,
     step: &mut Step,
 ) -> Result<(), Wait> {
-    // The pool has to see a release before the record forgets it.
-    let is_allocated = |lease: &Lease| {
-        scene
-            .world
-            .pools
-            .get(scene.namespace, &lease.pool)
-            .and_then(|pool| ipam::address_of(pool, record.server))
-            .is_some()
-    };
-    if record.lease.as_ref().is_some_and(|lease| lease.released && !is_allocated(lease)) {
-        record.lease = None;
+    let user = record.server.to_string();
+    record.lease.take_if(|lease| lease.is_over(scene.world, scene.namespace, &user));
+    // No node of a Cluster is touched until all have their addresses.
+    if host.is_node() && !record.is_running() {
+        lease(scene, host, record)?;
     }
-    let wanted = goal(host, record);
+    let wanted = goal::goal(scene, host, record);
     if record.is_running() {
         return follow(scene, host, server, record, wanted.ok().flatten(), step);
     }
@@ -154,7 +149,7 @@ fn pursue(
     }
     step.keeps_requests = confirmed;
     if goal != Goal::Release {
-        lease(scene, record)?;
+        lease(scene, host, record)?;
     }
     let (Some(wipes), Some(agent)) = (wipes, scene.agent) else {
         return Err(Wait::on(Problem::new("Starting", "the operation is about to start")));
@@ -165,7 +160,7 @@ fn pursue(
         return Err(confirmation(host, record));
     }
     let what = match &goal {
-        Goal::Install(_) => Problem::new("Provisioning", "authorised an install"),
+        Goal::Install(_) | Goal::Join { .. } => Problem::new("Provisioning", "authorised an install"),
         Goal::Clean => Problem::new("Deprovisioning", "authorised cleaning the disk"),
         Goal::Release => {
             Problem::new("Deprovisioning", "authorised powering off, with the disk left as it is")
@@ -186,26 +181,6 @@ fn pursue(
     Err(Wait::on(what))
 }
 
-/// What the spec asks for, given what is on the disk.
-fn goal(host: &Host, record: &Record) -> Result<Option<Goal>, Problem> {
-    let wanted = &host.object.spec;
-    let deprovision = if wanted.automated_cleaning_mode == Some(CleaningMode::Disabled) {
-        Goal::Release
-    } else {
-        Goal::Clean
-    };
-    Ok(match (wanted.image.as_ref().filter(|_| !host.is_deleted()), &record.disk) {
-        _ if wanted.externally_provisioned == Some(true) => None,
-        (Some(image), Disk::Installed { url, .. }) if image.url == *url => None,
-        (Some(image), _) => Some(Goal::Install(spec::image(image)?)),
-        (None, Disk::Installed { .. } | Disk::Damaged) => Some(deprovision),
-        (None, Disk::Unexplained { .. }) if host.annotation(keys::CONFIRM_WIPE) == Some(&host.name) => {
-            Some(deprovision)
-        }
-        (None, Disk::Untouched | Disk::Unexplained { .. }) => None,
-    })
-}
-
 /// An operation is under way.
 fn follow(
     scene: &Scene,
@@ -223,7 +198,7 @@ fn follow(
     let confirmed_clean = unexplained
         && spec.image.is_none()
         && spec.externally_provisioned != Some(true)
-        && !matches!(operation.goal, Goal::Install(_));
+        && matches!(operation.goal, Goal::Clean | Goal::Release);
     let still_wanted = confirmed_clean || wanted.is_some_and(|goal| inputs(host, &goal) == operation.inputs);
     let server = server.ok_or_else(checks::no_oob)?;
     if !still_wanted
@@ -260,8 +235,10 @@ fn rest(
         && server.is_some_and(|server| {
             server.obstacle().is_none() && server.facts.is_some_and(|facts| facts.power == Some(Power::Off))
         });
-    let unused = record.disk == Disk::Untouched;
-    if let Some(lease) = record.lease.as_mut().filter(|lease| unused && (seen_off || lease.address.is_none()))
+    let unused = record.disk == Disk::Untouched && !host.is_node();
+    let never_served = host.node.as_ref().is_some_and(|node| !node.has_begun(record));
+    if let Some(lease) =
+        record.lease.as_mut().filter(|lease| unused && (seen_off || never_served || lease.address.is_none()))
     {
         lease.released = true;
     }
@@ -286,34 +263,30 @@ fn rest(
     match record.disk {
         _ if host.object.spec.externally_provisioned == Some(true) => Ok(()),
         Disk::Unexplained { .. } => Err(confirmation(host, record)),
+        Disk::Untouched if host.node.as_ref().is_some_and(|node| node.stage == Stage::Claimed) => {
+            Err(Wait::on(Problem::new("Claimed", "waiting for its Cluster's other nodes")))
+        }
         Disk::Untouched => server.map_or(Ok(()), checks::approval),
         _ => Ok(()),
     }
 }
 
-/// Asks the Rack's pool for an address, and takes it once it is there.
-fn lease(scene: &Scene, record: &mut Record) -> Result<(), Wait> {
-    let waiting =
-        || Wait::on(Problem::new("AwaitingAddress", "waiting for an address from the Rack's boot pool"));
-    let lease = match &mut record.lease {
-        Some(lease) if lease.released => return Err(waiting()),
-        Some(lease) if lease.address.is_some() => return Ok(()),
-        lease => lease.insert(Lease {
-            pool: scene.config.boot_pool.clone().map_err(Wait::error)?,
-            address: None,
-            released: false,
-        }),
+/// Asks the host's pool for an address, and takes it once it is there.
+fn lease(scene: &Scene, host: &Host, record: &mut Record) -> Result<(), Wait> {
+    let waiting = || Wait::on(Problem::new("AwaitingAddress", "waiting for an address from its pool"));
+    let is_proxied = scene.rack.spec.boot.pool.is_none() && !scene.config.proxy_cidrs.is_empty();
+    let lease = match (&mut record.lease, &host.node) {
+        (Some(lease), _) if lease.released => return Err(waiting()),
+        (Some(lease), _) if lease.address.is_some() => return Ok(()),
+        (lease, Some(node)) => lease.insert(Lease::new(node.pool.clone(), node.wanted)),
+        (None, None) if is_proxied => return Ok(()),
+        (lease, None) => lease.insert(Lease::new(scene.config.boot_pool.clone().map_err(Wait::error)?, None)),
     };
-    let pool = scene.world.pools.get(scene.namespace, &lease.pool);
-    lease.address = pool.and_then(|pool| ipam::address_of(pool, record.server));
-    let exhausted = pool.and_then(|pool| pool.status.as_ref()?.status.as_deref()) == Some(ipam::EXHAUSTED);
+    let user = record.server.to_string();
+    lease.address = lease.answer(scene.world, scene.namespace, &user);
     match lease.address {
         Some(_) => Ok(()),
-        None if exhausted => Err(Wait::error(Problem::new(
-            "PoolExhausted",
-            format!("the AddressPool {} has no free address; widen it", lease.pool),
-        ))),
-        None => Err(waiting()),
+        None => Err(lease.obstacle(scene.world, scene.namespace, &user).map_or_else(waiting, Wait::error)),
     }
 }
 

@@ -5,6 +5,7 @@ mod config_drive;
 mod discovered;
 mod hardware;
 mod lifecycle;
+mod node;
 mod orders;
 mod record;
 mod spec;
@@ -15,6 +16,7 @@ use std::collections::BTreeMap;
 
 pub use address::{BmcAddress, placement};
 use kube::ResourceExt;
+pub use node::{Node, Stage, system};
 pub use orders::{declarations, installed, operation, reservation};
 use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{Mac, ServerId, report::Problem};
@@ -26,7 +28,7 @@ pub use wipes::Wipes;
 use crate::{
     scene::Scene,
     servers,
-    world::Tag,
+    world::{Tag, World},
     write::{self, Notice, Verb, Write},
 };
 
@@ -45,6 +47,7 @@ pub struct Host<'a> {
     pub object: &'a BareMetalHost,
     pub name: String,
     pub record: Option<Record>,
+    pub node: Option<Node>,
     /// Made by discovery, and so no declaration.
     pub discovered: bool,
     pub declared: Option<BmcAddress>,
@@ -60,12 +63,18 @@ impl Host<'_> {
     }
 
     pub fn boot_mac(&self) -> Option<Mac> {
-        self.object.spec.boot_mac_address.as_ref()?.parse().ok()
+        let declared = || self.object.spec.boot_mac_address.as_ref()?.parse().ok();
+        self.node.as_ref().map(|node| node.mac).or_else(declared)
     }
 
     /// Whether its address leads elsewhere than to the server that it speaks for.
     fn has_strayed(&self) -> bool {
         matches!((&self.located, &self.server), (Ok(located), Ok(server)) if located != server)
+    }
+
+    /// Whether it is a Cluster's, and is to stay so.
+    fn is_node(&self) -> bool {
+        !self.is_deleted() && self.node.as_ref().is_some_and(Node::stays)
     }
 
     fn is_live(&self) -> bool {
@@ -76,6 +85,7 @@ impl Host<'_> {
     fn is_claimed(&self) -> bool {
         let spec = &self.object.spec;
         spec.consumer_ref.is_some()
+            || self.node.is_some()
             || spec.externally_provisioned == Some(true)
             || (self.discovered && spec.image.is_some())
     }
@@ -88,6 +98,12 @@ impl Host<'_> {
     fn annotation(&self, key: &str) -> Option<&str> {
         self.object.annotations().get(key).map(String::as_str)
     }
+}
+
+/// The server that a host stood for when its rack was last looked at.
+pub fn server_of(world: &World, host: &BareMetalHost) -> Option<ServerId> {
+    let oob = world.oobs.get(host.metadata.namespace.as_ref()?, host.status.as_ref()?.oob.as_ref()?)?;
+    Some(servers::Record::of(oob)?.id)
 }
 
 pub fn join<'a>(scene: &Scene<'a>) -> Vec<Host<'a>> {
@@ -123,6 +139,7 @@ fn bind<'a>(scene: &Scene, object: &'a BareMetalHost) -> Host<'a> {
     Host {
         object,
         name: object.name_any(),
+        node: Node::of(object),
         discovered: found_as.is_some(),
         declared: address.ok().filter(|_| found_as.is_none()),
         server: recorded.map_or(located.clone(), Ok),

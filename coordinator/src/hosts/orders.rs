@@ -3,18 +3,18 @@
 use rackwright_api::BareMetalHost;
 use rackwright_protocol::{
     bmc::{BootMode, Credentials},
-    plan::{Assignment, Declaration, Operation, Reservation, Work},
+    plan::{Declaration, Operation, Reservation, Work},
     report::{Installed, Problem},
 };
 
 use super::{
-    Host, config_drive,
+    Host, Stage, config_drive,
     record::{Disk, Goal, State},
     spec,
 };
 use crate::{
-    ipam::{self, Layout},
     scene::Scene,
+    seeder,
     servers::{self, Server},
 };
 
@@ -33,6 +33,7 @@ pub fn declarations<'a>(scene: &Scene<'a>) -> Vec<(Declaration, &'a str)> {
             target: host.declared.as_ref()?.target.clone(),
             credentials: credentials(scene, host.object).ok(),
             verify_certificate: bmc.disable_certificate_verification != Some(true),
+            or_redfish: false,
         };
         Some((declaration, bmc.credentials_name.as_str()))
     };
@@ -41,22 +42,18 @@ pub fn declarations<'a>(scene: &Scene<'a>) -> Vec<(Declaration, &'a str)> {
 
 pub fn reservation(scene: &Scene, host: &Host) -> Option<Reservation> {
     let record = host.record.as_ref()?;
-    let (address, pool) =
-        (record.address()?, scene.world.pools.get(scene.namespace, &record.lease.as_ref()?.pool)?);
-    // A pool that has lost its status takes the record's word; one that names another owner does not.
-    let allocated = pool
-        .status
-        .as_ref()
-        .is_some_and(|status| status.address_allocation.contains_key(&address.to_string()));
-    if allocated && ipam::address_of(pool, record.server) != Some(address) {
-        return None;
-    }
+    let is_proxied = record.lease.is_none() && record.is_live() && !scene.config.proxy_cidrs.is_empty();
+    let assignment = if is_proxied { None } else { Some(record.assignment(scene.world, scene.namespace)?) };
     let mac = host.boot_mac().or(record.mac.filter(|_| !record.is_running()));
-    Some(Reservation {
-        assignment: Some(Assignment { address, subnet: Layout::of(&pool.spec).ok()?.subnet }),
-        hostname: host.name.clone(),
-        mac,
-    })
+    let Some(node) = &host.node else {
+        return Some(Reservation { assignment, hostname: host.name.clone(), mac });
+    };
+    let cluster = scene.world.clusters.get(scene.namespace, &node.cluster);
+    let assignment = assignment
+        .map(|own| cluster.map_or(own.clone(), |cluster| seeder::with_nameservers(&cluster.spec, own)));
+    let hostname = seeder::hostname(&node.inventory, scene.namespace).ok()?;
+    // Whatever runs on the server until then must not take an address that is given back unseen.
+    node.has_begun(record).then_some(Reservation { assignment, hostname, mac })
 }
 
 /// So that an agent with a new store becomes one of the memories of an install again.
@@ -72,7 +69,11 @@ pub fn installed(host: &Host) -> Option<Installed> {
 pub fn operation(scene: &Scene, host: &Host, server: &Server) -> Option<Operation> {
     let record = host.record.as_ref().filter(|record| record.is_running())?;
     let (operation, wanted) = (record.operation.as_ref()?, &host.object.spec);
+    let is_dismissed =
+        host.is_deleted() || host.node.as_ref().is_some_and(|node| node.stage == Stage::Leaving);
     let work = match &operation.goal {
+        // Harvester's installer says nothing until it ends, and may never.
+        Goal::Join { .. } if operation.state == State::Aborting && is_dismissed => Work::GiveUp,
         _ if operation.state == State::Aborting || operation.oob != server.name => Work::Abort,
         Goal::Install(image) => match config_drive::render(scene.world, host.object) {
             Ok(config_drive) => {
@@ -80,10 +81,19 @@ pub fn operation(scene: &Scene, host: &Host, server: &Server) -> Option<Operatio
             }
             Err(_) => Work::Abort,
         },
+        Goal::Join { .. } => {
+            let handover =
+                host.node.as_ref().map(|node| seeder::handover(scene.world, scene.namespace, node, record));
+            handover.and_then(Result::ok).map_or(Work::Abort, |handover| Work::Handover(handover.into()))
+        }
         Goal::Clean => Work::Clean { hints: record.hints.clone().unwrap_or_else(|| spec::hints(wanted)) },
         Goal::Release => Work::Release,
     };
-    let boot_mode = spec::boot_mode(wanted).unwrap_or(BootMode::Uefi);
+    let boot_mode = match &host.node {
+        Some(node) if !node.efi => BootMode::Legacy,
+        Some(_) => BootMode::Uefi,
+        None => spec::boot_mode(wanted).unwrap_or(BootMode::Uefi),
+    };
     Some(Operation {
         id: operation.id,
         store: operation.store,

@@ -5,11 +5,16 @@ use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{
     Mac, OperationId, ServerId, UnixTime, Uuid,
     image::{Image, RootDeviceHints},
+    plan::Assignment,
     report::Problem,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::as_text;
+use crate::{
+    as_text,
+    ipam::{self, Lease, Span},
+    world::World,
+};
 
 /// What has been done to a host's server, and what is authorised. It is an annotation, so that a host
 /// that has lost its status is not taken for a new one and installed again.
@@ -60,16 +65,6 @@ pub enum Disk {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Lease {
-    pub pool: String,
-    /// `None` until the pool has answered.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub address: Option<Ipv4Addr>,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub released: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Operation {
     #[serde(with = "as_text")]
     pub id: OperationId,
@@ -91,6 +86,14 @@ pub struct Operation {
 #[serde(rename_all = "camelCase")]
 pub enum Goal {
     Install(Image),
+    /// Be installed as a node, by Harvester's own installer.
+    Join {
+        cluster: String,
+        #[serde(with = "as_text")]
+        claim: OperationId,
+        /// Of all that the installer is given.
+        digest: String,
+    },
     Clean,
     Release,
 }
@@ -146,6 +149,22 @@ impl Record {
         self.lease.as_ref().filter(|lease| !lease.released)?.address
     }
 
+    /// Its address, unless the pool names another owner. A pool that has lost its status takes the record's word.
+    pub fn assignment(&self, world: &World, namespace: &str) -> Option<Assignment> {
+        let (address, pool) = (self.address()?, world.pools.get(namespace, &self.lease.as_ref()?.pool)?);
+        let is_own = ipam::owner_of(pool, address.into())
+            .is_none_or(|owner| owner.server == Some(self.server.to_string()));
+        Some(Assignment { address, subnet: Span::of(&pool.spec).ok()?.layout()?.subnet }).filter(|_| is_own)
+    }
+
+    /// Whether this operation is still wanted, or has done its install.
+    pub fn pursues(&self, id: Option<OperationId>) -> bool {
+        self.operation.as_ref().filter(|operation| Some(operation.id) == id).is_some_and(|operation| {
+            operation.state == State::Running
+                || matches!((&operation.state, &self.disk), (State::Ended, Disk::Installed { .. }))
+        })
+    }
+
     /// Whether the host still has something of its server: an install, an operation or an address.
     pub fn is_live(&self) -> bool {
         matches!(self.disk, Disk::Damaged | Disk::Installed { .. })
@@ -186,6 +205,13 @@ mod tests {
                 operation(r#""release""#, r#""aborting""#)
             ),
             format!(r#""disk":"untouched",{}"#, operation(r#""clean""#, r#""ended""#)),
+            format!(
+                r#""disk":"untouched",{}"#,
+                operation(
+                    r#"{"join":{"cluster":"c","claim":"00000000000000ef","digest":"d"}}"#,
+                    r#""running""#
+                )
+            ),
         ] {
             let stored = format!(r#"{{"host":"web","rack":"row-a","server":"00000000000000ff-1",{rest}}}"#);
             assert_eq!(serde_json::from_str::<Record>(&stored).unwrap().to_annotation(), stored);

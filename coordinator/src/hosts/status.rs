@@ -85,7 +85,7 @@ fn state(host: &Host, server: Option<&Server>, step: &Step) -> &'static str {
     });
     match (&step.goal, record.map_or(&Disk::Untouched, |record| &record.disk)) {
         _ if host.server.is_err() => REGISTERING,
-        (Some(Goal::Install(_)), _) if begun => "provisioning",
+        (Some(Goal::Install(_) | Goal::Join { .. }), _) if begun => "provisioning",
         (Some(Goal::Clean | Goal::Release), _) => "deprovisioning",
         (_, Disk::Installed { .. } | Disk::Unexplained { .. }) => "provisioned",
         _ if server.is_none() => REGISTERING,

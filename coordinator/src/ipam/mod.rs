@@ -1,152 +1,104 @@
-//! Address pools. A host asks in its record; the pool's status, written conditionally, is the answer.
+//! Address pools. An object asks in its own record; the pool's status, written conditionally, is the answer.
 
 mod allocate;
-mod layout;
+mod claims;
+mod lease;
+mod pool;
+mod span;
 
-use std::net::Ipv4Addr;
+use std::net::IpAddr;
 
+use allocate::QUARANTINED;
 use kube::ResourceExt;
-pub use layout::Layout;
-use rackwright_api::{
-    AddressPool, keys,
-    pool::{AddressPoolStatus, Allocation},
-};
-use rackwright_protocol::{ServerId, UnixTime, report::Problem};
-use serde_json::json;
+pub use lease::{Ask, Lease, has_room, source};
+use rackwright_api::{AddressPool, pool::Allocation};
+use rackwright_protocol::{UnixTime, report::Problem};
+pub use span::{Layout, Span, host_range, ipv4};
 
-use self::allocate::{Allocations, Claim, HOST};
 use crate::{
-    conditions::{Conditions, READY},
-    hosts,
-    world::{Key, Tag, World},
-    write::{self, Notice, Verb, Write},
+    world::{Key, World},
+    write::Write,
 };
 
-const RESERVED: &str = "reserved";
-pub const EXHAUSTED: &str = "poolExhausted";
+const OVERLAP: &str = "Overlap";
 
-/// The layout of a pool that may give out addresses. Of two that overlap, the older may.
-pub fn usable_layout(world: &World, pool: &AddressPool) -> Result<Layout, Problem> {
-    let layout = Layout::of(&pool.spec).map_err(|why| Problem::new("InvalidSpec", why))?;
+/// The claims on a pool hear of their addresses only once its status holds them.
+pub fn reconcile(world: &World, key: &Key, now: UnixTime) -> Vec<Write> {
+    match world.pools.get(&key.0, &key.1).and_then(|pool| pool::write(world, pool, now)) {
+        Some(write) => vec![write],
+        None => claims::answers(world, key, now),
+    }
+}
+
+/// The other pools of its namespace that share addresses with it.
+pub fn overlapping<'a>(world: &'a World, pool: &'a AddressPool) -> impl Iterator<Item = &'a AddressPool> {
+    let span = Span::of(&pool.spec).ok();
+    world.pools.beside(pool).filter(move |other| {
+        other.metadata.name != pool.metadata.name
+            && span.as_ref().is_some_and(|span| Span::of(&other.spec).is_ok_and(|other| other.overlaps(span)))
+    })
+}
+
+pub fn containing<'a>(
+    world: &'a World,
+    namespace: &str,
+    address: IpAddr,
+) -> impl Iterator<Item = &'a AddressPool> + use<'a> {
+    world
+        .pools
+        .within(namespace)
+        .filter(move |pool| Span::of(&pool.spec).is_ok_and(|span| span.contains(address)))
+}
+
+/// The span of a pool that may give out addresses. Of two that overlap, the older may.
+fn usable_span(world: &World, pool: &AddressPool) -> Result<Span, Problem> {
+    let span = Span::of(&pool.spec).map_err(|why| Problem::new("InvalidSpec", why))?;
     let seniority = |pool: &AddressPool| (pool.creation_timestamp(), pool.name_any());
-    let mut older = world.pools.all().filter(|other| {
-        other.metadata.namespace == pool.metadata.namespace && seniority(other) < seniority(pool)
-    });
-    match older.find(|other| Layout::of(&other.spec).is_ok_and(|other| other.overlaps(&layout))) {
+    match overlapping(world, pool).find(|other| seniority(other) < seniority(pool)) {
         Some(other) => Err(Problem::new(
-            "Overlap",
+            OVERLAP,
             format!("it overlaps the AddressPool {}; change spec.cidr", other.name_any()),
         )),
-        None => Ok(layout),
+        None => Ok(span),
     }
 }
 
-/// The address that this pool holds for a server.
-pub fn address_of(pool: &AddressPool, server: ServerId) -> Option<Ipv4Addr> {
-    let server = Some(server.to_string());
-    pool.status.as_ref()?.address_allocation.iter().find(|(_, owner)| owner.server == server)?.0.parse().ok()
+pub fn usable_layout(world: &World, pool: &AddressPool) -> Result<Layout, Problem> {
+    let ipv6 =
+        || Problem::new("InvalidSpec", "it holds IPv6 addresses, and network boot needs IPv4; name another");
+    usable_span(world, pool)?.layout().ok_or_else(ipv6)
 }
 
-pub fn reconcile(world: &World, key: &Key, now: UnixTime) -> Option<Write> {
-    let pool = world.pools.get(&key.0, &key.1)?;
-    let old = pool.status.clone().unwrap_or_default();
-    let held = old.address_allocation.iter().filter(|(_, owner)| owner.kind != RESERVED);
-    let mut allocations: Allocations =
-        held.filter_map(|(address, owner)| Some((address.parse().ok()?, owner.clone()))).collect();
-    let (layout, deleted) = (usable_layout(world, pool), pool.metadata.deletion_timestamp.is_some());
-    let release = pool.annotations().get(keys::RELEASE);
-    if world.hosts.is_ready() {
-        // An edit can make an older pool reach into a newer one that is in use.
-        let neighbours = world.pools.all().filter(|other| {
-            other.metadata.namespace == pool.metadata.namespace && !std::ptr::eq(*other, pool)
-        });
-        let taken: Vec<_> = neighbours
-            .filter_map(|other| other.status.as_ref())
-            .map(|status| &status.address_allocation)
-            .collect();
-        let assignable = layout.iter().filter(|_| !deleted).flat_map(Layout::assignable);
-        let assignable =
-            assignable.filter(|address| !taken.iter().any(|taken| taken.contains_key(&address.to_string())));
-        let lifted: Vec<Ipv4Addr> = release
-            .iter()
-            .flat_map(|list| list.split([',', ' ']))
-            .filter_map(|address| address.parse().ok())
-            .collect();
-        allocations = allocate::allocate(allocations, &claims(world, key), &lifted, assignable);
-    }
-    let in_use = allocations.values().any(|owner| owner.kind == HOST);
-
-    let (status, notice) = status(pool, &old, layout, allocations, now);
-    if status != old {
-        return Some(
-            Write::new(Verb::ReplaceStatus, AddressPool { status: Some(status), ..pool.clone() })
-                .telling(notice),
-        );
-    }
-    let finalizers = write::finalizers(pool.finalizers(), in_use).filter(|_| !(deleted && in_use));
-    let patch = json!({"metadata": {"annotations": {keys::RELEASE: null}, "finalizers": finalizers.as_deref().unwrap_or(pool.finalizers())}});
-    (finalizers.is_some() || release.is_some()).then(|| Write::new(Verb::Patch(patch), pool.clone()))
+/// The Rack whose agent leases this pool's addresses by itself.
+fn delegate(world: &World, pool: &AddressPool) -> Option<String> {
+    let name = pool.metadata.name.as_ref()?;
+    let racks =
+        || world.racks.all().filter(|rack| Some(&rack.spec.namespace) == pool.metadata.namespace.as_ref());
+    let installs = racks().any(|rack| rack.spec.boot.pool.as_ref() == Some(name));
+    racks()
+        .find(|rack| !installs && rack.spec.leased_pools().any(|pool| pool == name))
+        .map(ResourceExt::name_any)
 }
 
-fn claims(world: &World, key: &Key) -> Vec<Claim> {
-    let claim = |host| {
-        let record = hosts::Record::of(host)?;
-        let owner = Allocation {
-            kind: HOST.into(),
-            name: record.host,
-            namespace: key.0.clone(),
-            server: Some(record.server.to_string()),
-        };
-        record.lease.map(|lease| Claim { owner, address: lease.address, released: lease.released })
+/// The address that this pool holds for `user`, the `server` of an allocation.
+pub fn address_of(pool: &AddressPool, user: &str) -> Option<IpAddr> {
+    let allocations = &pool.status.as_ref()?.address_allocation;
+    allocations.iter().find(|(_, owner)| owner.server.as_deref() == Some(user))?.0.parse().ok()
+}
+
+pub fn owner_of(pool: &AddressPool, address: IpAddr) -> Option<&Allocation> {
+    pool.status.as_ref()?.address_allocation.get(&address.to_string())
+}
+
+/// Says who has an address, and how to get it.
+pub fn taken(pool: &AddressPool, address: IpAddr, owner: &Allocation) -> Problem {
+    let (name, release) = (pool.name_any(), rackwright_api::keys::RELEASE);
+    let message = match owner.kind.as_str() {
+        QUARANTINED => format!(
+            "{address} is quarantined; once {} no longer uses it, annotate AddressPool {name} with {release}={address}",
+            owner.name
+        ),
+        kind => format!("AddressPool {name} has given {address} to {kind} {}; choose another", owner.name),
     };
-    world.hosts.tagged(&Tag::Pool(key.clone())).filter_map(claim).collect()
-}
-
-fn status(
-    pool: &AddressPool,
-    old: &AddressPoolStatus,
-    layout: Result<Layout, Problem>,
-    mut allocations: Allocations,
-    now: UnixTime,
-) -> (AddressPoolStatus, Option<Notice>) {
-    let exhausted = layout
-        .as_ref()
-        .is_ok_and(|layout| layout.assignable().all(|address| allocations.contains_key(&address)));
-    let problem = if pool.metadata.deletion_timestamp.is_some() {
-        Some(Problem::new(
-            "InUse",
-            "the pool is deleted once no host uses it; deprovision those in status.addressAllocation",
-        ))
-    } else if exhausted {
-        let remedy =
-            format!("widen spec.cidr, or free quarantined addresses with the annotation {}", keys::RELEASE);
-        Some(Problem::new("Exhausted", format!("no address is free; {remedy}")))
-    } else {
-        layout.as_ref().err().cloned()
-    };
-    let conditions = Conditions::new(pool, &old.conditions, now);
-    let ready = problem.clone().unwrap_or_else(|| Problem::new(READY, "addresses are free"));
-    let layout = layout.ok();
-    for address in layout.iter().flat_map(|layout| &layout.reserved) {
-        let owner = || Allocation {
-            kind: RESERVED.into(),
-            name: pool.name_any(),
-            namespace: pool.namespace().unwrap_or_default(),
-            server: None,
-        };
-        allocations.entry(*address).or_insert_with(owner);
-    }
-    let status = AddressPoolStatus {
-        status: layout.as_ref().map(|_| if exhausted { EXHAUSTED } else { "poolReady" }.into()),
-        start_address: layout.as_ref().map(|layout| layout.first.to_string()),
-        last_address: layout.as_ref().map(|layout| layout.last.to_string()),
-        available_addresses: layout.as_ref().map_or(0, Layout::capacity),
-        netmask: layout.as_ref().map(|layout| layout.subnet.network.netmask().to_string()),
-        address_allocation: allocations
-            .into_iter()
-            .map(|(address, owner)| (address.to_string(), owner))
-            .collect(),
-        conditions: vec![conditions.make(READY, problem.is_none(), &ready)],
-    };
-    (status, problem.filter(|problem| conditions.is_news(READY, problem)).map(Notice::warning))
+    Problem::new("AddressTaken", message)
 }

@@ -22,7 +22,7 @@ pub use task::{order, sets_power};
 use crate::{
     racks,
     scene::Scene,
-    servers,
+    seeder, servers,
     world::{Tag, World, key_of},
     write::Write,
 };
@@ -47,7 +47,7 @@ pub fn placement(world: &World, object: &impl Resource, connection: &Connection)
     racks::covering(world, object, &connection.host)
 }
 
-/// Those of the rack's BaseboardManagements and unfinished tasks, with the name of each one's Secret.
+/// Those of the rack's Inventories, BaseboardManagements and unfinished tasks, with the name of each one's Secret.
 pub fn declarations<'a>(scene: &Scene<'a>) -> Vec<(Declaration, &'a str)> {
     let rack = Tag::Rack(scene.name.clone());
     let boards = scene.world.boards.tagged(&rack).map(|board| &board.spec.connection);
@@ -63,10 +63,11 @@ pub fn declarations<'a>(scene: &Scene<'a>) -> Vec<(Declaration, &'a str)> {
             target: target(connection),
             credentials,
             verify_certificate: !connection.insecure_tls,
+            or_redfish: target(connection).protocol == Protocol::Ipmi,
         };
         (declaration, connection.auth_secret_ref.name.as_str())
     };
-    boards.chain(tasks).map(declare).collect()
+    seeder::connections(scene).chain(boards).chain(tasks).map(declare).collect()
 }
 
 /// Whether a BaseboardManagement leads to this server.
@@ -110,7 +111,7 @@ fn credentials(scene: &Scene, connection: &Connection) -> Result<Credentials, Pr
     servers::declared_credentials(scene, "authSecretRef", &secret.name)
 }
 
-fn locate(scene: &Scene, connection: &Connection) -> Result<ServerId, Problem> {
+pub fn locate(scene: &Scene, connection: &Connection) -> Result<ServerId, Problem> {
     credentials(scene, connection)?;
     servers::locate(
         scene,

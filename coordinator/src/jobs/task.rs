@@ -85,7 +85,9 @@ fn ready<'s, 'a>(scene: &'s Scene<'a>, task: &BmcTask) -> Result<&'s Server<'a>,
         .or_else(|| forbidden(scene, server, task))
         .or_else(|| firmware::obstacle(scene, id))
         .map_or(Ok(()), Err)?;
-    if scene.host_of(id).and_then(|host| host.record.as_ref()).is_some_and(|record| record.is_running()) {
+    // It takes tasks to start a handover. The agent holds them back while the disk is being written.
+    let record = scene.host_of(id).and_then(|host| host.record.as_ref());
+    if record.is_some_and(|record| record.is_running() && record.handover().is_none()) {
         return Err(Problem::new("OperationRunning", "the server is being installed or cleaned"));
     }
     let owns = |job: &&BmcJob| {

@@ -326,7 +326,8 @@ fn files_are_collected_only_from_caches_that_are_whole() {
         [off::<Oob>, off::<BareMetalHost>, off::<AddressPool>, off::<BaseboardManagement>, off::<BmcJob>];
     let more =
         [off::<BmcTask>, off::<Machine>, off::<FirmwareRollout>, off::<k8s_openapi::api::core::v1::Secret>];
-    others.iter().chain(&more).for_each(|switch_off| switch_off(&mut world));
+    let seeders = [off::<AddressClaim>, off::<Hardware>, off::<Inventory>, off::<Cluster>];
+    others.iter().chain(&more).chain(&seeders).for_each(|switch_off| switch_off(&mut world));
     assert_eq!(upkeep::references(&world), Some([Fingerprint::of(b"own")].into()));
 
     off::<FirmwarePackage>(&mut world);

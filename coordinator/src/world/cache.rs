@@ -38,6 +38,9 @@ pub enum Tag {
     Pool(Key),
     /// A BaseboardManagement.
     Board(Key),
+    Cluster(Key),
+    /// The host that is claimed for it.
+    Inventory(Key),
     /// A MachineType.
     Type(Key),
     Bmc(rackwright_protocol::BmcId),
@@ -74,6 +77,16 @@ impl<K: Resource> Cache<K> {
 
     pub fn all(&self) -> impl Iterator<Item = &K> {
         self.objects.values().map(|(object, _)| object)
+    }
+
+    pub fn within<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a K> + use<'a, K> {
+        let keys = (namespace.to_owned(), String::new())..(format!("{namespace}\0"), String::new());
+        self.objects.range(keys).map(|(_, (object, _))| object)
+    }
+
+    /// Those in the namespace of `object`.
+    pub fn beside<'a, R: Resource>(&'a self, object: &R) -> impl Iterator<Item = &'a K> + use<'a, K, R> {
+        self.within(object.meta().namespace.as_deref().unwrap_or_default())
     }
 
     pub fn tagged<'a>(&'a self, tag: &Tag) -> impl Iterator<Item = &'a K> + use<'a, K> {

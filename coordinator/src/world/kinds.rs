@@ -5,13 +5,13 @@ use std::fmt::Debug;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, Resource, ResourceExt};
 use rackwright_api::{
-    AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, FirmwareCatalog, FirmwarePackage,
-    FirmwareRollout, Machine, MachineType, Oob, Rack, keys,
+    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, FirmwareCatalog,
+    FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine, MachineType, Oob, Rack, keys,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Cache, Tag, World, key_of};
-use crate::{hosts, jobs, queue::Work, servers};
+use crate::{hardware, hosts, ipam, jobs, queue::Work, seeder, servers};
 
 pub trait Kind:
     Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static
@@ -96,7 +96,18 @@ impl Kind for BareMetalHost {
         let rack = hosts::placement(self, world).map_or(Tag::Stray, Tag::Rack);
         let lease = hosts::Record::of(self).and_then(|record| record.lease);
         let pool = lease.map(|lease| Tag::Pool((self.namespace().unwrap_or_default(), lease.pool)));
-        std::iter::once(rack).chain(pool).collect()
+        let key = |name| (self.namespace().unwrap_or_default(), name);
+        let node = hosts::Node::of(self)
+            .map(|node| [Tag::Cluster(key(node.cluster)), Tag::Inventory(key(node.inventory))]);
+        std::iter::once(rack).chain(pool).chain(node.into_iter().flatten()).collect()
+    }
+
+    /// A Cluster may be waiting for it to come free, and its Inventory may lie elsewhere.
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        let inventory =
+            hosts::Node::of(self).and_then(|node| world.inventories.get(&key_of(self).0, &node.inventory));
+        let place = inventory.map(|inventory| inventory_beside(world, inventory)).unwrap_or_default();
+        world.clusters_in(self, seeder::is_unsettled).into_iter().chain(place).collect()
     }
 }
 
@@ -104,10 +115,14 @@ impl Kind for AddressPool {
     cached!(pools);
 
     fn concerns(&self, world: &World) -> Vec<Work> {
-        let name = Some(self.name_any());
+        let name = self.name_any();
+        let has_hardware = |rack: &Rack| world.hardware.tagged(&Tag::Rack(rack.name_any())).next().is_some();
+        let uses =
+            |rack: &Rack| rack.spec.leased_pools().chain(&rack.spec.boot.pool).any(|pool| *pool == name);
         let users = world.hosts.tagged(&Tag::Pool(key_of(self))).filter_map(hosts::Record::of);
-        let neighbours = world.pools.all().filter(|pool| pool.namespace() == self.namespace());
-        (world.racks_in(self, |rack| rack.spec.boot.pool == name || rack.spec.oob.pool == name).into_iter())
+        let neighbours = ipam::overlapping(world, self).chain([self]);
+        (world.racks_in(self, |rack| uses(rack) || has_hardware(rack)).into_iter())
+            .chain(world.clusters_in(self, |cluster| seeder::uses_pool(cluster, &name)))
             .chain(users.map(|record| Work::Rack(record.rack)))
             .chain(neighbours.map(|pool| Work::Pool(key_of(pool))))
             .collect()
@@ -121,8 +136,8 @@ impl Kind for BaseboardManagement {
         vec![jobs::placement(world, self, &self.spec.connection).map_or(Tag::Stray, Tag::Rack)]
     }
 
-    fn concerns(&self, _: &World) -> Vec<Work> {
-        vec![Work::Jobs(key_of(self))]
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        [vec![Work::Jobs(key_of(self))], inventory_beside(world, self)].concat()
     }
 }
 
@@ -140,7 +155,11 @@ impl Kind for BmcJob {
             .boards
             .get(&namespace, &board)
             .and_then(|board| jobs::placement(world, board, &board.spec.connection).ok());
-        rack.into_iter().map(Work::Rack).collect()
+        let node = world.hosts.tagged(&Tag::Inventory((namespace.clone(), board))).find_map(hosts::Node::of);
+        rack.into_iter()
+            .map(Work::Rack)
+            .chain(node.map(|node| Work::Cluster((namespace, node.cluster))))
+            .collect()
     }
 }
 
@@ -206,13 +225,84 @@ impl Kind for FirmwareRollout {
     }
 }
 
+impl Kind for AddressClaim {
+    cached!(claims);
+
+    fn tags(&self, _: &World) -> Vec<Tag> {
+        vec![Tag::Pool((key_of(self).0, self.spec.pool.clone()))]
+    }
+}
+
+impl Kind for Hardware {
+    cached!(hardware);
+
+    fn tags(&self, world: &World) -> Vec<Tag> {
+        vec![match hardware::keeper(self) {
+            Some(cluster) => Tag::Cluster((key_of(self).0, cluster.clone())),
+            None => hardware::placement(world, self).map_or(Tag::Stray, Tag::Rack),
+        }]
+    }
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        let pools = hardware::addresses(self)
+            .flat_map(|(address, _)| ipam::containing(world, &key_of(self).0, address));
+        let pools = pools.map(|pool| Work::Pool(key_of(pool))).collect();
+        [pools, inventory_beside(world, self), world.clusters_in(self, seeder::is_unsettled)].concat()
+    }
+}
+
+/// The work that looks after the Inventory of the same name as `object`.
+fn inventory_beside(world: &World, object: &impl Resource) -> Vec<Work> {
+    let (namespace, name) = key_of(object);
+    let place = |found: &Inventory| jobs::placement(world, found, &found.spec.baseboard_spec.connection);
+    world
+        .inventories
+        .get(&namespace, &name)
+        .map(|found| place(found).map_or(Work::Strays, Work::Rack))
+        .into_iter()
+        .collect()
+}
+
+impl Kind for Inventory {
+    cached!(inventories);
+
+    fn tags(&self, world: &World) -> Vec<Tag> {
+        vec![jobs::placement(world, self, &self.spec.baseboard_spec.connection).map_or(Tag::Stray, Tag::Rack)]
+    }
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        let name = self.name_any();
+        world.clusters_in(self, |cluster| {
+            cluster.spec.nodes.iter().any(|node| node.inventory_reference.name == name)
+        })
+    }
+}
+
+impl Kind for Cluster {
+    cached!(clusters);
+
+    fn tags(&self, _: &World) -> Vec<Tag> {
+        seeder::Record::of(self).vip.map(|vip| Tag::Pool((key_of(self).0, vip.pool))).into_iter().collect()
+    }
+
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        let hosts = world.hosts.tagged(&Tag::Cluster(key_of(self)));
+        let places = hosts.map(|host| hosts::placement(host, world).map_or(Work::Strays, Work::Rack));
+        places.chain([Work::Cluster(key_of(self))]).collect()
+    }
+}
+
 impl Kind for Secret {
     cached!(secrets);
+
+    fn tags(&self, _: &World) -> Vec<Tag> {
+        seeder::holders(self).map(Tag::Cluster).collect()
+    }
 
     fn concerns(&self, world: &World) -> Vec<Work> {
         match self.labels().get(keys::RACK) {
             Some(rack) => vec![Work::Rack(rack.clone())],
-            None => world.racks_in(self, |_| true),
+            None => [world.racks_in(self, |_| true), world.clusters_in(self, |_| true)].concat(),
         }
     }
 }

@@ -12,12 +12,12 @@ use k8s_openapi::api::core::v1::Secret;
 pub use kinds::Kind;
 use kube::{Resource, ResourceExt};
 use rackwright_api::{
-    AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, FirmwareCatalog, FirmwarePackage,
-    FirmwareRollout, Machine, MachineType, Oob, Rack,
+    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, FirmwareCatalog,
+    FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine, MachineType, Oob, Rack,
 };
 use rackwright_protocol::local;
 
-use crate::{firmware, jobs, library, queue::Work};
+use crate::{firmware, jobs, library, queue::Work, seeder};
 
 #[derive(Default)]
 pub struct World {
@@ -33,23 +33,31 @@ pub struct World {
     pub catalogs: Cache<FirmwareCatalog>,
     pub packages: Cache<FirmwarePackage>,
     pub rollouts: Cache<FirmwareRollout>,
+    pub claims: Cache<AddressClaim>,
+    pub hardware: Cache<Hardware>,
+    pub inventories: Cache<Inventory>,
+    pub clusters: Cache<Cluster>,
     pub secrets: Cache<Secret>,
     /// The catalogues as last read.
     pub shelf: library::Shelf,
     pub fleet: firmware::Fleet,
+    /// By Cluster.
+    pub probes: BTreeMap<Key, seeder::Probe>,
     /// By rack.
     pub agents: BTreeMap<String, Agent>,
     /// The one that this coordinator runs on.
     pub machine: local::Machine,
+    /// Clusters' tokens and passwords stay out of statuses.
+    pub hides_secrets: bool,
     work: BTreeSet<Work>,
 }
 
 impl World {
-    pub fn new(machine: local::Machine) -> Self {
-        Self { machine, ..Self::default() }
+    pub fn new(machine: local::Machine, hides_secrets: bool) -> Self {
+        Self { machine, hides_secrets, ..Self::default() }
     }
 
-    pub fn availabilities(&self) -> [&Availability; 13] {
+    pub fn availabilities(&self) -> [&Availability; 17] {
         [
             &self.racks.availability,
             &self.oobs.availability,
@@ -63,6 +71,10 @@ impl World {
             &self.catalogs.availability,
             &self.packages.availability,
             &self.rollouts.availability,
+            &self.claims.availability,
+            &self.hardware.availability,
+            &self.inventories.availability,
+            &self.clusters.availability,
             &self.secrets.availability,
         ]
     }
@@ -138,8 +150,9 @@ impl World {
                 Tag::Rack(name) => Some(Work::Rack(name)),
                 Tag::Pool(key) => Some(Work::Pool(key)),
                 Tag::Board(key) => Some(Work::Jobs(key)),
+                Tag::Cluster(key) => Some(Work::Cluster(key)),
                 Tag::Stray => Some(Work::Strays),
-                Tag::Bmc(_) | Tag::Uuid(_) | Tag::Type(_) => None,
+                Tag::Bmc(_) | Tag::Uuid(_) | Tag::Type(_) | Tag::Inventory(_) => None,
             }));
         }
         if reshapes {
@@ -154,9 +167,14 @@ impl World {
         self.retag::<BaseboardManagement>();
         self.retag::<BmcTask>();
         self.retag::<Machine>();
+        self.retag::<Hardware>();
+        self.retag::<Inventory>();
         let racks =
             self.racks.all().map(ResourceExt::name_any).chain(self.agents.keys().cloned()).map(Work::Rack);
         let pools = self.pools.all().map(|pool| Work::Pool(key_of(pool)));
+        let asked = self.claims.all().map(|claim| Work::Pool((key_of(claim).0, claim.spec.pool.clone())));
+        let clusters = self.clusters.all().map(key_of).chain(self.secrets.all().flat_map(seeder::holders));
+        let pools = pools.chain(asked).chain(clusters.map(Work::Cluster));
         let jobs = self.jobs.all().map(|job| Work::Jobs(jobs::board_of(job)));
         let all: Vec<Work> =
             racks.chain(pools).chain(jobs).chain([Work::Strays, Work::Firmware, Work::Library]).collect();
@@ -175,6 +193,15 @@ impl World {
     /// The work that depends on which firmware exists and is wanted in `object`'s namespace.
     pub fn firmware_users(&self, object: &impl Resource) -> Vec<Work> {
         [self.racks_in(object, |_| true), vec![Work::Firmware, Work::Library]].concat()
+    }
+
+    /// The Clusters of the namespace that `object` is in, that pass the test.
+    fn clusters_in(&self, object: &impl Resource, test: impl Fn(&Cluster) -> bool) -> Vec<Work> {
+        self.clusters
+            .beside(object)
+            .filter(|cluster| test(cluster))
+            .map(|cluster| Work::Cluster(key_of(cluster)))
+            .collect()
     }
 
     /// The Racks whose namespace `object` is in, and that pass the test.

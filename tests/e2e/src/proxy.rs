@@ -24,6 +24,10 @@ impl Proxy {
             "oob" => ("ironcore.dev", "oobs"),
             "bmh" => ("metal3.io", "baremetalhosts"),
             "bmcjob" => ("bmc.tinkerbell.org", "bmcjobs"),
+            "cluster" => ("metal.harvesterhci.io", "clusters"),
+            "inventory" => ("metal.harvesterhci.io", "inventories"),
+            "addresspool" => ("metal.harvesterhci.io", "addresspools"),
+            "hardware" => ("tinkerbell.org", "hardware"),
             _ => return None,
         };
         let url = format!("http://127.0.0.1:18001/apis/{group}/v1alpha1/namespaces/default/{plural}/{name}");

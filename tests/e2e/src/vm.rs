@@ -16,14 +16,20 @@ pub const MANUFACTURER: &str = "Rackwright";
 pub const MODEL: &str = "Test VM";
 pub const DISK_SERIAL: &str = "RIGDISK1";
 const DISK_SIZE: u64 = 2 << 30;
+const IPXE: &str = "/usr/lib/ipxe/ipxe.lkrn";
 const OVMF: &str = "/usr/share/OVMF";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Firmware {
     /// OVMF, with its own PXE client.
     Uefi,
+    /// OVMF, with HTTP boot and no PXE.
+    UefiHttp,
     /// SeaBIOS, with iPXE as the NIC's ROM.
     Bios,
+    /// SeaBIOS, with an iPXE that calls itself gPXE and so is sent to load another. QEMU has no plain PXE ROM.
+    /// It always boots from the network.
+    BiosGpxe,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +68,16 @@ pub fn image() -> PathBuf {
     prepared("debian.raw.zst")
 }
 
+/// The folder with `vmlinuz`, `initrd` and `rootfs` of a stand-in for Harvester's installer.
+pub fn harvester() -> PathBuf {
+    prepared("harvester")
+}
+
+/// ISC's DHCP relay.
+pub fn dhcrelay() -> PathBuf {
+    prepared("relay/usr/sbin/dhcrelay")
+}
+
 fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
@@ -90,7 +106,7 @@ impl Vm {
             netns::ip(&["link", "set", &tap, "master", bridge, "up"]);
         }
         fs::File::create(dir.join("disk.raw")).unwrap().set_len(DISK_SIZE).unwrap();
-        if config.firmware == Firmware::Uefi {
+        if matches!(config.firmware, Firmware::Uefi | Firmware::UefiHttp) {
             fs::copy(format!("{OVMF}/OVMF_VARS_4M.fd"), dir.join("vars.fd"))
                 .expect("tests/run installs OVMF");
         }
@@ -125,6 +141,12 @@ impl Vm {
     /// OVMF then spends a minute on HTTP boot before it reaches the disk.
     pub fn keep_pxe_first(&self) {
         fs::write(self.dir.join("pxe-always"), "").unwrap();
+    }
+
+    /// From now on the chassis takes power and starts no QEMU, for a test that plays the host itself.
+    pub fn hollow(self) -> Self {
+        fs::write(self.dir.join("qemu"), "sh\n-c\necho $$ >qemu.pid; exec sleep infinity\n").unwrap();
+        self
     }
 
     /// The serial number in the FRU and in SMBIOS.
@@ -163,6 +185,11 @@ impl Vm {
     /// What the BMC was told to do so far, such as `boot pxe` and `power 1`.
     pub fn commands(&self) -> Vec<String> {
         self.read("commands").lines().map(String::from).collect()
+    }
+
+    /// Presses the power button.
+    pub fn power_on(&self) {
+        assert!(self.chassis(&["set", "power", "1"]).unwrap().status.success());
     }
 
     /// Asks the chassis, so it needs no password.
@@ -211,17 +238,22 @@ fn qemu(config: &VmConfig, tap: &str, serial: &str) -> Vec<String> {
     );
     match config.firmware {
         // Without the NIC's ROM, which is iPXE, chain-loading is tested too.
-        Firmware::Uefi => line.push_str(&format!(
+        Firmware::Uefi | Firmware::UefiHttp => line.push_str(&format!(
             ",romfile= -drive if=pflash,format=raw,readonly=on,file={OVMF}/OVMF_CODE_4M.fd \
              -drive if=pflash,format=raw,file=vars.fd \
              -fw_cfg name=opt/org.tianocore/IPv6PXESupport,string=n \
              -fw_cfg name=opt/org.tianocore/IPv6Support,string=n"
         )),
         // Copies SeaBIOS's and iPXE's screen to the serial port.
-        Firmware::Bios => line.push_str(" -machine graphics=off"),
+        Firmware::Bios | Firmware::BiosGpxe => line.push_str(" -machine graphics=off"),
     }
+    let more: &[&str] = match config.firmware {
+        Firmware::UefiHttp => &["-fw_cfg", "name=opt/org.tianocore/IPv4PXESupport,string=n"],
+        Firmware::BiosGpxe => &["-kernel", IPXE, "-append", "set user-class gPXE && autoboot"],
+        Firmware::Uefi | Firmware::Bios => &[],
+    };
     let smbios = format!("type=1,manufacturer={MANUFACTURER},product={MODEL},serial={serial}");
-    line.split(' ').chain(["-smbios", &smbios]).map(String::from).collect()
+    line.split(' ').chain(["-smbios", &smbios]).chain(more.iter().copied()).map(String::from).collect()
 }
 
 /// In SMBIOS's byte order, as most BMCs have it.

@@ -165,3 +165,21 @@ fn a_release_can_be_called_off_before_the_power_is_cut() {
     assert_eq!(advance(&mut server, Some(&abort), &Situation { now: 500, ..at(Power::On) }), None);
     assert_eq!(server.facts.operation(release.id), Some(&OperationState::Finished(Outcome::Cancelled)));
 }
+
+#[test]
+fn a_handover_leaves_the_power_to_tasks_and_opens_the_gate_only_after_seeing_the_host_off() {
+    let order = Operation { work: Work::Handover(crate::boot::handover().into()), ..order() };
+    let mut server = ServerRecord::default();
+    let steps = [Power::On, Power::On, Power::Off, Power::On].map(|power| {
+        assert_eq!(advance(&mut server, Some(&order), &at(power)), None);
+        assert!(server.takes_tasks());
+        matches!(server.running.as_ref().unwrap().stage, Stage::Booting { .. })
+    });
+    assert_eq!(steps, [false, false, true, true]);
+
+    server.running.as_mut().unwrap().stage = WRITING;
+    advance(&mut server, Some(&Operation { work: Work::Abort, ..order.clone() }), &at(Power::On));
+    assert!(server.running.is_some() && !server.takes_tasks());
+    advance(&mut server, Some(&Operation { work: Work::GiveUp, ..order }), &at(Power::On));
+    assert_eq!(failure(&server), ("GivenUp", true));
+}

@@ -3,7 +3,7 @@
 use rackwright_protocol::report::{OperationState, Problem};
 
 use super::{Goal, Host, Wait, spec};
-use crate::{firmware, hosts::config_drive, jobs, scene::Scene, servers::Server};
+use crate::{firmware, hosts::config_drive, jobs, scene::Scene, seeder, servers::Server};
 
 /// Mistakes in the spec come first, since waiting will not cure them.
 pub fn before_start<'s, 'a>(
@@ -12,7 +12,7 @@ pub fn before_start<'s, 'a>(
     server: Option<&'s Server<'a>>,
     goal: &Goal,
 ) -> Result<&'s Server<'a>, Wait> {
-    if *goal != Goal::Release {
+    if matches!(goal, Goal::Install(_) | Goal::Clean) {
         spec::boot_mode(&host.object.spec).map_err(Wait::error)?;
     }
     if matches!(goal, Goal::Install(_)) {
@@ -29,7 +29,7 @@ pub fn before_start<'s, 'a>(
         return Err(Wait::judged(why));
     }
     permission(scene, host, server)?;
-    if matches!(goal, Goal::Install(_)) && host.object.spec.online == Some(false) {
+    if matches!(goal, Goal::Install(_) | Goal::Join { .. }) && host.object.spec.online == Some(false) {
         return Err(Wait::on(Problem::new(
             "Offline",
             "no install starts while spec.online is false; set it to true",
@@ -42,7 +42,9 @@ pub fn before_start<'s, 'a>(
             "an earlier operation on this server is still ending",
         )));
     }
-    if jobs::is_busy(scene, server.record.id) {
+    if jobs::is_busy(scene, server.record.id)
+        || host.node.as_ref().is_some_and(|node| seeder::awaits_poweroff(scene, node))
+    {
         return Err(Wait::on(Problem::new("JobRunning", "a BMCJob or BMCTask is running on this server")));
     }
     firmware::obstacle(scene, server.record.id).map_or(Ok(()), |why| Err(Wait::on(why)))?;

@@ -1,6 +1,7 @@
 //! Brings a host's record up to what has happened. Three memories say what a disk holds: the record,
 //! the agent and the status. Any one of them is enough to prevent a second install.
 
+use kube::ResourceExt;
 use rackwright_protocol::{
     hardware::Identity,
     report::{OperationState, Outcome, Problem, ServerReport},
@@ -8,7 +9,7 @@ use rackwright_protocol::{
 };
 
 use super::{Disk, Goal, Host, Lease, Record, State, spec};
-use crate::{ipam, scene::Scene, servers::Server, write::Notice};
+use crate::{hosts::system, ipam, scene::Scene, servers::Server, write::Notice};
 
 pub fn catch_up(scene: &Scene, host: &Host, server: &Server, record: &mut Record) -> Option<Notice> {
     // Operations are the slot's, even if another machine has since taken it.
@@ -36,6 +37,11 @@ fn conclude(host: &Host, facts: &ServerReport, record: &mut Record) -> Option<No
             record.mac = facts.installed.as_ref().and_then(|installed| installed.mac);
             record.hints = Some(spec::hints(&host.object.spec)).filter(|hints| *hints != Default::default());
             Notice::normal(Problem::new("Provisioned", "the image is installed"))
+        }
+        (Outcome::Succeeded, Goal::Join { cluster, .. }) => {
+            record.disk = Disk::Installed { url: system(cluster), checksum: String::new() };
+            (record.mac, record.hints) = (facts.installed.as_ref().and_then(|installed| installed.mac), None);
+            Notice::normal(Problem::new("Provisioned", "Harvester is installed"))
         }
         (Outcome::Succeeded, Goal::Clean | Goal::Release) => {
             (record.disk, record.mac, record.hints) = (Disk::Untouched, None, None);
@@ -82,15 +88,16 @@ fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut
         record.disk = Disk::Unexplained { url, checksum };
         record.mac = by_agent.and_then(|installed| installed.mac);
         // The system on it may still be using its address.
-        let lease = scene.rack.spec.boot.pool.clone().and_then(|pool| {
-            let allocated = scene
-                .world
-                .pools
-                .get(scene.namespace, &pool)
-                .and_then(|pool| ipam::address_of(pool, record.server));
-            let address = by_agent.and_then(|installed| installed.address).or(allocated)?;
-            Some(Lease { pool, address: Some(address), released: false })
-        });
+        let used = by_agent.and_then(|installed| installed.address);
+        let its_pool =
+            used.and_then(|used| ipam::containing(scene.world, scene.namespace, used.into()).next());
+        let lease =
+            its_pool.map(ResourceExt::name_any).or(scene.rack.spec.boot.pool.clone()).and_then(|pool| {
+                let lease = Lease::new(pool, None);
+                let address =
+                    used.or(lease.answer(scene.world, scene.namespace, &record.server.to_string()))?;
+                Some(Lease { address: Some(address), ..lease })
+            });
         record.lease = lease.or(record.lease.take());
     }
 }
@@ -108,8 +115,12 @@ fn recognise(host: &Host, server: &Server, record: &mut Record) {
     }
     (record.uuid, record.serial) = (server.record.uuid, server.record.serial.clone());
     // Asking for the image that is there explains it. A host that is being deleted asks for nothing.
-    if let (Disk::Unexplained { url, checksum }, Some(image)) = (&record.disk, &host.object.spec.image)
-        && *url == image.url
+    let asked = match &host.node {
+        Some(node) => Some(system(&node.cluster)),
+        None => host.object.spec.image.as_ref().map(|image| image.url.clone()),
+    };
+    if let Disk::Unexplained { url, checksum } = &record.disk
+        && Some(url) == asked.as_ref()
         && !host.is_deleted()
     {
         record.disk = Disk::Installed { url: url.clone(), checksum: checksum.clone() };

@@ -1,0 +1,110 @@
+//! The asking side: how an object gets an address, and gives it back.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use kube::ResourceExt;
+use rackwright_api::{AddressPool, keys};
+use rackwright_protocol::report::Problem;
+use serde::{Deserialize, Serialize};
+
+use super::{Span, address_of, delegate, ipv4, owner_of, pool::EXHAUSTED, taken, usable_span};
+use crate::world::World;
+
+/// A part of its holder's record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Lease {
+    pub pool: String,
+    /// `None` until the pool has answered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub address: Option<Ipv4Addr>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub released: bool,
+    /// The only address that will do.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wanted: Option<Ipv4Addr>,
+}
+
+impl Lease {
+    pub fn new(pool: String, wanted: Option<Ipv4Addr>) -> Self {
+        Self { pool, address: None, released: false, wanted }
+    }
+
+    /// What the pool holds for `user`.
+    pub fn answer(&self, world: &World, namespace: &str, user: &str) -> Option<Ipv4Addr> {
+        ipv4(address_of(world.pools.get(namespace, &self.pool)?, user)?)
+    }
+
+    /// The pool has to see a release before the record forgets it.
+    pub fn is_over(&self, world: &World, namespace: &str, user: &str) -> bool {
+        self.released && self.answer(world, namespace, user).is_none()
+    }
+
+    /// Why no answer is to be expected.
+    pub fn obstacle(&self, world: &World, namespace: &str, user: &str) -> Option<Problem> {
+        let ask = Ask { user: user.into(), wanted: self.wanted.map(IpAddr::V4) };
+        source(world, namespace, &self.pool).and_then(|(pool, span)| has_room(pool, &span, &[ask])).err()
+    }
+}
+
+pub struct Ask {
+    pub user: String,
+    pub wanted: Option<IpAddr>,
+}
+
+/// The pool of this name, if it gives addresses to those who ask.
+pub fn source<'a>(world: &'a World, namespace: &str, name: &str) -> Result<(&'a AddressPool, Span), Problem> {
+    let unusable = |why: String| Problem::new("PoolUnusable", format!("AddressPool {name}: {why}"));
+    world.pools.availability.problem().map_or(Ok(()), Err)?;
+    let pool = world.pools.get(namespace, name).filter(|pool| pool.metadata.deletion_timestamp.is_none());
+    let pool = pool.ok_or_else(|| {
+        Problem::new(
+            "PoolMissing",
+            format!("there is no AddressPool {name} in namespace {namespace}; create it"),
+        )
+    })?;
+    if let Some(rack) = delegate(world, pool) {
+        return Err(unusable(format!("the agent of Rack {rack} leases its addresses; name another pool")));
+    }
+    Ok((pool, usable_span(world, pool).map_err(|problem| unusable(problem.message))?))
+}
+
+/// Whether the pool could serve all of these now.
+pub fn has_room(pool: &AddressPool, span: &Span, asks: &[Ask]) -> Result<(), Problem> {
+    let (name, mut chosen, mut needed) = (pool.name_any(), Vec::new(), 0);
+    let invalid = |message: String| Err(Problem::new("InvalidStaticAddress", message));
+    for ask in asks {
+        match (ask.wanted, address_of(pool, &ask.user)) {
+            (None, None) => needed += 1,
+            (None, Some(_)) => {}
+            (Some(wanted), Some(held)) if wanted == held => {}
+            (Some(wanted), Some(held)) => {
+                let remedy = format!("ask for that, or annotate the pool with {}={held}", keys::RELEASE);
+                return invalid(format!(
+                    "in place of {wanted}, AddressPool {name} still holds {held}; {remedy}"
+                ));
+            }
+            (Some(wanted), None) if !span.is_assignable(wanted) => {
+                let range = format!("{} to {}", span.first, span.last);
+                return invalid(format!(
+                    "AddressPool {name} cannot give {wanted}; choose one from {range} that is neither reserved nor the gateway"
+                ));
+            }
+            (Some(wanted), None) if chosen.contains(&wanted) => {
+                return invalid(format!("{wanted} is asked for twice; choose another"));
+            }
+            (Some(wanted), None) => match owner_of(pool, wanted) {
+                Some(owner) => return Err(taken(pool, wanted, owner)),
+                None => chosen.push(wanted),
+            },
+        }
+    }
+    let is_exhausted = pool.status.as_ref().is_some_and(|status| status.status.as_deref() == Some(EXHAUSTED));
+    let is_free = |address: &IpAddr| owner_of(pool, *address).is_none() && !chosen.contains(address);
+    let free = if is_exhausted { 0 } else { span.assignable().filter(is_free).take(needed).count() };
+    if free < needed {
+        let message =
+            format!("the AddressPool {name} has {free} free of the {needed} addresses needed; widen it");
+        return Err(Problem::new("PoolExhausted", message));
+    }
+    Ok(())
+}

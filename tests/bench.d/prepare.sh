@@ -4,7 +4,8 @@
 IRONIC_VERSION=39.0.0
 SUSHY_VERSION=5.14.0
 OURS=(rackwright-agent rackwright-coordinator rackwright-sim lcmctl)
-UNSHARE=(unshare --map-root-user --net --pid --fork --kill-child --mount-proc)
+NAMESPACES=(--net --pid --fork --kill-child --mount-proc)
+UNSHARE=(unshare --map-root-user "${NAMESPACES[@]}")
 
 target=$(realpath -m -- "${CARGO_TARGET_DIR:-$root/target}")
 programs=''
@@ -22,6 +23,7 @@ check_machine() {
     "${UNSHARE[@]}" true || die "cannot make namespaces; allow unprivileged user namespaces, or run as root"
 }
 
+# Usage: prepare_rackwright [OTHER_PROGRAM...]
 prepare_rackwright() {
     local binaries program kubernetes
     binaries=$(realpath -m -- "${BENCH_BINARIES:-$target/release}")
@@ -29,8 +31,8 @@ prepare_rackwright() {
         type -P cargo >/dev/null || die "cargo is missing; https://rustup.rs installs Rust"
         (cd "$root" && CARGO_TARGET_DIR=$target cargo build --locked --release "${OURS[@]/#/--package=}")
     fi
-    for program in "${OURS[@]}"; do
-        [[ -x $binaries/$program ]] || die "$binaries lacks $program; BENCH_BINARIES must hold ${OURS[*]}"
+    for program in "${OURS[@]}" "$@"; do
+        [[ -x $binaries/$program ]] || die "$binaries lacks $program; BENCH_BINARIES must hold ${OURS[*]} $*"
     done
     kubernetes=$("$root/deploy/install-kubernetes" "$target/tools")
     add_programs "$binaries:$kubernetes"
@@ -68,4 +70,33 @@ prepare_nginx() {
         "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge nginx >&2
     fi
     add_programs "$prefix/sbin"
+}
+
+# Usage: prepare_debian PROGRAM:PACKAGE...
+# Unpacks the packages and what they lack under target/, because to install a server's package starts the server.
+prepare_debian() {
+    local need prefix
+    for need; do
+        if type -P "${need%:*}" >/dev/null; then continue; fi
+        prefix=$target/tools/${need#*:}-debian
+        [[ -x $prefix/bin/${need%:*} ]] || unpack_debian "${need%:*}" "${need#*:}" "$prefix"
+        add_programs "$prefix/bin"
+    done
+}
+
+# Usage: unpack_debian PROGRAM PACKAGE PREFIX
+unpack_debian() {
+    local packages archive program
+    type -P apt-get >/dev/null || die "$1 is missing; install what Debian calls $2"
+    say "unpacking $2 in $3"
+    rm -rf "$3"
+    mkdir -p "$3/bin"
+    mapfile -t packages < <(apt-get --simulate --no-install-recommends install "$2" | awk '$1 == "Inst" { print $2 }')
+    (cd "$3" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$2" "${packages[@]}") >&2 ||
+        die "cannot download $2; run: sudo apt-get update"
+    for archive in "$3"/*.deb; do dpkg-deb --extract "$archive" "$3/files" && rm "$archive"; done
+    program=$(PATH=$3/files/usr/sbin:$3/files/usr/bin type -P "$1") || die "the package $2 holds no $1"
+    printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' \
+        "$3/files/usr/lib/$(uname -m)-linux-gnu" "$program" >"$3/bin/$1"
+    chmod +x "$3/bin/$1"
 }

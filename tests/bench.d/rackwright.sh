@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A standalone coordinator and one agent, for the rack of rack.sh.
+# A standalone coordinator and one agent.
 
 export KUBECONFIG=$PWD/cluster/kubeconfig LCMCTL_SERVER=https://127.0.0.1:10001 LCMCTL_CA=$PWD/ca.pem LCMCTL_TOKEN=''
 
@@ -18,13 +18,32 @@ agent_connected() {
     kube get rack bench -o json | holds 'any(.status.conditions[]?; .type == "Connected" and .status == "True")'
 }
 
-# Usage: start_rackwright UPLINK_ADDRESS
-start_rackwright() {
-    local token
+# Usage: start_coordinator UPLINK_ADDRESS
+start_coordinator() {
     start coordinator rackwright-coordinator --standalone "$PWD/cluster" \
         --api-listen 127.0.0.1:10001 --agent-listen "$1:10002"
     await "the coordinator" coordinator_ready
     LCMCTL_TOKEN=$(<cluster/admin-token)
+}
+
+# Usage: start_agent UPLINK_ADDRESS BOOT_SETTINGS
+start_agent() {
+    local token
+    token=$(lcmctl rack token bench 2>token.log) || die "got no join token: $(<token.log)"
+    cat >agent.yaml <<END
+coordinator: "$1:10002"
+token: $token
+stateDir: agent
+boot: {assets: boot, $2}
+END
+    start agent rackwright-agent --config "$PWD/agent.yaml"
+    await "the agent" agent_connected
+}
+
+# Usage: start_rackwright UPLINK_ADDRESS
+# For the rack of rack.sh.
+start_rackwright() {
+    start_coordinator "$1"
     kube create -f - >/dev/null <<END
 apiVersion: v1
 kind: Secret
@@ -45,16 +64,8 @@ spec:
   oob: {cidrs: [$BMC_NETWORK], scan: false, filtersSecret: bmc-filters}
   limits: {powerOnIntervalMilliseconds: 0}
 END
-    token=$(lcmctl rack token bench 2>token.log) || die "got no join token: $(<token.log)"
     rackwright-sim assets boot
-    cat >agent.yaml <<END
-coordinator: "$1:10002"
-token: $token
-stateDir: agent
-boot: {assets: boot, listen: 127.1.2.2, dhcpPort: 6767, tftpPort: 6969}
-END
-    start agent rackwright-agent --config "$PWD/agent.yaml"
-    await "the agent" agent_connected
+    start_agent "$1" 'listen: 127.1.2.2, dhcpPort: 6767, tftpPort: 6969'
 }
 
 # Starts the sweep, and waits until every server is inspected, taken over and scanned for its firmware.

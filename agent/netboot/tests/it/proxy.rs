@@ -47,7 +47,7 @@ impl Site {
         self.on(&[US], packet)
     }
 
-    fn to_4011(&mut self, from: &str, packet: &Packet) -> Result<Outcome, Ignored> {
+    fn ask_4011(&mut self, from: &str, packet: &Packet) -> Result<Outcome, Ignored> {
         let source = format!("{from}:4011").parse().unwrap();
         let arrival = Arrival { source, local: Some(ip(US)), interface: &[ip(US)] };
         self.responder.handle_boot_server(self.now, &dhcp::Request::parse(&packet.0)?, &arrival, &self.gate)
@@ -109,11 +109,11 @@ fn a_relay_is_told_to_broadcast_and_a_bios_to_skip_the_menu() {
 fn port_4011_names_the_file_and_learns_the_address() {
     let mut site = site();
     let request = |mac| Packet::new(Request, mac).pxe(11).ciaddr("198.51.100.50");
-    assert_eq!(summary(site.to_4011("198.51.100.50", &request(bmc(1)))), "UnknownBootClient");
-    assert_eq!(summary(site.to_4011("192.0.2.50", &request(HOST))), "OutOfScope");
+    assert_eq!(summary(site.ask_4011("198.51.100.50", &request(bmc(1)))), "UnknownBootClient");
+    assert_eq!(summary(site.ask_4011("192.0.2.50", &request(HOST))), "OutOfScope");
     assert_eq!(site.who("198.51.100.50"), None);
 
-    let outcome = site.to_4011("198.51.100.50", &request(HOST).option(43, &[71, 4, 128, 0, 0, 0, 255]));
+    let outcome = site.ask_4011("198.51.100.50", &request(HOST).option(43, &[71, 4, 128, 0, 0, 0, 255]));
     assert_eq!(summary(outcome.clone()), "Ack 0.0.0.0 to 198.51.100.50:4011");
     let reply = bytes(outcome);
     assert_eq!((file(&reply), decode(&reply).siaddr()), ("arm64/snponly.efi", ip(US)));

@@ -81,6 +81,9 @@ fn the_examples_apply() {
     lab.kubectl(&["apply", "-f", examples.join("manifests").to_str().unwrap()]);
     assert!(!lab.wait_reason("rack", "row-a-07", "NotEnrolled").contains("Also"));
     lab.wait_reason("bmh", "web-1", "NotEnrolled");
+    lab.wait_reason("hardware", "bench-1", "NotEnrolled");
+    lab.wait_reason("inventory", "hci-1", "NotEnrolled");
+    lab.wait_reason("cluster", "hci", "InventoryNotReady");
 }
 
 #[test]

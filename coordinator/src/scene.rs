@@ -100,7 +100,7 @@ impl<'a> Scene<'a> {
         let has_hosts = bmcs().any(|bmc| !bmc.targets.is_empty() || bmc.servers.iter().any(has_history));
         let has_bmcs = bmcs().next().is_some();
         let World { oobs, hosts, pools, .. } = self.world;
-        let leases_bmcs = has_bmcs && self.rack.spec.oob.pool.is_some();
+        let leases_bmcs = has_bmcs && self.rack.spec.leased_pools().next().is_some();
         let needs = [
             (&oobs.availability, has_bmcs),
             (&hosts.availability, has_hosts),

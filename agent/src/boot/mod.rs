@@ -154,7 +154,9 @@ pub fn obstacle(agent: &Agent, order: &ServerPlan, operation: &Operation) -> Opt
         _ => rackwright_netboot::missing_assets(&assets, operation.boot_mode).join(", "),
     };
     let no_assets = (!missing.is_empty()).then(|| {
-        let remedy = format!("run `lcmctl boot-assets build --output {}` on its machine", assets.display());
+        let arch = if missing.starts_with("arm64") { " --arch arm64 --ipxe-only" } else { "" };
+        let remedy =
+            format!("run `lcmctl boot-assets build{arch} --output {}` on its machine", assets.display());
         Problem::new("BootAssetsMissing", format!("the agent lacks {missing}; {remedy}"))
     });
     let no_address = order.reservation.is_none().then(|| {

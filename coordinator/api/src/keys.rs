@@ -90,6 +90,9 @@ pub const ADDRESS: &str = "rackwright.dev/address";
 /// Annotation on an AddressPool: quarantined addresses to free, with commas between them. The
 /// coordinator removes it.
 pub const RELEASE: &str = "rackwright.dev/release";
+/// Annotation on an AddressPool, written by the coordinator: the Rack whose agent has leased from it. Removing
+/// it says that those leases have ended.
+pub const LEASED_BY: &str = "rackwright.dev/leased-by";
 /// Annotation on a suspended Rack: `EPOCH.GENERATION` of the Plan that its agent holds resumes it.
 pub const RESUME_AFTER: &str = "rackwright.dev/resume-after";
 

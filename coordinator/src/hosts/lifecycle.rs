@@ -127,8 +127,10 @@ fn pursue(
     let Some(goal) = wanted.map_err(Wait::error)? else { return rest(scene, host, server, record, step) };
     step.goal = Some(goal.clone());
     let inputs = inputs(host, &goal);
+    // A node whose webhook was lost may be running, and its inputs change with edits meant for other nodes.
+    let may_be_running = matches!(goal, Goal::Join { .. }) && record.disk == Disk::Damaged;
     if let Some(Operation { state: State::Failed(why), .. }) =
-        record.operation.as_ref().filter(|last| last.inputs == inputs)
+        record.operation.as_ref().filter(|last| last.inputs == inputs || may_be_running)
     {
         if host.annotation(keys::RETRY).is_none() {
             let remedy = format!("To try again, annotate this host with {}=true", keys::RETRY);

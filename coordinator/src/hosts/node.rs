@@ -42,6 +42,8 @@ pub enum Stage {
     Leaving,
     /// Nothing was begun, so it only gives its address back.
     Withdrawn,
+    /// Its Cluster has gone and left it as it was.
+    Abandoned,
 }
 
 pub fn system(cluster: &str) -> String {
@@ -108,7 +110,7 @@ mod tests {
     /// The annotation as clusters hold it. It must keep opening, with nothing lost.
     #[test]
     fn a_stored_node_opens_whole() {
-        for stage in ["claimed", "started", "leaving", "withdrawn"] {
+        for stage in ["claimed", "started", "leaving", "withdrawn", "abandoned"] {
             let stored = format!(
                 r#"{{"host":"h","cluster":"c","inventory":"i","claim":"00000000000000ab","mac":"02:00:00:00:00:09","efi":true,"pool":"p","wanted":"192.0.2.9","creates":true,"stage":"{stage}"}}"#
             );

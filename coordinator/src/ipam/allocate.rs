@@ -1,6 +1,9 @@
 //! Gives each claim one address, and each address one owner.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+};
 
 use rackwright_api::pool::Allocation;
 
@@ -72,14 +75,15 @@ pub fn settle(
 }
 
 /// Serves the claims that have nothing yet: first those that want one address, then the rest in their order.
+/// Those leave alone what is `spoken_for` by a claim that is yet to come.
 pub fn grant<'a>(
     allocations: &mut Allocations,
     claims: impl Iterator<Item = &'a Claim>,
     span: &Span,
+    spoken_for: &BTreeSet<IpAddr>,
     is_elsewhere: impl Fn(IpAddr) -> bool,
 ) {
-    let mut served: std::collections::BTreeSet<_> =
-        allocations.values().map(|owner| owner.server.clone()).collect();
+    let mut served: BTreeSet<_> = allocations.values().map(|owner| owner.server.clone()).collect();
     let mut waiting: Vec<&Claim> = claims
         .filter(|claim| {
             !claim.released && claim.address.is_none() && served.insert(claim.owner.server.clone())
@@ -91,7 +95,7 @@ pub fn grant<'a>(
         let is_free = |address: &IpAddr| !allocations.contains_key(address) && !is_elsewhere(*address);
         let address = match claim.wanted {
             Some(wanted) => Some(wanted).filter(|wanted| span.is_assignable(*wanted) && is_free(wanted)),
-            None => candidates.find(is_free),
+            None => candidates.find(|address| is_free(address) && !spoken_for.contains(address)),
         };
         if let Some(address) = address.filter(|_| spent < BUDGET) {
             spent += entry_size(address, &claim.owner);
@@ -119,8 +123,6 @@ fn entry_size(address: IpAddr, owner: &Allocation) -> usize {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
@@ -146,7 +148,7 @@ mod tests {
 
     fn run(allocations: &Allocations, claims: &[Claim], lifted: &[IpAddr]) -> Allocations {
         let mut allocations = settle(allocations.clone(), claims, lifted, &[HOST, CLAIM]);
-        grant(&mut allocations, claims.iter(), &span(address(4)), |_| false);
+        grant(&mut allocations, claims.iter(), &span(address(4)), &BTreeSet::new(), |_| false);
         allocations
     }
 
@@ -178,7 +180,7 @@ mod tests {
     #[test]
     fn a_large_pool_stops_while_its_status_still_fits_in_etcd() {
         let (claims, mut allocations) = ((0..20_000).map(claim).collect::<Vec<_>>(), Allocations::new());
-        grant(&mut allocations, claims.iter(), &span([192, 1, 0, 0].into()), |_| false);
+        grant(&mut allocations, claims.iter(), &span([192, 1, 0, 0].into()), &BTreeSet::new(), |_| false);
         assert!(is_full(&allocations) && allocations.len() > 10_000);
         assert!(serde_json::to_vec(&allocations).unwrap().len() <= BUDGET);
     }

@@ -29,6 +29,12 @@ impl Lease {
         Self { pool, address: None, released: false, wanted }
     }
 
+    /// Whether it is, or will bring, what `asked` asks for.
+    pub fn meets(&self, asked: &Self) -> bool {
+        let has_it = self.address.is_some_and(|address| asked.wanted.is_none_or(|wanted| wanted == address));
+        self.pool == asked.pool && (has_it || self.wanted == asked.wanted)
+    }
+
     /// What the pool holds for `user`.
     pub fn answer(&self, world: &World, namespace: &str, user: &str) -> Option<Ipv4Addr> {
         ipv4(address_of(world.pools.get(namespace, &self.pool)?, user)?)
@@ -63,7 +69,7 @@ pub fn source<'a>(world: &'a World, namespace: &str, name: &str) -> Result<(&'a 
         )
     })?;
     if let Some(rack) = delegate(world, pool) {
-        return Err(unusable(format!("the agent of Rack {rack} leases its addresses; name another pool")));
+        return Err(Problem::new("PoolUnusable", super::delegated(name, &rack)));
     }
     Ok((pool, usable_span(world, pool).map_err(|problem| unusable(problem.message))?))
 }

@@ -9,9 +9,10 @@ mod span;
 use std::net::IpAddr;
 
 use allocate::QUARANTINED;
+use ipnet::IpNet;
 use kube::ResourceExt;
 pub use lease::{Ask, Lease, has_room, source};
-use rackwright_api::{AddressPool, pool::Allocation};
+use rackwright_api::{AddressPool, keys, pool::Allocation};
 use rackwright_protocol::{UnixTime, report::Problem};
 pub use span::{Layout, Span, host_range, ipv4};
 
@@ -33,10 +34,16 @@ pub fn reconcile(world: &World, key: &Key, now: UnixTime) -> Vec<Write> {
 /// The other pools of its namespace that share addresses with it.
 pub fn overlapping<'a>(world: &'a World, pool: &'a AddressPool) -> impl Iterator<Item = &'a AddressPool> {
     let span = Span::of(&pool.spec).ok();
-    world.pools.beside(pool).filter(move |other| {
-        other.metadata.name != pool.metadata.name
-            && span.as_ref().is_some_and(|span| Span::of(&other.spec).is_ok_and(|other| other.overlaps(span)))
-    })
+    let overlaps = move |other: &AddressPool| {
+        let (span, cidr) = (span.as_ref()?, other.spec.cidr.0.parse::<IpNet>().ok()?);
+        // Most are far apart, which is quick to see.
+        let is_near = cidr.network() <= span.last && span.first <= cidr.broadcast();
+        Some(is_near && Span::of(&other.spec).ok()?.overlaps(span))
+    };
+    world
+        .pools
+        .beside(pool)
+        .filter(move |other| other.metadata.name != pool.metadata.name && overlaps(other) == Some(true))
 }
 
 pub fn containing<'a>(
@@ -69,15 +76,26 @@ pub fn usable_layout(world: &World, pool: &AddressPool) -> Result<Layout, Proble
     usable_span(world, pool)?.layout().ok_or_else(ipv6)
 }
 
-/// The Rack whose agent leases this pool's addresses by itself.
-fn delegate(world: &World, pool: &AddressPool) -> Option<String> {
+/// The Rack whose agent leases this pool's addresses by itself. Nobody else knows of those leases, so the pool
+/// stays that Rack's until an operator says that they have ended.
+pub fn delegate(world: &World, pool: &AddressPool) -> Option<String> {
     let name = pool.metadata.name.as_ref()?;
     let racks =
         || world.racks.all().filter(|rack| Some(&rack.spec.namespace) == pool.metadata.namespace.as_ref());
-    let installs = racks().any(|rack| rack.spec.boot.pool.as_ref() == Some(name));
-    racks()
-        .find(|rack| !installs && rack.spec.leased_pools().any(|pool| pool == name))
-        .map(ResourceExt::name_any)
+    pool.annotations().get(keys::LEASED_BY).cloned().or_else(|| {
+        let installs = racks().any(|rack| rack.spec.boot.pool.as_ref() == Some(name));
+        let asking = racks().filter(|rack| !installs && rack.spec.leased_pools().any(|pool| pool == name));
+        asking.min_by_key(|rack| rack.creation_timestamp()).map(ResourceExt::name_any)
+    })
+}
+
+/// Why a pool that is delegated to this Rack has no other use.
+pub fn delegated(pool: &str, rack: &str) -> String {
+    format!(
+        "the agent of Rack {rack} leases from AddressPool {pool}; name another pool, or take it out of that Rack, \
+         wait 12 hours for the leases to end and remove its annotation {}",
+        keys::LEASED_BY
+    )
 }
 
 /// The address that this pool holds for `user`, the `server` of an allocation.
@@ -92,7 +110,7 @@ pub fn owner_of(pool: &AddressPool, address: IpAddr) -> Option<&Allocation> {
 
 /// Says who has an address, and how to get it.
 pub fn taken(pool: &AddressPool, address: IpAddr, owner: &Allocation) -> Problem {
-    let (name, release) = (pool.name_any(), rackwright_api::keys::RELEASE);
+    let (name, release) = (pool.name_any(), keys::RELEASE);
     let message = match owner.kind.as_str() {
         QUARANTINED => format!(
             "{address} is quarantined; once {} no longer uses it, annotate AddressPool {name} with {release}={address}",

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     conditions::{Conditions, READY},
+    seeder,
     world::World,
     write::{self, Notice, Verb, Write},
 };
@@ -38,9 +39,15 @@ pub fn write(world: &World, pool: &AddressPool, now: UnixTime) -> Option<Write> 
         );
     }
     let finalizers = write::finalizers(pool.finalizers(), in_use).filter(|_| !(deleted && in_use));
-    let patch = json!({"metadata": {"annotations": {keys::RELEASE: null}, "finalizers": finalizers.as_deref().unwrap_or(pool.finalizers())}});
-    (finalizers.is_some() || pool.annotations().contains_key(keys::RELEASE))
-        .then(|| Write::new(Verb::Patch(patch), pool.clone()))
+    let (delegate, annotations) = (delegate(world, pool), pool.annotations());
+    let patch = json!({"metadata": {
+        "annotations": {keys::RELEASE: null, keys::LEASED_BY: delegate},
+        "finalizers": finalizers.as_deref().unwrap_or(pool.finalizers()),
+    }});
+    (finalizers.is_some()
+        || annotations.contains_key(keys::RELEASE)
+        || annotations.get(keys::LEASED_BY) != delegate.as_ref())
+    .then(|| Write::new(Verb::Patch(patch), pool.clone()))
 }
 
 /// Without `open` it gives out nothing new.
@@ -67,7 +74,7 @@ fn allocations(world: &World, pool: &AddressPool, open: Option<&Span>) -> Alloca
         // An agent keeps its leases clear of a Hardware's address, and can say who still has it.
         let is_leased = delegate(world, pool).is_some();
         let claims = claims.iter().filter(|claim| !is_leased || claim.owner.kind == HARDWARE);
-        allocate::grant(&mut allocations, claims, span, is_elsewhere);
+        allocate::grant(&mut allocations, claims, span, &seeder::static_addresses(world, pool), is_elsewhere);
     }
     allocations
 }

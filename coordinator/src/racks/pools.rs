@@ -49,7 +49,16 @@ impl Pools<'_> {
             Problem::new("NoBootNetwork", message)
         })?;
         let field = Field::Boot("pool");
-        self.layout(field, name).map(|_| name.clone()).map_err(|why| self.unusable(field, &why))
+        self.layout(field, name).map_err(|why| self.unusable(field, &why))?;
+        match self
+            .world
+            .pools
+            .get(&self.rack.spec.namespace, name)
+            .and_then(|pool| ipam::delegate(self.world, pool))
+        {
+            Some(delegate) => Err(self.unusable(field, &ipam::delegated(name, &delegate))),
+            None => Ok(name.clone()),
+        }
     }
 
     fn ranges<'a>(
@@ -118,19 +127,13 @@ impl Pools<'_> {
         {
             return Err(format!("BMCs lease from {name}; give unknown hosts a pool of their own"));
         }
-        let seniority = |rack: &Rack| (rack.creation_timestamp(), rack.name_any());
-        let mut neighbours = world.racks.all().filter(|other| other.spec.namespace == rack.spec.namespace);
-        let rival = neighbours.find(|other| {
-            other.spec.boot.pool.as_ref() == Some(name)
-                || (other.spec.leased_pools().any(|pool| pool == name) && seniority(other) < seniority(rack))
-        });
-        if let Some(rival) = rival {
-            return Err(format!(
-                "Rack {} also uses {name}; a pool that an agent leases from can have no other use",
-                rival.name_any()
-            ));
+        let pool = world.pools.get(&rack.spec.namespace, name);
+        match pool.and_then(|pool| ipam::delegate(world, pool)) {
+            Some(delegate) if delegate == rack.name_any() => {}
+            Some(other) => return Err(ipam::delegated(name, &other)),
+            None => return Err(format!("a Rack has {name} as its spec.boot.pool; lease from another pool")),
         }
-        let status = world.pools.get(&rack.spec.namespace, name).and_then(|pool| pool.status.as_ref());
+        let status = pool.and_then(|pool| pool.status.as_ref());
         let allocated = status
             .iter()
             .flat_map(|status| status.address_allocation.keys())

@@ -8,7 +8,8 @@ use std::{
 use ipnet::Ipv4Net;
 use kube::ResourceExt;
 use rackwright_api::{
-    BareMetalHost, Cluster, Inventory, keys,
+    BareMetalHost, Cluster, Inventory,
+    rack::Ipv4Cidr,
     seeder::{AddressConfig, Arch, NodeConfig, Reference},
 };
 use rackwright_protocol::{OperationId, report::Problem};
@@ -22,14 +23,18 @@ use crate::{
     conditions::READY,
     hardware,
     hosts::{self, Node, Stage},
-    ipam::{self, Ask, Lease},
+    ipam::{self, Ask, Layout, Lease},
     world::World,
 };
+
+const MAX_NAME: usize = 200;
 
 /// A node of the spec that has no host yet.
 pub struct Newcomer<'a> {
     pub host: &'a BareMetalHost,
     pub node: Node,
+    /// It is a node of this Cluster already, whose claim was lost.
+    pub is_installed: bool,
 }
 
 fn local<'a>(cluster: &Cluster, reference: &'a Reference) -> Result<&'a String, Problem> {
@@ -61,6 +66,11 @@ pub fn newcomers<'a>(
     record: &Record,
     members: &[Member],
 ) -> Result<Vec<Newcomer<'a>>, Problem> {
+    if record.cluster.len() > MAX_NAME {
+        let message =
+            format!("the names of its Secrets would be too long; keep its own within {MAX_NAME} characters");
+        return Err(Problem::new("InvalidSpec", message));
+    }
     harvester::check(&cluster.spec)?;
     request(cluster, &cluster.spec.vip_config)?;
     let (mut names, mut newcomers) = (BTreeSet::new(), Vec::new());
@@ -109,10 +119,21 @@ fn newcomer<'a>(
             format!("there is no Inventory {name}; create it, or correct spec.nodes"),
         )
     })?;
-    if let Some(member) = members::for_inventory(world, (namespace.clone(), name.clone())) {
-        let message =
-            format!("Inventory {name} belongs to Cluster {}; take it out of that first", member.node.cluster);
-        return Err(Problem::new("InventoryClaimed", message));
+    let holding = members::for_inventory(world, (namespace.clone(), name.clone()));
+    if let Some(member) =
+        holding.filter(|member| member.node.cluster != record.cluster || !member.is_installed())
+    {
+        let Node { cluster, host, stage, .. } = &member.node;
+        let remedy = match stage {
+            Stage::Abandoned => {
+                format!("that is gone, so delete BareMetalHost {host}, which powers the server off")
+            }
+            _ => "take it out of that first".into(),
+        };
+        return Err(Problem::new(
+            "InventoryClaimed",
+            format!("Inventory {name} belongs to Cluster {cluster}; {remedy}"),
+        ));
     }
     harvester::hostname(name, &namespace)?;
     view::check_name(world, cluster, name)?;
@@ -139,7 +160,7 @@ fn newcomer<'a>(
         creates: false,
         stage: Stage::Claimed,
     };
-    Ok(Newcomer { host, node: as_declared(blank, inventory)? })
+    Ok(Newcomer { host, node: as_declared(blank, inventory)?, is_installed: is_ours })
 }
 
 /// With what the Inventory says of the server.
@@ -174,9 +195,8 @@ fn host_of<'a>(world: &'a World, inventory: &Inventory) -> Result<&'a BareMetalH
 /// What stands in the way of claiming this host.
 fn holder(host: &BareMetalHost, cluster: &str, is_ours: bool) -> Option<String> {
     let spec = &host.spec;
-    let is_us = |kind: &str, name: &str| {
-        kind == "Cluster" && name == cluster && !host.annotations().contains_key(keys::NODE)
-    };
+    let is_loose = Node::of(host).is_none_or(|node| node.stage == Stage::Abandoned);
+    let is_us = |kind: &str, name: &str| kind == "Cluster" && name == cluster && is_loose;
     let consumer = spec
         .consumer_ref
         .as_ref()
@@ -197,40 +217,53 @@ fn holder(host: &BareMetalHost, cluster: &str, is_ours: bool) -> Option<String> 
 /// Whether the pools can serve the VIP and all these hosts together.
 pub fn check_pools<'a>(
     world: &World,
-    namespace: &str,
+    cluster: &Cluster,
     vip: Option<(&Lease, String)>,
     nodes: impl Iterator<Item = (&'a BareMetalHost, &'a Node)>,
 ) -> Result<(), Problem> {
-    let mut asks = BTreeMap::<&str, Vec<Ask>>::new();
+    let mut by_pool = BTreeMap::<&str, (Vec<Ask>, Vec<(&BareMetalHost, &Node)>)>::new();
     if let Some((lease, user)) = vip {
-        asks.entry(&lease.pool).or_default().push(Ask { user, wanted: lease.wanted.map(IpAddr::V4) });
+        by_pool.entry(&lease.pool).or_default().0.push(Ask { user, wanted: lease.wanted.map(IpAddr::V4) });
     }
     for (host, node) in nodes {
-        check_reach(world, namespace, host, node)?;
         let user = hosts::server_of(world, host).map(|id| id.to_string()).unwrap_or_default();
-        asks.entry(&node.pool).or_default().push(Ask { user, wanted: node.wanted.map(IpAddr::V4) });
+        let (asks, nodes) = by_pool.entry(&node.pool).or_default();
+        asks.push(Ask { user, wanted: node.wanted.map(IpAddr::V4) });
+        nodes.push((host, node));
     }
-    asks.into_iter().try_for_each(|(name, asks)| {
-        let (pool, span) = ipam::source(world, namespace, name)?;
+    by_pool.into_iter().try_for_each(|(name, (asks, nodes))| {
+        let (pool, span) = ipam::source(world, &cluster.namespace().unwrap_or_default(), name)?;
         let ipv6 = format!("AddressPool {name} holds IPv6 addresses, and Harvester needs IPv4; name another");
-        span.layout().ok_or_else(|| Problem::new("PoolUnusable", ipv6))?;
+        let layout = span.layout().ok_or_else(|| Problem::new("PoolUnusable", ipv6))?;
+        nodes.into_iter().try_for_each(|(host, node)| check_reach(world, cluster, host, node, &layout))?;
         ipam::has_room(pool, &span, &asks)
     })
 }
 
-/// A host cannot boot with an address that its agent does not serve.
-fn check_reach(world: &World, namespace: &str, host: &BareMetalHost, node: &Node) -> Result<(), Problem> {
-    let (rack, (_, span)) = (hosts::placement(host, world)?, ipam::source(world, namespace, &node.pool)?);
-    let boot = world.rack(&rack).map(|rack| &rack.spec.boot);
-    let networks = boot.iter().flat_map(|boot| boot.cidrs.iter().chain(&boot.proxy_cidrs));
-    let mut networks = networks.filter_map(|cidr| cidr.0.parse::<Ipv4Net>().ok());
-    let Some(layout) = span.layout() else { return Ok(()) };
-    if networks.any(|network| network.contains(&layout.first) && network.contains(&layout.last)) {
-        return Ok(());
-    }
-    let message = format!(
-        "Inventory {} is in Rack {rack}, which does not serve the addresses of AddressPool {}; add {} to its spec.boot.cidrs",
-        node.inventory, node.pool, span.network
-    );
+/// Whether the node would come up with an address of this pool.
+fn check_reach(
+    world: &World,
+    cluster: &Cluster,
+    host: &BareMetalHost,
+    node: &Node,
+    pool: &Layout,
+) -> Result<(), Problem> {
+    let rack = hosts::placement(host, world)?;
+    let boot = world.rack(&rack).map(|rack| rack.spec.boot.clone()).unwrap_or_default();
+    let cover = |cidrs: &[Ipv4Cidr]| {
+        let mut networks = cidrs.iter().filter_map(|cidr| cidr.0.parse::<Ipv4Net>().ok());
+        networks.any(|network| network.contains(&pool.first) && network.contains(&pool.last))
+    };
+    let has_dns = !pool.subnet.dns.is_empty() || !cluster.spec.cluster_config.nameservers.is_empty();
+    let remedy = match (cover(&boot.proxy_cidrs), cover(&boot.cidrs)) {
+        (true, _) if !has_dns => {
+            "it is only a proxy there, and a static address needs clusterConfig.nameservers".into()
+        }
+        (false, false) => format!("add {} to its spec.boot.cidrs", pool.subnet.network),
+        _ => return Ok(()),
+    };
+    let Node { inventory, pool, .. } = node;
+    let message =
+        format!("Inventory {inventory} is in Rack {rack}, which does not serve AddressPool {pool}; {remedy}");
     Err(Problem::new("PoolUnusable", message))
 }

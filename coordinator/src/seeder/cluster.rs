@@ -1,7 +1,7 @@
 //! Decides a Cluster's next step. Each returns at its first writes, so the next one sees them stored.
 
 use kube::ResourceExt;
-use rackwright_api::{Cluster, keys};
+use rackwright_api::{Cluster, keys, seeder::NodeConfig};
 use rackwright_protocol::{UnixTime, report::Problem};
 use serde_json::json;
 
@@ -12,12 +12,13 @@ use super::{
 };
 use crate::{
     hosts::{Node, Stage},
+    ipam::Lease,
     world::{Availability, Key, World},
     write::{self, Notice, Verb, Write},
 };
 
 /// Why no later step is taken now.
-enum Stop {
+pub enum Stop {
     Write(Vec<Write>),
     Wait(Problem),
 }
@@ -28,7 +29,7 @@ impl From<Problem> for Stop {
     }
 }
 
-fn first(writes: impl IntoIterator<Item = Write>) -> Result<(), Stop> {
+pub fn first(writes: impl IntoIterator<Item = Write>) -> Result<(), Stop> {
     let writes: Vec<Write> = writes.into_iter().collect();
     if writes.is_empty() { Ok(()) } else { Err(Stop::Write(writes)) }
 }
@@ -76,10 +77,10 @@ impl<'a> Site<'a> {
 
     /// Whether any server may have heard of the token and the VIP.
     fn is_founded(&self) -> bool {
-        !self.record.installed.is_empty() || self.members.iter().any(Member::has_begun)
+        !self.record.installed.is_empty() || self.record.strayed || self.members.iter().any(Member::has_begun)
     }
 
-    fn store(&self, record: Record) -> Result<(), Stop> {
+    pub fn store(&self, record: Record) -> Result<(), Stop> {
         let finalizers = write::finalizers(self.cluster.finalizers(), true);
         let finalizers =
             finalizers.filter(|_| self.cluster.metadata.deletion_timestamp.is_none() && record.vip.is_some());
@@ -112,9 +113,16 @@ impl<'a> Site<'a> {
         // A slip in a node's name would otherwise power the right one off.
         let newcomers = admission::newcomers(self.world, self.cluster, &self.record, &self.members)?;
         self.shrink()?;
-        self.check_pools(&newcomers)?;
-        self.lease_vip()?;
-        first(credentials::upkeep(self.world, self.cluster, &self.members, self.is_founded())?)?;
+        if self.record.strayed && self.record.installed.is_empty() {
+            let message = "its last node went without being seen off, and may still answer at the VIP; power that \
+                           server off, then delete the Cluster and apply it again";
+            return Err(Problem::new("NodeStrayed", message).into());
+        }
+        let is_founded = self.is_founded() || newcomers.iter().any(|new| new.is_installed);
+        let vip = self.vip_request(is_founded)?;
+        self.check_pools(&vip, &newcomers)?;
+        self.lease_vip(vip, is_founded)?;
+        first(credentials::upkeep(self.world, self.cluster, &self.members, is_founded)?)?;
         first(newcomers.iter().map(|new| members::claim(self.cluster, new.host, &new.node)))?;
         self.start()
     }
@@ -141,6 +149,10 @@ impl<'a> Site<'a> {
         };
         record.joined.extend(record.installed.iter().filter(is_ready).cloned());
         record.joined.retain(|name| record.installed.contains(name));
+        if let Some(creator) = self.members.iter().find(|member| member.node.creates) {
+            record.uncreated = !creator.is_installed() && (record.uncreated || creator.node.stays());
+        }
+        record.uncreated &= record.joined.is_empty();
         record.vip.take_if(|vip| vip.is_over(self.world, &self.key.0, &self.record.user()));
         self.store(record)?;
         first(credentials::holds(self.world, self.key, &self.members))?;
@@ -172,56 +184,19 @@ impl<'a> Site<'a> {
         })
     }
 
-    pub fn has_address_as_in(&self, member: &Member, config: &rackwright_api::seeder::NodeConfig) -> bool {
-        let fits = |wanted| member.node.wanted == Some(wanted) || member.address() == Some(wanted);
-        admission::request(self.cluster, &config.address)
-            .is_ok_and(|asked| asked.pool == member.node.pool && asked.wanted.is_none_or(fits))
+    pub fn has_address_as_in(&self, member: &Member, config: &NodeConfig) -> bool {
+        let held =
+            Lease { address: member.address(), ..Lease::new(member.node.pool.clone(), member.node.wanted) };
+        admission::request(self.cluster, &config.address).is_ok_and(|asked| held.meets(&asked))
     }
 
-    pub fn has_vip_as_in_spec(&self) -> bool {
-        let asked = admission::request(self.cluster, &self.cluster.spec.vip_config).ok();
-        self.record.vip.as_ref().zip(asked).is_none_or(|(held, asked)| {
-            held.pool == asked.pool
-                && (held.wanted == asked.wanted
-                    || (held.address.is_some()
-                        && asked.wanted.is_none_or(|wanted| held.address == Some(wanted))))
-        })
-    }
-
-    fn check_pools(&self, newcomers: &[admission::Newcomer]) -> Result<(), Problem> {
-        let asked = admission::request(self.cluster, &self.cluster.spec.vip_config)?;
-        let vip = self.record.address().is_none().then(|| (&asked, self.record.user()));
+    fn check_pools(&self, vip: &Lease, newcomers: &[admission::Newcomer]) -> Result<(), Problem> {
+        let vip = self.record.address().is_none().then(|| (vip, self.record.user()));
         let waiting = self.members.iter().filter(|member| member.address().is_none());
         let waiting = waiting.map(|member| (member.host, &member.node));
         // A node that is taken back after a restore brings its address.
-        let new = newcomers
-            .iter()
-            .filter(|new| crate::hosts::Record::of(new.host).is_none_or(|record| record.address().is_none()));
-        admission::check_pools(
-            self.world,
-            &self.key.0,
-            vip,
-            waiting.chain(new.map(|new| (new.host, &new.node))),
-        )
-    }
-
-    fn lease_vip(&self) -> Result<(), Stop> {
-        let mut record = self.record.clone();
-        let is_outdated = !self.has_vip_as_in_spec() && !self.is_founded();
-        if is_outdated {
-            first(self.members.iter().filter_map(|member| {
-                member.change(Node { stage: Stage::Claimed, creates: false, ..member.node.clone() })
-            }))?;
-        }
-        let vip = match &mut record.vip {
-            Some(vip) => vip,
-            none => none.insert(admission::request(self.cluster, &self.cluster.spec.vip_config)?),
-        };
-        vip.released |= is_outdated;
-        vip.address = vip.address.or_else(|| vip.answer(self.world, &self.key.0, &self.record.user()));
-        self.store(record)?;
-        let waiting = || Problem::new("AwaitingAddress", "waiting for the VIP from its pool").into();
-        self.record.address().map(drop).ok_or_else(waiting)
+        let new = newcomers.iter().filter(|new| !new.is_installed).map(|new| (new.host, &new.node));
+        admission::check_pools(self.world, self.cluster, vip, waiting.chain(new))
     }
 
     /// Lets the claimed hosts be installed, once every one of them has its address.
@@ -231,11 +206,11 @@ impl<'a> Site<'a> {
         {
             return Err(why.into());
         }
-        let is_founded = self.is_founded();
         let has_creator = self.members.iter().any(|member| member.node.creates);
+        let needs_creator = !has_creator && (self.record.uncreated || !self.is_founded());
         let mut writes = Vec::new();
-        for (index, member) in self.named().filter_map(|name| self.member(name)).enumerate() {
-            let creates = member.node.creates || (index == 0 && !is_founded && !has_creator);
+        for member in self.named().filter_map(|name| self.member(name)) {
+            let creates = member.node.creates || (needs_creator && !member.has_begun());
             let mut node = Node { stage: Stage::Started, creates, ..member.node.clone() };
             if let Some(inventory) =
                 self.world.inventories.get(&self.key.0, &node.inventory).filter(|_| !member.is_installed())
@@ -263,6 +238,9 @@ impl<'a> Site<'a> {
             .get(keys::ABANDON)
             .is_some_and(|value| value.eq_ignore_ascii_case("true"));
         if wholesale || is_abandoned {
+            let leave =
+                |member: &Member| member.change(Node { stage: Stage::Abandoned, ..member.node.clone() });
+            first(self.members.iter().filter_map(leave))?;
             let what =
                 Problem::new("Abandoned", "its servers are left as they are, and its VIP is quarantined");
             return first([let_go.telling(Some(Notice::warning(what)))]);
@@ -270,13 +248,7 @@ impl<'a> Site<'a> {
         self.check_kinds()?;
         self.catch_up()?;
         self.shrink()?;
-        if let Some(vip) = self.record.vip.clone().filter(|_| !self.record.strayed) {
-            self.store(Record {
-                vip: Some(crate::ipam::Lease { released: true, ..vip }),
-                ..self.record.clone()
-            })?;
-            return Err(Problem::new("ReleasingAddress", "the VIP is going back to its pool").into());
-        }
+        self.release_vip()?;
         first([let_go])
     }
 }

@@ -75,7 +75,10 @@ pub fn upkeep(
             found.status.as_ref()?.generated_password.clone().filter(|_| member.has_begun())
         };
         let known = password(world, cluster, inventory).or_else(shown);
-        Some((format!("{PASSWORD}{inventory}"), known.or_else(|| (!member.is_installed()).then(fresh))?))
+        Some((
+            format!("{PASSWORD}{inventory}"),
+            known.or_else(|| (!member.is_installed() && !member.is_being_installed()).then(fresh))?,
+        ))
     });
     let mut data: BTreeMap<_, _> = old.and_then(|old| old.data.clone()).unwrap_or_default();
     // A node that was installed keeps its password for as long as it is in the spec, even while its host is away.

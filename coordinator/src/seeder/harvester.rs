@@ -104,13 +104,15 @@ pub fn handover(
     check(&cluster.spec)?;
     let own = record.assignment(world, namespace).ok_or_else(|| gone("the host's address".into()))?;
     let secret = || gone(format!("a key of Secret {}", credentials::name(cluster)));
+    // Its first try may have worked after all, with only its webhook lost.
+    let node = &Node { creates: node.creates && state.joined.is_empty(), ..node.clone() };
     let order = Order {
         spec: &cluster.spec,
         inventory: &inventory.ok_or_else(|| gone(format!("Inventory {}", node.inventory)))?.spec,
         node,
         hostname: hostname(&node.inventory, namespace)?,
         own: with_nameservers(&cluster.spec, own),
-        vip: state.address().ok_or_else(|| gone(format!("the VIP of Cluster {name}")))?,
+        vip: state.own_address(world, namespace).ok_or_else(|| gone(format!("the VIP of Cluster {name}")))?,
         token: credentials::token(world, cluster).ok_or_else(secret)?,
         password: credentials::password(world, cluster, &node.inventory).ok_or_else(secret)?,
     };

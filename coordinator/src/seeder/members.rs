@@ -20,7 +20,8 @@ pub struct Member<'a> {
 }
 
 pub fn of<'a>(world: &'a World, cluster: &Key) -> Vec<Member<'a>> {
-    world.hosts.tagged(&Tag::Cluster(cluster.clone())).filter_map(Member::of).collect()
+    let claimed = world.hosts.tagged(&Tag::Cluster(cluster.clone())).filter_map(Member::of);
+    claimed.filter(|member| member.node.stage != Stage::Abandoned).collect()
 }
 
 /// The host that is claimed for this Inventory, by whichever Cluster.
@@ -50,6 +51,10 @@ impl<'a> Member<'a> {
 
     pub fn has_begun(&self) -> bool {
         self.record.as_ref().is_some_and(|record| self.node.has_begun(record))
+    }
+
+    pub fn is_being_installed(&self) -> bool {
+        self.record.as_ref().is_some_and(|record| record.handover().is_some())
     }
 
     pub fn is_installed(&self) -> bool {

@@ -15,6 +15,9 @@ mod record;
 mod rke2;
 mod status;
 mod view;
+mod vip;
+
+use std::{collections::BTreeSet, net::IpAddr};
 
 pub use cluster::reconcile;
 pub use credentials::holders;
@@ -23,10 +26,10 @@ pub use inventory::{awaits_poweroff, changes, connections, statuses, strays};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::{Resource, ResourceExt};
 pub use probe::{Probe, run};
-use rackwright_api::{Cluster, keys};
+use rackwright_api::{AddressPool, Cluster, keys, seeder::AddressConfig};
 pub use record::Record;
 
-use crate::conditions::READY;
+use crate::{conditions::READY, world::World};
 
 /// For an object that a Cluster keeps, and that goes when the Cluster does.
 fn kept_by(cluster: &Cluster, name: String) -> ObjectMeta {
@@ -54,7 +57,19 @@ pub fn is_unsettled(cluster: &Cluster) -> bool {
 }
 
 pub fn uses_pool(cluster: &Cluster, pool: &str) -> bool {
-    let mut asked = cluster.spec.nodes.iter().map(|node| &node.address).chain([&cluster.spec.vip_config]);
-    asked.any(|asked| asked.address_pool_reference.name == pool)
+    requests(cluster).any(|asked| asked.address_pool_reference.name == pool)
         || Record::of(cluster).vip.is_some_and(|vip| vip.pool == pool)
+}
+
+/// The addresses of this pool that admitted Clusters name. Their VIPs and nodes do not all ask at one moment.
+pub fn static_addresses(world: &World, pool: &AddressPool) -> BTreeSet<IpAddr> {
+    let admitted = world.clusters.beside(pool).filter(|cluster| Record::of(cluster).vip.is_some());
+    let asked = admitted
+        .flat_map(requests)
+        .filter(|asked| Some(&asked.address_pool_reference.name) == pool.metadata.name.as_ref());
+    asked.filter_map(|asked| asked.static_address.as_ref()?.trim().parse().ok()).collect()
+}
+
+pub fn requests(cluster: &Cluster) -> impl Iterator<Item = &AddressConfig> {
+    cluster.spec.nodes.iter().map(|node| &node.address).chain([&cluster.spec.vip_config])
 }

@@ -118,13 +118,14 @@ fn pauses(world: &World) -> BTreeMap<Key, Duration> {
 
 async fn ask(context: &Context, cluster: &Cluster) -> Result<BTreeSet<String>, Problem> {
     let name = secret_name(cluster);
-    let (old, token) = {
+    let (old, token, vip) = {
         let world = context.world();
-        (credentials::own(&world, cluster, &name)?.cloned(), credentials::token(&world, cluster))
+        let vip = Record::of(cluster).own_address(&world, &cluster.namespace().unwrap_or_default());
+        (credentials::own(&world, cluster, &name)?.cloned(), credentials::token(&world, cluster), vip)
     };
     let missing =
         || Problem::new("ClusterIncomplete", "the Cluster has no VIP or no token; restore its Secret");
-    let vip = Record::of(cluster).address().ok_or_else(missing)?;
+    let vip = vip.ok_or_else(missing)?;
     let port = cluster.labels().get(keys::CLUSTER_PORT).map(|port| port.parse::<u16>()).transpose();
     let port = port.map_err(|_| {
         Problem::new("InvalidSpec", format!("the label {} is no port; correct it", keys::CLUSTER_PORT))

@@ -2,9 +2,13 @@ use std::{collections::BTreeSet, net::Ipv4Addr};
 
 use kube::ResourceExt;
 use rackwright_api::{Cluster, keys};
+use rackwright_protocol::report::Problem;
 use serde::{Deserialize, Serialize};
 
-use crate::ipam::Lease;
+use crate::{
+    ipam::{self, Lease},
+    world::World,
+};
 
 /// What a Cluster has been given and has got done. It is an annotation, because backups drop the status.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -22,6 +26,9 @@ pub struct Record {
     /// A node went without being seen off, and may still answer at the VIP.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub strayed: bool,
+    /// The node that is to create the cluster has not been installed, so another may take its place.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub uncreated: bool,
 }
 
 impl Record {
@@ -42,6 +49,18 @@ impl Record {
         self.vip.as_ref().filter(|lease| !lease.released)?.address
     }
 
+    /// Whom the pool names instead as the VIP's owner, as it may after a restore.
+    pub fn rival(&self, world: &World, namespace: &str) -> Option<Problem> {
+        let (pool, address) = (world.pools.get(namespace, &self.vip.as_ref()?.pool)?, self.address()?.into());
+        let owner = ipam::owner_of(pool, address).filter(|owner| owner.server != Some(self.user()))?;
+        Some(ipam::taken(pool, address, owner))
+    }
+
+    /// The VIP, if it is safe to send nodes and the token there.
+    pub fn own_address(&self, world: &World, namespace: &str) -> Option<Ipv4Addr> {
+        self.address().filter(|_| self.rival(world, namespace).is_none())
+    }
+
     pub fn to_annotation(&self) -> String {
         serde_json::to_string(self).expect("a record holds only types that JSON can write")
     }
@@ -54,7 +73,7 @@ mod tests {
     /// The annotation as clusters hold it. It must keep opening, with nothing lost.
     #[test]
     fn a_stored_record_opens_whole() {
-        let stored = r#"{"cluster":"c","vip":{"pool":"p","address":"192.0.2.7","wanted":"192.0.2.7"},"installed":["a","b"],"joined":["a"],"strayed":true}"#;
+        let stored = r#"{"cluster":"c","vip":{"pool":"p","address":"192.0.2.7","wanted":"192.0.2.7"},"installed":["a","b"],"joined":["a"],"strayed":true,"uncreated":true}"#;
         assert_eq!(serde_json::from_str::<Record>(stored).unwrap().to_annotation(), stored);
     }
 }

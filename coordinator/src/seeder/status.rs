@@ -46,7 +46,7 @@ pub fn write(site: &Site, wait: Option<Problem>, now: UnixTime) -> Option<Write>
         status: phase(site).map(String::from),
         credentials_secret: token.as_ref().map(|_| credentials::name(cluster)),
         token: token.filter(|_| !world.hides_secrets),
-        cluster_address: site.record.address().map(|address| address.to_string()),
+        cluster_address: site.record.own_address(world, &site.key.0).map(|address| address.to_string()),
         kubeconfig_secret: matches!(credentials::own(world, cluster, &kubeconfig), Ok(Some(_)))
             .then_some(kubeconfig),
         conditions: vec![conditions.make(READY, wait.is_none(), &why)],
@@ -76,6 +76,10 @@ fn phase(site: &Site) -> Option<&'static str> {
 }
 
 fn installs(site: &Site) -> Option<Problem> {
+    if site.record.uncreated && !site.members.iter().any(|member| member.node.creates) {
+        let message = "the node that was to create the cluster was removed; add a node, which will create it";
+        return Some(Problem::new("NoCreator", message));
+    }
     let unfinished = || site.members.iter().filter(|member| !member.is_installed());
     let failed = unfinished().find_map(|member| inventory::failed_reboot(site.world, &site.key.0, member));
     failed.or_else(|| members::first_wait(unfinished()))
@@ -85,10 +89,6 @@ fn readiness(site: &Site) -> Option<Problem> {
     let is_new = site.record.joined.is_empty();
     let ready = match probe::ready_nodes(site.world, site.cluster) {
         Some(Ok(ready)) => ready,
-        Some(Err(why)) if is_new && !site.members.iter().any(|member| member.node.creates) => {
-            let remedy = "The node that was to create it was removed; delete the Cluster and apply it again";
-            return Some(Problem::new("NoCreator", format!("{}. {remedy}", why.message)));
-        }
         Some(Err(why)) if is_new && why.reason == probe::UNREACHABLE => {
             let hint = "Harvester takes some 20 minutes to start; after that, check the first node's console";
             return Some(Problem::new("AwaitingCluster", format!("{}. {hint}", why.message)));

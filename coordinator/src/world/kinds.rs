@@ -288,7 +288,10 @@ impl Kind for Cluster {
     fn concerns(&self, world: &World) -> Vec<Work> {
         let hosts = world.hosts.tagged(&Tag::Cluster(key_of(self)));
         let places = hosts.map(|host| hosts::placement(host, world).map_or(Work::Strays, Work::Rack));
-        places.chain([Work::Cluster(key_of(self))]).collect()
+        let statics = seeder::requests(self).filter(|asked| asked.static_address.is_some());
+        let pools =
+            statics.map(|asked| Work::Pool((key_of(self).0, asked.address_pool_reference.name.clone())));
+        places.chain(pools).chain([Work::Cluster(key_of(self))]).collect()
     }
 }
 

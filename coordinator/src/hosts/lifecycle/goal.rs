@@ -45,7 +45,7 @@ pub fn goal(scene: &Scene, host: &Host, record: &Record) -> Result<Option<Goal>,
 fn of_node(scene: &Scene, host: &Host, node: &Node, record: &Record) -> Result<Option<Goal>, Problem> {
     match node.stage {
         Stage::Leaving => Ok(record.is_occupied().then_some(Goal::Release)),
-        Stage::Withdrawn => Ok(None),
+        Stage::Withdrawn | Stage::Abandoned => Ok(None),
         _ if host.object.spec.image.is_some() => {
             let remedy = "remove spec.image, or take the host's Inventory out of that Cluster";
             Err(Problem::new(

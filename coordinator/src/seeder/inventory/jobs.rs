@@ -8,7 +8,7 @@ use rackwright_api::{
     seeder::Arch,
 };
 use rackwright_protocol::{
-    OperationId,
+    OperationId, UnixTime,
     boot::AWAITING_REBOOT,
     report::{OperationState, Problem},
 };
@@ -27,12 +27,16 @@ use crate::{
 const REBOOT: &str = "reboot";
 const POWEROFF: &str = "poweroff";
 
+/// A request that no job can be made for fails after this, since doing it later would be a surprise.
+const START_WITHIN_SECONDS: u64 = 30 * 60;
+
 /// The last `powerActionRequested` that was heeded. It is an annotation, so that an Inventory restored without
 /// its status does not ask again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub action: String,
     pub job: String,
+    pub at: UnixTime,
     /// The job has been seen, and is not made again.
     pub created: bool,
     /// The field has been cleared since, so the same action is a new request.
@@ -40,8 +44,24 @@ pub struct Request {
 }
 
 impl Request {
+    /// The status is a second memory, for an Inventory that was replaced without its annotations.
     pub fn of(object: &Inventory) -> Option<Self> {
-        serde_json::from_str(object.annotations().get(keys::POWER_ACTION)?).ok()
+        let stored =
+            object.annotations().get(keys::POWER_ACTION).and_then(|text| serde_json::from_str(text).ok());
+        stored.or_else(|| {
+            let shown = object.status.as_ref()?.power_action.clone()?;
+            Some(Self {
+                action: shown.last_action_requested,
+                job: shown.last_job_name,
+                at: 0,
+                created: true,
+                spent: false,
+            })
+        })
+    }
+
+    pub fn has_lapsed(&self, now: UnixTime) -> bool {
+        !self.created && (self.spent || now > self.at.saturating_add(START_WITHIN_SECONDS))
     }
 
     fn store(&self, object: &Inventory) -> Write {
@@ -112,16 +132,19 @@ pub fn change(scene: &Scene, entry: &Entry) -> Option<Write> {
     call_off(scene, entry).or_else(|| for_node(scene, entry)).or_else(|| on_request(scene, entry))
 }
 
-/// A reboot whose install is off must not still happen.
+/// A job whose install or removal is off must not still happen.
 fn call_off(scene: &Scene, entry: &Entry) -> Option<Write> {
-    let job = scene.world.jobs.get(scene.namespace, &format!("{}-{REBOOT}", entry.name))?;
-    let record = entry.member.as_ref().and_then(|member| member.record.as_ref());
-    let stands = record.is_some_and(|record| record.pursues(purpose(job)));
-    let is_moot = entry.owns(job)
-        && !stands
-        && Run::of(job).ended.is_none()
-        && job.metadata.deletion_timestamp.is_none();
-    is_moot.then(|| Write::new(Verb::Delete, job.clone()))
+    let stands = |kind, job| {
+        entry.member.as_ref().is_some_and(|Member { node, record, .. }| match kind {
+            REBOOT => record.as_ref().is_some_and(|record| record.pursues(purpose(job))),
+            _ => node.stage == Stage::Leaving && purpose(job) == Some(node.claim),
+        })
+    };
+    [REBOOT, POWEROFF].into_iter().find_map(|kind| {
+        let job = scene.world.jobs.get(scene.namespace, &format!("{}-{kind}", entry.name))?;
+        let is_pending = Run::of(job).ended.is_none() && job.metadata.deletion_timestamp.is_none();
+        (entry.owns(job) && is_pending && !stands(kind, job)).then(|| Write::new(Verb::Delete, job.clone()))
+    })
 }
 
 fn for_node(scene: &Scene, entry: &Entry) -> Option<Write> {
@@ -163,10 +186,13 @@ fn on_request(scene: &Scene, entry: &Entry) -> Option<Write> {
         (Some(last), Some(action)) if last.action == action && !last.spent => last,
         (_, Some(action)) => {
             let job = format!("{}-{action}-{:05x}", entry.name, rand::random::<u32>() >> 12);
-            return Some(Request { action: action.into(), job, created: false, spent: false }.store(object));
+            return Some(
+                Request { action: action.into(), job, at: scene.now, created: false, spent: false }
+                    .store(object),
+            );
         }
     };
-    if request.created || !entry.can_run(scene, &request.action) {
+    if request.created || request.has_lapsed(scene.now) || !entry.can_run(scene, &request.action) {
         return None;
     }
     if scene.world.jobs.get(scene.namespace, &request.job).is_some() {
@@ -213,7 +239,7 @@ mod tests {
     /// The annotation as clusters hold it. It must keep opening, with nothing lost.
     #[test]
     fn a_stored_request_opens_whole() {
-        let stored = r#"{"action":"reboot","job":"node-reboot-0a1b2","created":true,"spent":false}"#;
+        let stored = r#"{"action":"reboot","job":"node-reboot-0a1b2","at":9,"created":true,"spent":false}"#;
         assert_eq!(serde_json::to_string(&serde_json::from_str::<Request>(stored).unwrap()).unwrap(), stored);
     }
 }

@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::members::{self, Member};
 use crate::{
+    hosts::Stage,
     scene::Scene,
     world::{Tag, World, key_of},
     write::{self, Verb, Write},
@@ -72,10 +73,10 @@ impl<'a> Entry<'a> {
     fn upkeep(&self, world: &'a World) -> Option<Write> {
         let is_deleted = self.object.metadata.deletion_timestamp.is_some();
         let namespace = self.object.namespace().unwrap_or_default();
-        let is_held = self
-            .member
-            .as_ref()
-            .is_some_and(|member| world.clusters.get(&namespace, &member.node.cluster).is_some());
+        let is_held = self.member.as_ref().is_some_and(|member| {
+            member.node.stage != Stage::Abandoned
+                && world.clusters.get(&namespace, &member.node.cluster).is_some()
+        });
         if let Some(finalizers) =
             write::finalizers(self.object.finalizers(), is_held).filter(|_| !(is_deleted && is_held))
         {

@@ -100,7 +100,7 @@ pub fn write(world: &World, scene: Option<&Scene>, entry: &Entry, now: UnixTime)
             name: member.node.cluster.clone(),
             namespace: Some(namespace.clone()),
         }),
-        power_action: power_action(world, &namespace, object),
+        power_action: power_action(world, &namespace, object, now),
         machine_power_state: reach
             .ok()
             .flatten()
@@ -127,7 +127,7 @@ fn reach(scene: Option<&Scene>, entry: &Entry, server: Option<&Server>) -> Resul
 fn of_member(world: &World, namespace: &str, member: &Member) -> Vec<(&'static str, String)> {
     let cluster = format!("Cluster {}", member.node.cluster);
     let role = match member.node.stage {
-        Stage::Claimed => None,
+        Stage::Claimed | Stage::Abandoned => None,
         Stage::Started if member.node.creates => Some("harvesterCreateNode"),
         Stage::Started => Some("harvesterJoinNode"),
         Stage::Leaving | Stage::Withdrawn => Some("clusterCleanupSubmitted"),
@@ -144,11 +144,17 @@ fn of_member(world: &World, namespace: &str, member: &Member) -> Vec<(&'static s
     holding
 }
 
-fn power_action(world: &World, namespace: &str, object: &Inventory) -> Option<PowerActionStatus> {
+fn power_action(
+    world: &World,
+    namespace: &str,
+    object: &Inventory,
+    now: UnixTime,
+) -> Option<PowerActionStatus> {
     let request = Request::of(object)?;
     let old = object.status.as_ref().and_then(|status| status.power_action.as_ref());
     let action_status = match world.jobs.get(namespace, &request.job).map(Run::of) {
         Some(run) => run.ended.map(|_| if run.failure.is_some() { "failed" } else { "complete" }.into()),
+        None if request.has_lapsed(now) => Some("failed".into()),
         None => old.filter(|old| old.last_job_name == request.job).and_then(|old| old.action_status.clone()),
     };
     Some(PowerActionStatus {

@@ -53,6 +53,9 @@ fn a_cluster_grows_and_shrinks_and_no_outage_or_lost_status_installs_a_node_agai
     let joiner = site.installer(&lab, 1, "127.1.2.65");
     joiner.call_back(&joiner.begin(), "FAILED").unwrap();
     assert!(lab.wait_reason("cluster", "first", "InstallerFailed").contains(&site.rack.server(1)));
+    lab.patch("cluster", "first", json!({"clusterConfig": {"sshKeys": ["ssh-ed25519 AAAA"]}}));
+    lab.wait_reason("cluster", "first", "InstallerFailed");
+    lab.wait_converged("rack-1");
     assert!(joiner.boots_its_disk() && site.rack.truth(1).power_ons == 1);
     lab.annotate("bmh", &site.rack.server(1), "rackwright.dev/retry=true");
     site.rack.wait(1, "a second restart", |truth| truth.power_ons == 2);
@@ -124,6 +127,39 @@ fn a_cluster_grows_and_shrinks_and_no_outage_or_lost_status_installs_a_node_agai
     wait_owners(&lab, "vips", &["127.1.2.8 quarantined first"]);
     lab.wait_converged("rack-1");
     assert!(site.rack.truth(1).power == Power::On && joiner.boots_its_disk());
+
+    // The same manifest takes the node back, and makes up no token for it.
+    wait_gone(&lab, "secret", "first-credentials");
+    rackwright_e2e::wait_until("the kind to return", || {
+        lab.try_apply(cluster("first", &[node("n1")])).is_ok()
+    });
+    lab.wait_reason("cluster", "first", "TokenLost");
+    let metadata = json!({"name": "first-credentials", "annotations": {"rackwright.dev/cluster": "first"}});
+    lab.apply(json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": {"token": config["token"]}}));
+    lab.wait_reason("cluster", "first", "AwaitingCluster");
+    wait_owners(&lab, "vips", &["127.1.2.8 cluster first"]);
+    assert_eq!(site.rack.truth(1).power_ons, 2);
+}
+
+#[test]
+fn a_first_node_that_never_finishes_is_replaced_by_one_that_creates() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]).with_proxy();
+    let site = Site::start(&lab, 2, json!({"pxeSeconds": 1}));
+    lab.apply(cluster("first", &[node("n0"), node("n1")]));
+    lab.wait_reason("cluster", "first", "Booting");
+    let address =
+        |name| lab.get("inventory", name)["status"]["pxeBootConfig"]["address"].as_str().unwrap().to_owned();
+    assert_eq!(site.installer(&lab, 1, &address("n1")).install()["install"]["mode"], "join");
+    assert_eq!(site.installer(&lab, 0, &address("n0")).begin().config["install"]["mode"], "create");
+    lab.patch("cluster", "first", json!({"nodes": [node("n1")]}));
+    lab.wait_reason("cluster", "first", "NoCreator");
+    lab.patch("cluster", "first", json!({"nodes": [node("n1"), node("n0")]}));
+    site.rack.wait(0, "a second restart", |truth| truth.power_ons == 2);
+    assert_eq!(site.installer(&lab, 0, &address("n0")).install()["install"]["mode"], "create");
+    lab.wait_reason("cluster", "first", "AwaitingCluster");
 }
 
 #[test]

@@ -89,6 +89,19 @@ fn pools_of_both_families_give_each_address_once_whatever_is_lost_or_deleted() {
     assert_eq!(owners(&restored).into_iter().collect::<BTreeSet<_>>(), given);
     assert_eq!(restored["status"]["availableAddresses"], 65_533);
 
+    // Only its agent knows who has leased what, so taking a pool out of a Rack does not free it.
+    let boot = json!({"boot": {"cidrs": ["10.8.0.0/24"], "dynamicPools": ["leased"]}});
+    let leased = object("AddressPool", "leased", json!({"cidr": "10.8.0.0/24", "gateway": "10.8.0.1"}));
+    lab.apply(list([leased, object("Rack", "rack-1", boot)]));
+    lab.wait("addresspool", "leased", "its Rack", |pool| {
+        pool["metadata"]["annotations"]["rackwright.dev/leased-by"] == "rack-1"
+    });
+    lab.kubectl(&["delete", "rack", "rack-1"]);
+    lab.apply(claim("eager", "leased", None));
+    assert!(lab.wait_reason("addressclaim", "eager", "PoolUnusable").contains("Rack rack-1"));
+    lab.annotate("addresspool", "leased", "rackwright.dev/leased-by-");
+    lab.wait_reason("addressclaim", "eager", "Allocated");
+
     lab.apply(object("AddressPool", "within", json!({"cidr": "10.9.200.0/24", "gateway": "10.9.200.1"})));
     lab.wait("addresspool", "within", "Overlap", |pool| condition(pool, "Overlap")["status"] == "True");
 }

@@ -89,5 +89,11 @@ fn a_cluster_that_cannot_be_built_says_why_and_touches_nothing() {
     lab.wait("inventory", "n0", "no finalizer", |inventory| inventory["metadata"]["finalizers"].is_null());
     lab.wait("secret", "bmc", "no finalizer", |secret| secret["metadata"]["finalizers"].is_null());
     assert_eq!(condition(&lab.get("inventory", "n0"), "inventoryAllocatedToCluster")["status"], "True");
+    lab.apply(cluster("first", &[node("n1")]));
+    assert!(lab.wait_reason("cluster", "first", "InventoryClaimed").contains(&site.rack.server(1)));
+    lab.patch("bmh", &site.rack.server(2), json!({"consumerRef": null}));
+    lab.apply(cluster("first", &[node("n2")]));
+    assert!(lab.wait_reason("cluster", "first", "AddressTaken").contains("release=127.1.2.8"));
+    lab.wait_converged("rack-1");
     assert!(site.rack.truths().iter().all(|truth| truth.power == rackwright_sim::Power::On));
 }

@@ -31,20 +31,19 @@ impl<G: Gate> ProxyGate<G> {
 
 impl<G: Gate> Gate for ProxyGate<G> {
     fn admit(&self, client: &Client) -> Option<Admission> {
-        self.inner.admit(client).or_else(|| {
-            let Client::Address(address) = *client else { return None };
-            self.inner.admit(&self.attributions.holder(now(), address)?)
-        })
+        match *client {
+            Client::Address(address) => self.inner.admit(&self.client_at(address)),
+            Client::Dhcp { .. } => self.inner.admit(client),
+        }
     }
 
     fn is_bmc(&self, address: IpAddr) -> bool {
         self.inner.is_bmc(address)
     }
 
+    /// The other server knows nothing of reservations, and a host that it gave one must not boot as its owner.
     fn client_at(&self, address: Ipv4Addr) -> Client {
-        let plain = Client::Address(address);
-        let holder = self.attributions.holder(now(), address);
-        holder.filter(|_| self.inner.admit(&plain).is_none()).unwrap_or(plain)
+        self.attributions.holder(now(), address).unwrap_or(Client::Address(address))
     }
 
     fn attributions(&self) -> Option<&Attributions> {

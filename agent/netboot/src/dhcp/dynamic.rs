@@ -44,12 +44,20 @@ pub(super) fn handle(
     };
     let ((pool, link), answer, commit) = match (request.kind, request.subject()) {
         (Kind::Discover, _) => {
-            let (choice, address) = choose(leases, now, mac, &choices).ok_or(Ignored::RangeExhausted)?;
-            leases.offer(now, choice.0, mac, address);
+            let (choice, address) = loop {
+                let (choice, address) = choose(leases, now, mac, &choices).ok_or(Ignored::RangeExhausted)?;
+                leases.offer(now, choice.0, mac, address);
+                // Many relays send from their uplink, so their own address is only held back for a while.
+                if Some(address) != request.giaddr || leases.decline(now, mac, address).is_none() {
+                    break (choice, address);
+                }
+            };
             (choice, Answer::Offer(address), None)
         }
         (_, Err(malformed)) => return Err(malformed),
-        (Kind::Request, Ok(address)) => match grantable(leases, now, mac, address, &choices) {
+        (Kind::Request, Ok(address)) => match grantable(leases, now, mac, address, &choices)
+            .filter(|_| Some(address) != request.giaddr)
+        {
             Some(choice) => (choice, Answer::Ack(address), Some(leases.grant(now, choice.0, mac, address))),
             None if request.server_id().is_some()
                 || leases.pool_of(address).is_some()

@@ -10,8 +10,8 @@ use rackwright_protocol::{
 use super::{Ignored, ignored::Rank};
 
 const KEEP_SECONDS: u64 = 3600;
-/// A client that still waits asks more often than this.
-const DISPLACEABLE_AFTER: u64 = 300;
+/// A client that still waits asks more often than this: dhclient every five minutes or so.
+const DISPLACEABLE_AFTER: u64 = 900;
 
 /// How a request came. One MAC can be served on one VLAN and ignored on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -28,6 +28,7 @@ impl Responder {
             .find(|link| {
                 subnet.network.contains(&link.witness) && (!boots || self.scope.is_boot(link.witness))
             })
+            .filter(|_| self.scope.is_ours(address))
             .ok_or(Ignored::WrongLink(address))?;
         if self.leases.is_held_by_other(now, request.mac, address) {
             return Err(Ignored::AddressLeased(address));

@@ -4,6 +4,7 @@ mod routes;
 mod script;
 
 use std::{
+    collections::HashMap,
     convert::Infallible,
     io,
     net::{IpAddr, SocketAddr},
@@ -31,6 +32,8 @@ use crate::{Admission, Client, Error, Gate};
 const MAX_HOST_CONNECTIONS: usize = 512;
 const MAX_BMC_CONNECTIONS: usize = 512;
 const MAX_STRANGER_CONNECTIONS: usize = 128;
+/// So that one host cannot crowd out the others.
+const MAX_ADDRESS_CONNECTIONS: usize = 64;
 /// Also ends an idle connection.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(15);
 const MAX_HEADER: usize = 64 << 10;
@@ -65,13 +68,16 @@ pub async fn serve(
     let hosts = Arc::new(Semaphore::new(MAX_HOST_CONNECTIONS));
     let bmcs = Arc::new(Semaphore::new(MAX_BMC_CONNECTIONS));
     let strangers = Arc::new(Semaphore::new(MAX_STRANGER_CONNECTIONS));
-    let mut connections = JoinSet::new();
+    let (mut connections, mut open) = (JoinSet::new(), HashMap::<IpAddr, usize>::new());
     loop {
         // Both arms are cancel-safe.
         let accepted = tokio::select! {
             biased;
             Some(finished) = connections.join_next() => {
-                finished?;
+                let address = finished?;
+                if let Some(more) = open.remove(&address).filter(|count| *count > 1) {
+                    open.insert(address, more - 1);
+                }
                 continue;
             }
             accepted = listener.accept() => accepted,
@@ -89,16 +95,19 @@ pub async fn serve(
             None if gate.is_bmc(remote.ip()) => &bmcs,
             None => &strangers,
         };
-        let Ok(slot) = slots.clone().try_acquire_owned() else {
+        let has_room = open.get(&remote.ip()).is_none_or(|count| *count < MAX_ADDRESS_CONNECTIONS);
+        let Some(slot) = slots.clone().try_acquire_owned().ok().filter(|_| has_room) else {
             debug!(%remote, "boot HTTP connection closed: too many are open");
             continue;
         };
+        *open.entry(remote.ip()).or_default() += 1;
         let (router, gate) = (router.clone(), gate.clone());
         connections.spawn(async move {
             if let Err(error) = converse(stream, remote, router, gate).await {
                 debug!(%remote, %error, "boot HTTP connection failed");
             }
             drop(slot);
+            remote.ip()
         });
     }
 }

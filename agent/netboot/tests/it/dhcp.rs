@@ -281,6 +281,30 @@ fn the_network_broadcast_gateway_and_own_addresses_are_never_leased() {
 }
 
 #[test]
+fn a_relay_that_sends_from_its_uplink_keeps_its_address() {
+    let mut rack = Rack::new(vec![]);
+    let mut relayed = |packet: Packet| summary(rack.unicast("203.0.113.9:67", &packet.giaddr("192.0.2.100")));
+    assert_eq!(
+        relayed(Packet::new(Request, bmc(1)).requested("192.0.2.100")),
+        "Nak 0.0.0.0 to 192.0.2.100:67"
+    );
+    assert_eq!(relayed(Packet::new(Discover, bmc(1))), "Offer 192.0.2.102 to 192.0.2.100:67");
+}
+
+#[test]
+fn a_reservation_in_the_other_servers_part_of_a_network_is_not_offered() {
+    let mut rack = Rack::new(vec![]);
+    rack.responder.set_scope(&Scope {
+        proxy: vec!["198.51.100.8/29".parse().unwrap()],
+        ..scope("198.51.100", "192.0.2")
+    });
+    assert_eq!(
+        summary(rack.broadcast(&["198.51.100.1"], &Packet::new(Discover, HOST))),
+        "WrongLink(198.51.100.10)"
+    );
+}
+
+#[test]
 fn malformed_packets_are_ignored() {
     let good = Packet::new(Discover, HOST);
     for packet in [

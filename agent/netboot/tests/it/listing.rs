@@ -53,10 +53,10 @@ fn a_flood_neither_churns_the_list_nor_hides_a_known_host() {
     };
     let full = flood(&mut listing, 0);
     assert_eq!(full.len(), MAX_IGNORED);
-    assert_eq!(flood(&mut listing, 200), full);
+    assert_eq!(flood(&mut listing, 400), full);
 
-    listing.ignored(200, HOST, ETH, Ignored::NoAddress);
+    listing.ignored(400, HOST, ETH, Ignored::NoAddress);
     assert_eq!(flood(&mut listing, 1000)[0].mac, HOST);
-    listing.ignored(1300, bmc(1), ETH, Ignored::Unknown);
-    assert_eq!(at(&mut listing, 1300)[1].mac, bmc(1));
+    listing.ignored(1900, bmc(1), ETH, Ignored::Unknown);
+    assert_eq!(at(&mut listing, 1900)[1].mac, bmc(1));
 }

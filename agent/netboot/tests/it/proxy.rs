@@ -149,7 +149,7 @@ fn an_address_follows_the_requests_to_the_other_server() {
 }
 
 #[test]
-fn an_address_that_the_gate_knows_is_never_attributed_to_another() {
+fn a_host_that_is_given_anothers_reserved_address_boots_as_itself() {
     struct TwoHosts;
     impl Gate for TwoHosts {
         fn admit(&self, client: &Client) -> Option<Admission> {
@@ -163,8 +163,9 @@ fn an_address_that_the_gate_knows_is_never_attributed_to_another() {
     let arrival =
         Arrival { source: "198.51.100.10:68".parse().unwrap(), local: Some(ip(US)), interface: &[] };
     responder.handle_boot_server(now(), &dhcp::Request::parse(&packet.0).unwrap(), &arrival, &gate).unwrap();
-    assert_eq!(gate.client_at(address), Client::Address(address));
-    assert_eq!(gate.admit(&Client::Address(address)).unwrap().boot, Boot::Disk);
+    assert_eq!(gate.client_at(address), Client::Dhcp { mac: HOST, uuid: None });
+    assert_eq!(gate.admit(&Client::Address(address)).unwrap().boot, Boot::Script("x".into()));
+    assert_eq!(gate.admit(&Client::Address(ip("198.51.100.11"))).unwrap().boot, Boot::Disk);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use rackwright_protocol::{Mac, install::BootArgs};
 use tempfile::TempDir;
 use tokio::{
     io::AsyncReadExt,
-    net::{TcpStream, UdpSocket},
+    net::UdpSocket,
     process::Command,
     sync::{mpsc, watch},
     time::timeout,
@@ -339,10 +339,16 @@ async fn an_operator_sees_a_declined_reservation_and_a_lease_that_was_not_stored
 async fn idle_strangers_do_not_keep_a_host_from_the_merged_routes() {
     let server = start().await;
     let mut idle = Vec::new();
-    for _ in 0..128 {
-        idle.push(TcpStream::connect((server.config.listen, server.config.http_port)).await.unwrap());
-    }
     let url = server.url("/install/ends");
+    for last in [101, 102] {
+        curl(STRANGER, &url, &[]).await.unwrap();
+        for _ in 0..65 {
+            let socket = tokio::net::TcpSocket::new_v4().unwrap();
+            socket.bind(([127, 0, 0, last], 0).into()).unwrap();
+            idle.push(socket.connect((server.config.listen, server.config.http_port).into()).await.unwrap());
+        }
+        curl(&format!("127.0.0.{last}"), &url, &[]).await.unwrap_err();
+    }
     curl(STRANGER, &url, &[]).await.unwrap_err();
     let ends = format!("{ADMITTED} 127.0.0.2:{}", server.config.http_port);
     assert_eq!(curl(ADMITTED, &url, &[]).await.unwrap(), ends.as_bytes());

@@ -3,7 +3,7 @@
 use std::{
     fs,
     io::{self, BufRead, BufReader, Write},
-    net::TcpListener,
+    net::{TcpListener, TcpStream},
     path::Path,
     process::Command,
     thread,
@@ -22,6 +22,7 @@ pub const RACK: &str = "rack-1";
 pub const OOB_BRIDGE: &str = "oob";
 pub const BMC_IP: &str = "192.0.2.10";
 pub const BMC_MAC: Mac = Mac([0x02, 0xb3, 0xc0, 0, 0, 0x10]);
+pub const HOST_MAC: Mac = Mac([0x52, 0x54, 0, 0, 0, 0x10]);
 /// It reads differently in the two byte orders.
 pub const UUID: Uuid = Uuid::from_u128(0x1b4e_28ba_2fa1_41d2_883f_0016_d3cc_a427);
 /// The installer prints this once each time that it runs.
@@ -40,7 +41,7 @@ pub fn machine(lab: &Lab, firmware: Firmware, bridge: Option<&str>) -> Vm {
     let config = VmConfig {
         firmware,
         bridge,
-        mac: Mac([0x52, 0x54, 0, 0, 0, 0x10]),
+        mac: HOST_MAC,
         uuid: UUID,
         bmc_bridge: OOB_BRIDGE,
         bmc_address: &format!("{BMC_IP}/24"),
@@ -110,18 +111,30 @@ pub fn reset(vm: &Vm, (username, password): &(String, String)) {
 /// Serves a file over HTTP until the test ends, and returns `spec.image` for it.
 pub fn serve_image(lab: &Lab, path: &Path) -> Value {
     let sum = lab.run(Command::new("sha256sum").arg(path), "").unwrap();
+    let url = format!("{}/{}", serve(path.parent().unwrap()), path.file_name().unwrap().display());
+    json!({"url": url, "checksum": sum[..64]})
+}
+
+/// Serves a folder on loopback, where no host can reach it, until the test ends. Returns its URL.
+pub fn serve(folder: &Path) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}/{}", listener.local_addr().unwrap(), path.file_name().unwrap().display());
-    let path = path.to_owned();
+    let (url, folder) = (format!("http://{}", listener.local_addr().unwrap()), folder.to_owned());
     thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            BufReader::new(&stream).lines().map_while(Result::ok).find(String::is_empty);
-            let mut file = fs::File::open(&path).unwrap();
-            let length = file.metadata().unwrap().len();
-            write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n")
-                .and_then(|()| io::copy(&mut file, &mut stream))
-                .ok();
+        for stream in listener.incoming().flatten() {
+            answer(stream, &folder).ok();
         }
     });
-    json!({"url": url, "checksum": sum[..64]})
+    url
+}
+
+fn answer(mut stream: TcpStream, folder: &Path) -> io::Result<()> {
+    let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+    let head: String = lines.take_while(|line| !line.is_empty()).collect();
+    let path = head.split(' ').nth(1).unwrap_or_default().trim_start_matches('/');
+    let Ok(mut file) = fs::File::open(folder.join(path)) else {
+        return write!(stream, "HTTP/1.1 404 Not Found\r\nConnection: close\r\n\r\n");
+    };
+    let length = file.metadata()?.len();
+    write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n")?;
+    io::copy(&mut file, &mut stream).map(drop)
 }

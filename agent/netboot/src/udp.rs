@@ -3,8 +3,8 @@
 
 use std::{
     io::{self, IoSlice, IoSliceMut},
-    net::{Ipv4Addr, SocketAddr, SocketAddrV4},
-    os::fd::AsRawFd,
+    net::{Ipv4Addr, SocketAddr, SocketAddrV4, UdpSocket},
+    os::fd::{AsFd, AsRawFd},
 };
 
 use nix::{
@@ -12,7 +12,10 @@ use nix::{
     sys::socket::{self, ControlMessage, ControlMessageOwned, MsgFlags, SockaddrIn, sockopt},
 };
 use socket2::{Domain, Type};
-use tokio::{io::Interest, net::UdpSocket};
+use tokio::{
+    io::{Interest, unix::AsyncFd},
+    task::coop::consume_budget,
+};
 
 /// Room for a whole rack that powers on at once. The kernel lowers it to `net.core.rmem_max`.
 const RECEIVE_BUFFER: usize = 2 << 20;
@@ -39,7 +42,7 @@ impl Socket {
         socket.set_recv_buffer_size(RECEIVE_BUFFER)?;
         socket::setsockopt(&socket, sockopt::Ipv4PacketInfo, &true)?;
         socket.bind(&SocketAddr::V4(address).into())?;
-        let inner = UdpSocket::from_std(socket.into())?;
+        let inner = UdpSocket::from(socket);
         let address = SocketAddrV4::new(*address.ip(), inner.local_addr()?.port());
         Ok(Self { inner, address })
     }
@@ -51,13 +54,25 @@ impl Socket {
     /// Skips datagrams that are larger than `buffer`. Cancel-safe.
     pub async fn receive(&self, buffer: &mut [u8]) -> io::Result<Datagram> {
         loop {
-            if let Some(datagram) = self.inner.async_io(Interest::READABLE, || self.read(buffer)).await? {
-                return Ok(datagram);
+            consume_budget().await;
+            match self.try_receive(buffer) {
+                Ok(Some(datagram)) => return Ok(datagram),
+                Ok(None) => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.readable().await?,
+                Err(error) => return Err(error),
             }
         }
     }
 
-    fn read(&self, buffer: &mut [u8]) -> io::Result<Option<Datagram>> {
+    /// The runtime watches the socket only during this call, or each packet would wake one of its threads
+    /// even while nobody waits. One call at a time. Cancel-safe.
+    #[expect(deprecated, reason = "its successor is unsafe; the borrow keeps the descriptor open")]
+    pub async fn readable(&self) -> io::Result<()> {
+        AsyncFd::with_interest(self.inner.as_fd(), Interest::READABLE)?.readable().await.map(drop)
+    }
+
+    /// `None` for a datagram that is larger than `buffer`; `WouldBlock` if there is none.
+    pub fn try_receive(&self, buffer: &mut [u8]) -> io::Result<Option<Datagram>> {
         let mut control = nix::cmsg_space!(in_pktinfo);
         let mut parts = [IoSliceMut::new(buffer)];
         let fd = self.inner.as_raw_fd();

@@ -9,7 +9,9 @@ use super::Lease;
 
 const MAX_WAITING: usize = 8192;
 /// The least time from one commit to the next. A sync costs the same for one lease and for a hundred.
-const INTERVAL: Duration = Duration::from_millis(5);
+const INTERVAL: Duration = Duration::from_millis(20);
+/// So many leases do not wait for the interval: they are worth a sync, and more would be a burst of replies.
+const ENOUGH: usize = 64;
 
 pub trait LeaseStore: Send + Sync + 'static {
     /// Each lease replaces the earlier ones of its address; all are durable when the future resolves. A
@@ -50,7 +52,9 @@ impl<T> Commits<T> {
         let (commit, waiters) = match &mut self.running {
             Some(running) => running,
             idle => {
-                self.pause.as_mut().await;
+                if self.leases.len() < ENOUGH {
+                    self.pause.as_mut().await;
+                }
                 self.pause.as_mut().reset(Instant::now() + INTERVAL);
                 idle.insert((self.store.commit(mem::take(&mut self.leases)), mem::take(&mut self.waiting)))
             }

@@ -1,11 +1,11 @@
 //! Connects the [`Responder`] to sockets and the lease store.
 
-use std::{convert::Infallible, io, net::SocketAddrV4, sync::Arc, time::Duration};
+use std::{collections::VecDeque, convert::Infallible, io, net::SocketAddrV4, sync::Arc, time::Duration};
 
 use rackwright_protocol::{Mac, now, report::IgnoredClient};
 use tokio::{
     sync::watch,
-    time::{Instant, MissedTickBehavior, interval},
+    time::{Instant, MissedTickBehavior, interval, sleep_until, timeout},
 };
 use tracing::{debug, info, warn};
 
@@ -13,14 +13,17 @@ use super::{
     Arrival, Ignored, LeaseStore, Listing, Outcome, Reply, Request, Responder, Via,
     commits::Commits,
     interfaces::Interfaces,
+    pace::{self, Pace},
     request::Kind,
-    sockets::{Port, Sockets},
+    sockets::{Inlet, MAX_PACKET, Port, Sockets},
 };
 use crate::{
     Error, Gate, Scope,
     udp::{Datagram, Socket},
 };
 
+/// How many replies of one commit go out together while no packets come in.
+const BURST: usize = 32;
 const TICK: Duration = Duration::from_secs(1);
 /// The least time between two changes of the ignored clients, each of which is a write to Kubernetes.
 const LISTING_PAUSE: Duration = Duration::from_secs(5);
@@ -48,6 +51,8 @@ pub struct Driver {
     scope: watch::Receiver<Scope>,
     gate: Arc<dyn Gate>,
     commits: Commits<Outgoing>,
+    /// Replies whose leases are stored.
+    granted: VecDeque<Outgoing>,
     store_fails: bool,
     interfaces: Interfaces,
     listing: Listing,
@@ -73,6 +78,7 @@ impl Driver {
             scope,
             gate,
             commits: Commits::new(store),
+            granted: VecDeque::new(),
             store_fails: false,
             listing: Listing::default(),
             next_listing: Instant::now(),
@@ -81,30 +87,59 @@ impl Driver {
     }
 
     pub async fn run(mut self) -> Result<Infallible, Error> {
-        let mut buffers = [[0; _]; _];
+        let mut pace = Pace::new(Instant::now().into_std());
+        let mut resting = None;
         let mut ticks = interval(TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             // All arms are cancel-safe. Packets come last, so that a flood holds up no commit.
             tokio::select! {
                 biased;
-                (result, waiters) = self.commits.next(), if !self.commits.is_idle() => self.stored(result, waiters),
+                (result, waiters) = self.commits.next(), if !self.commits.is_idle() => {
+                    self.stored(result, waiters);
+                    if resting.is_some() {
+                        continue;
+                    }
+                }
                 _ = ticks.tick() => {
                     self.follow_scope();
                     self.bind_proxy();
                     self.publish_listing();
+                    continue;
                 }
-                received = self.sockets.receive(&mut buffers) => {
-                    let (port, datagram, packet) =
-                        received.map_err(|source| Error::Receive { service: "DHCP", source })?;
-                    // After the packet has come, so that no answer follows a scope that was withdrawn.
-                    if self.follow_scope() {
-                        self.bind_proxy();
-                    }
-                    self.handle(port, &datagram, packet);
+                result = until_due(&self.sockets, resting, !self.granted.is_empty()) => result.map_err(cannot_receive)?,
+            }
+            let packets = self.round().map_err(cannot_receive)?;
+            let now = Instant::now();
+            resting = pace.after_round(now.into_std(), packets).map(|rest| now + rest);
+        }
+    }
+
+    /// Answers what has gathered. Returns the most packets that one socket had.
+    fn round(&mut self) -> io::Result<usize> {
+        let mut buffer = [0; MAX_PACKET];
+        let (mut most, mut all) = (0, 0usize);
+        for inlet in Inlet::ALL {
+            for count in 1..=pace::ROUND {
+                let datagram = match self.sockets.try_receive(inlet, &mut buffer) {
+                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                    received => received?,
+                };
+                (most, all) = (most.max(count), all + 1);
+                let Some(datagram) = datagram else { continue };
+                // After the packet has come, so that no answer follows a scope that was withdrawn.
+                if self.follow_scope() {
+                    self.bind_proxy();
                 }
+                self.handle(inlet.port(), &datagram, &buffer[..datagram.length]);
             }
         }
+        // A little more than came in: the queue shrinks, and the replies keep the pace of the requests.
+        for _ in 0..if all == 0 { BURST } else { all + all.div_ceil(4) } {
+            let Some(outgoing) = self.granted.pop_front() else { break };
+            self.send(&outgoing);
+        }
+        Ok(most)
     }
 
     fn handle(&mut self, port: Port, datagram: &Datagram, packet: &[u8]) {
@@ -147,7 +182,7 @@ impl Driver {
         self.store_fails = result.is_err();
         for outgoing in waiters {
             match result {
-                Ok(()) => self.send(&outgoing),
+                Ok(()) => self.granted.push_back(outgoing),
                 Err(_) => self.ignore(outgoing.mac, outgoing.via, Ignored::NotStored),
             }
         }
@@ -214,4 +249,18 @@ impl Driver {
             std::mem::replace(&mut status.proxy_port, proxy_port) != status.proxy_port
         });
     }
+}
+
+/// Cancel-safe.
+async fn until_due(sockets: &Sockets, resting: Option<Instant>, has_backlog: bool) -> io::Result<()> {
+    match resting {
+        Some(end) => sleep_until(end).await,
+        None if has_backlog => timeout(pace::SHORTEST, sockets.readable()).await.unwrap_or(Ok(()))?,
+        None => sockets.readable().await?,
+    }
+    Ok(())
+}
+
+fn cannot_receive(source: io::Error) -> Error {
+    Error::Receive { service: "DHCP", source }
 }

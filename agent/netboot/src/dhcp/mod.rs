@@ -11,6 +11,7 @@ mod journal;
 mod leases;
 mod link;
 mod listing;
+mod pace;
 mod proxy;
 mod reply;
 mod request;

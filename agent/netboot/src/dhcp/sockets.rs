@@ -12,10 +12,25 @@ use tracing::debug;
 use super::{Destination, Reply, frames::Frames, link::CLIENT_PORT};
 use crate::udp::{Datagram, Socket};
 
-const MAX_PACKET: usize = 1500;
+pub(super) const MAX_PACKET: usize = 1500;
 
-/// One for each socket.
-pub(super) type Buffers = [[u8; MAX_PACKET]; 3];
+#[derive(Clone, Copy)]
+pub(super) enum Inlet {
+    Main,
+    Broadcasts,
+    BootServer,
+}
+
+impl Inlet {
+    pub const ALL: [Self; 3] = [Self::Main, Self::Broadcasts, Self::BootServer];
+
+    pub fn port(self) -> Port {
+        match self {
+            Self::Main | Self::Broadcasts => Port::Dhcp,
+            Self::BootServer => Port::BootServer,
+        }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Port {
@@ -44,23 +59,27 @@ impl Sockets {
         self.main.address()
     }
 
-    /// Cancel-safe.
-    pub(super) async fn receive<'a>(
-        &self,
-        buffers: &'a mut Buffers,
-    ) -> io::Result<(Port, Datagram, &'a [u8])> {
-        async fn receive(socket: Option<&Socket>, buffer: &mut [u8]) -> io::Result<Datagram> {
+    /// Ends when any socket has a packet. Cancel-safe.
+    pub(super) async fn readable(&self) -> io::Result<()> {
+        async fn readable(socket: Option<&Socket>) -> io::Result<()> {
             let Some(socket) = socket else { return pending().await };
-            socket.receive(buffer).await
+            socket.readable().await
         }
-        let [first, second, third] = buffers;
-        let (port, datagram, buffer) = tokio::select! {
-            datagram = self.main.receive(first) => (Port::Dhcp, datagram?, first),
-            datagram = receive(self.broadcasts.as_ref(), second) => (Port::Dhcp, datagram?, second),
-            datagram = receive(self.boot_server.as_ref(), third) => (Port::BootServer, datagram?, third),
+        tokio::select! {
+            result = self.main.readable() => result,
+            result = readable(self.broadcasts.as_ref()) => result,
+            result = readable(self.boot_server.as_ref()) => result,
+        }
+    }
+
+    /// As [`Socket::try_receive`]; a socket that is not bound has nothing.
+    pub(super) fn try_receive(&self, inlet: Inlet, buffer: &mut [u8]) -> io::Result<Option<Datagram>> {
+        let socket = match inlet {
+            Inlet::Main => Some(&self.main),
+            Inlet::Broadcasts => self.broadcasts.as_ref(),
+            Inlet::BootServer => self.boot_server.as_ref(),
         };
-        let packet = &buffer[..datagram.length];
-        Ok((port, datagram, packet))
+        socket.ok_or(io::ErrorKind::WouldBlock)?.try_receive(buffer)
     }
 
     /// `interface` is the one that the request came through, and `ethernet` its own address.

@@ -159,6 +159,27 @@ async fn an_ack_waits_for_the_store_and_other_clients_do_not() {
 }
 
 #[tokio::test]
+async fn a_large_commit_is_acknowledged_without_further_packets() {
+    let mut server = start().await;
+    let relay = server.relay("127.0.2.254").await;
+    for count in [64, 128] {
+        for _ in 0..count {
+            relay.send(Packet::new(Request, bmc(1)).requested("127.0.2.103")).await;
+        }
+        relay.ping().await;
+        let mut stored = 0;
+        while stored < count {
+            let (leases, done) = server.next_commit().await;
+            stored += leases.len();
+            done.send(Ok(())).unwrap();
+        }
+        for _ in 0..count {
+            assert_eq!(relay.receive().await, (Ack, bmc(1)));
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_withdrawn_network_is_no_longer_answered() {
     let server = start().await;
     let (hosts, bmcs) = (server.relay("127.0.1.254").await, server.relay("127.0.2.254").await);

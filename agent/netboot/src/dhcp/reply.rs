@@ -17,7 +17,6 @@ use crate::{Subnet, assets::BIOS_IPXE, http};
 const MIN_LENGTH: usize = 300;
 /// With this many, a reply still fits the 576 bytes that every client takes.
 const MAX_DNS_SERVERS: usize = 8;
-const INFINITE_LEASE: u32 = u32::MAX;
 /// Option 175.176, `no-pxedhcp`: iPXE otherwise waits for proxyDHCP offers.
 const IPXE_DO_NOT_WAIT: [u8; 3] = [176, 1, 1];
 /// Option 43.6 with bit 3: load the boot file at once, without a menu or a search for boot servers.
@@ -93,7 +92,8 @@ pub(super) fn build(request: &Request, arrival: &Arrival, answer: Answer, settin
         Writer::new(request, Header { message_type, broadcast, ciaddr, yiaddr, server, server_id, file });
 
     if yiaddr.is_some() {
-        out.lease(settings.lease_seconds);
+        // The times to renew and to rebind are left at their defaults (RFC 2131, 4.4.5).
+        out.option(option::LEASE_TIME, &settings.lease_seconds.to_be_bytes());
     }
     if !is_nak {
         out.network(settings);
@@ -175,14 +175,6 @@ impl Writer {
         self.0.push(option::END);
         self.0.resize(self.0.len().max(MIN_LENGTH), 0);
         self.0
-    }
-
-    fn lease(&mut self, seconds: u32) {
-        self.option(option::LEASE_TIME, &seconds.to_be_bytes());
-        if seconds != INFINITE_LEASE {
-            self.option(option::RENEWAL_TIME, &(seconds / 2).to_be_bytes());
-            self.option(option::REBINDING_TIME, &(seconds - seconds.div_ceil(8)).to_be_bytes());
-        }
     }
 
     /// Leaves out an empty option and splits a long one (RFC 3396).

@@ -85,15 +85,10 @@ fn a_host_keeps_its_reservation_in_every_state() {
     }
     assert_eq!(option(&bytes(rack.broadcast(BOOT, &new(Inform).ciaddr(own))), 51), None);
 
-    for (seconds, times) in [
-        (None, [Some(43_200), Some(21_600), Some(37_800)]),
-        (Some(600), [Some(600), Some(300), Some(525)]),
-        (Some(u32::MAX), [Some(u32::MAX), None, None]),
-    ] {
+    for (seconds, time) in [(None, 43_200), (Some(600), 600), (Some(u32::MAX), u32::MAX)] {
         rack.gate.edit(|host| host.lease_seconds = seconds);
         let reply = bytes(rack.broadcast(BOOT, &new(Request).requested(own)));
-        let time = |code| option(&reply, code).map(|bytes| u32::from_be_bytes(bytes.try_into().unwrap()));
-        assert_eq!([51, 58, 59].map(time), times);
+        assert_eq!(option(&reply, 51).unwrap(), time.to_be_bytes());
     }
     rack.gate.edit(|host| host.assignment = None);
     assert_eq!(summary(rack.broadcast(BOOT, &new(Discover))), "NoAddress");

@@ -11,7 +11,8 @@ use crate::{
 };
 
 /// Reasons that are a part of every install, and so no warning.
-const ORDINARY: [&str; 13] = [
+const ORDINARY: [&str; 14] = [
+    "Claimed",
     "InventoryNotReady",
     "AwaitingAddress",
     "Starting",

@@ -189,7 +189,7 @@ fn the_sample_becomes_a_running_cluster_and_is_taken_down_by_its_own_manifest() 
             "get",
             "cluster,inventory,hardware,addresspool,bmh",
             "-o",
-            "jsonpath={..resourceVersion}",
+            "jsonpath={.items[*].metadata.resourceVersion}",
         ])
     };
     lab.wait_converged("rack-1");

@@ -129,7 +129,7 @@ fn vendors_catalogues_and_uploads_are_installed_on_request_and_bad_packages_reac
             "get",
             "machines,machinetypes,fwpackage,fwcatalog",
             "-o",
-            "jsonpath={..resourceVersion}",
+            "jsonpath={.items[*].metadata.resourceVersion}",
         ])
     };
     lab.wait_converged(&rack.name);

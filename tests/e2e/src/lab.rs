@@ -91,6 +91,13 @@ impl Lab {
         self.try_kubectl(arguments).unwrap()
     }
 
+    /// Changes when an object of these kinds is written, in any namespace. The order is fixed, which it is
+    /// not with `{..resourceVersion}`.
+    #[track_caller]
+    pub fn resource_versions(&self, kinds: &str) -> String {
+        self.kubectl(&["get", kinds, "-A", "-o", "jsonpath={.items[*].metadata.resourceVersion}"])
+    }
+
     pub fn lcmctl(&self, arguments: &[&str]) -> Result<String, String> {
         self.run(Command::new(binary("lcmctl")).args(arguments), "")
     }

@@ -239,14 +239,7 @@ fn catalogues_and_packages_are_checked_kept_and_mended() {
 
     let listed = json!(["whole.fwpkg", "short.exe", "same.exe", "moved.exe"]);
     assert_eq!(*versions(&scan(&lab, "second"), "bmc"), listed);
-    let stamps = |lab: &Lab| {
-        lab.kubectl(&[
-            "get",
-            "fwcatalog,fwpackage,machinetype",
-            "-o",
-            "jsonpath={.items[*].metadata.resourceVersion}",
-        ])
-    };
+    let stamps = |lab: &Lab| lab.resource_versions("fwcatalog,fwpackage,machinetype");
     vendor.serve("/Catalog.xml", newer.replacen("</Name>", "</Nam>", 1));
     let status = scan(&lab, "third");
     assert!(

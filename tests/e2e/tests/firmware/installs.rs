@@ -124,14 +124,7 @@ fn vendors_catalogues_and_uploads_are_installed_on_request_and_bad_packages_reac
     assert!(lab.get("machine", &uploaded)["status"]["installedPackages"].to_string().contains("9.9.9"));
 
     // At rest nothing is written: a later write's version is all that moves.
-    let written = || {
-        lab.kubectl(&[
-            "get",
-            "machines,machinetypes,fwpackage,fwcatalog",
-            "-o",
-            "jsonpath={.items[*].metadata.resourceVersion}",
-        ])
-    };
+    let written = || lab.resource_versions("machines,machinetypes,fwpackage,fwcatalog");
     lab.wait_converged(&rack.name);
     let (before, requests) = (written(), rack.truth(0).requests);
     rack.wait(0, "the next poll", |server| server.requests > requests);

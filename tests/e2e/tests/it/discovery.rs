@@ -75,15 +75,7 @@ fn a_fresh_rack_is_taken_over_without_harm_and_then_stays_quiet() {
     (0..5).for_each(|index| {
         drop(lab.wait("oob", &rack.server(index), "its health", |oob| condition(oob, "Healthy").is_object()))
     });
-    let versions = || {
-        lab.kubectl(&[
-            "get",
-            "rackwright,secrets",
-            "-A",
-            "-o",
-            "jsonpath={.items[*].metadata.resourceVersion}",
-        ])
-    };
+    let versions = || lab.resource_versions("rackwright,secrets");
     let (before, requests) = (versions(), (0..5).map(|index| rack.truth(index).requests).collect::<Vec<_>>());
     (0..5).for_each(|index| {
         drop(rack.wait(index, "two polls", |truth| truth.requests >= requests[index as usize] + 2))

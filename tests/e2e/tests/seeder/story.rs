@@ -184,14 +184,7 @@ fn the_sample_becomes_a_running_cluster_and_is_taken_down_by_its_own_manifest() 
     wait_owners(&lab, "vip-pool", &["172.16.128.7 cluster first"]);
     wait_owners(&lab, "node-pool", &["172.16.128.11 inventory node"]);
 
-    let versions = || {
-        lab.kubectl(&[
-            "get",
-            "cluster,inventory,hardware,addresspool,bmh",
-            "-o",
-            "jsonpath={.items[*].metadata.resourceVersion}",
-        ])
-    };
+    let versions = || lab.resource_versions("cluster,inventory,hardware,addresspool,bmh");
     lab.wait_converged("rack-1");
     let before = versions();
     lab.apply(manifest("seeder-cluster.yaml").unwrap());

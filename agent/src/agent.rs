@@ -8,10 +8,11 @@ use std::{
 
 use anyhow::{Result, ensure};
 use rackwright_protocol::{
-    ServerId,
+    BmcId, ServerId,
     health::Readings,
     plan::{Plan, Stamp, Target},
-    report::{Ignored, IgnoredClient, Problem},
+    report::{INSTALLER_LOG, Ignored, IgnoredClient, Problem},
+    timeline::Source,
 };
 use tokio::{
     sync::{Mutex, watch},
@@ -19,11 +20,12 @@ use tokio::{
 };
 
 use crate::{
-    boot::{Leases, Web},
+    boot::{Leases, Reaches, Web},
     cache::Cache,
     config::Config,
     discovery::{self, Attached},
     fleet::Fleet,
+    logs::Logs,
     lookup,
     outbox::Outbox,
     store::Store,
@@ -42,7 +44,9 @@ pub struct Agent {
     pub fleet: Fleet,
     pub outbox: Outbox,
     pub cache: Cache,
+    pub logs: Logs,
     pub leases: Arc<Leases>,
+    pub reaches: Reaches,
     pub web: watch::Sender<Web>,
     /// The Plan in force. It is empty, and so permits nothing, before the first and once dismissed.
     pub plan: watch::Sender<Arc<Plan>>,
@@ -53,6 +57,8 @@ pub struct Agent {
     pub attached: watch::Sender<Attached>,
     /// Whether the coordinator is connected and has confirmed the Plan.
     pub linked: AtomicBool,
+    /// Why the last connection failed or ended.
+    pub link_error: watch::Sender<String>,
     /// Held while an operation or a flash takes one of the rack's slots.
     pub slots: Mutex<()>,
     pub scans: Turns,
@@ -67,6 +73,8 @@ pub struct Notes {
     pub boot_problem: Option<Problem>,
     /// Apart from `boot_problem`, because it stops no install on another network.
     pub proxy_problem: Option<Problem>,
+    /// It stops only installs, and so leaves the Rack ready.
+    pub assets_problem: Option<Problem>,
     pub discovery_problem: Option<Problem>,
     pub unresolved: Vec<(Target, Problem)>,
     pub ignored: BTreeMap<IpAddr, Ignored>,
@@ -87,13 +95,16 @@ impl Agent {
                 config.state_dir.join("images"),
                 u64::from(config.image_cache_gibibytes) << 30,
             )?,
+            logs: Logs::open(config.state_dir.join("logs"))?,
             leases: Arc::new(Leases::load(&store.lease_journal())?),
+            reaches: Reaches::default(),
             web: watch::Sender::default(),
             plan: watch::Sender::new(lookup::sorted(plan.filter(|_| !dismissed).unwrap_or_default()).into()),
             notes: watch::Sender::new(Notes { accepted, ..Notes::default() }),
             attached: watch::Sender::default(),
             readings: watch::Sender::default(),
             linked: AtomicBool::new(false),
+            link_error: watch::Sender::default(),
             slots: Mutex::new(()),
             scans: Turns::default(),
             next_power_on: Instant::now().into(),
@@ -113,6 +124,37 @@ impl Agent {
             change(notes);
             *notes != before
         });
+    }
+
+    /// Tells the timeline, the log and the coordinator what was done through a server's BMC, or seen there.
+    pub fn tell(&self, server: ServerId, warning: bool, what: Problem) {
+        self.fleet.timeline.step(server, Source::Bmc, &what.message);
+        self.send_event(server, warning, what);
+    }
+
+    /// The Event goes to its first server.
+    pub fn tell_of_bmc(&self, bmc: BmcId, warning: bool, what: Problem) {
+        self.fleet.timeline.step(bmc, Source::Bmc, &what.message);
+        self.outbox.push(ServerId { bmc, slot: 0 }, warning, what);
+    }
+
+    pub fn tell_of_installer(&self, server: ServerId, warning: bool, what: Problem) {
+        self.fleet.timeline.step(server, Source::Installer, &what.message);
+        self.send_event(server, warning, what);
+    }
+
+    fn send_event(&self, server: ServerId, warning: bool, what: Problem) {
+        let operation =
+            self.fleet.entry(server.bmc).and_then(|entry| entry.record().server(server.slot)?.operation());
+        let _span = operation.map(|operation| tracing::error_span!("operation", %operation).entered());
+        self.outbox.push(server, warning, what);
+    }
+
+    /// Has the coordinator fetch and keep the log of an installer that has failed, now or once it is reached.
+    pub fn offer_log(&self, server: ServerId) {
+        let what =
+            Problem::new(INSTALLER_LOG, "the installer failed; `lcmctl host log` shows what it logged");
+        self.tell_of_installer(server, true, what);
     }
 
     /// Whether a Plan with this stamp may replace the stored one.

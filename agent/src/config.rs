@@ -2,7 +2,7 @@
 
 use std::{
     io::Read,
-    net::Ipv4Addr,
+    net::{Ipv4Addr, SocketAddr},
     path::{Path, PathBuf},
 };
 
@@ -12,13 +12,15 @@ use rackwright_protocol::{Secret, text};
 use serde::Deserialize;
 
 const MAX_FILE: u64 = 64 << 10;
+const MAX_COORDINATORS: usize = 8;
 const COORDINATOR_PORT: u16 = 7443;
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Config {
-    /// `HOST:PORT` once parsed; the port may be left out.
-    pub coordinator: String,
+    pub coordinator: Coordinators,
+    /// Where `/metrics` is served, to anybody.
+    pub metrics: Option<SocketAddr>,
     token: Option<Secret>,
     #[serde(default = "default_state_dir")]
     pub state_dir: PathBuf,
@@ -28,6 +30,40 @@ pub struct Config {
     pub boot: Boot,
     #[serde(default)]
     pub firmware: Patience,
+}
+
+/// Each is `HOST:PORT`. They are written as one or as a list, and a port may be left out.
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(try_from = "OneOrMore")]
+pub struct Coordinators(pub Vec<String>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "coordinator: write HOST, HOST:PORT or a list of them")]
+enum OneOrMore {
+    One(String),
+    More(Vec<String>),
+}
+
+impl TryFrom<OneOrMore> for Coordinators {
+    type Error = anyhow::Error;
+
+    fn try_from(written: OneOrMore) -> Result<Self> {
+        let all = match written {
+            OneOrMore::One(one) => one.split(',').map(String::from).collect(),
+            OneOrMore::More(all) => all,
+        };
+        ensure!(
+            (1..=MAX_COORDINATORS).contains(&all.len()),
+            "coordinator: list 1 to {MAX_COORDINATORS} of them"
+        );
+        all.iter().map(|one| with_port(one.trim())).collect::<Result<_>>().map(Self)
+    }
+}
+
+impl std::fmt::Display for Coordinators {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&self.0.join(" or "))
+    }
 }
 
 /// How long scans and flashes wait for a BMC.
@@ -130,7 +166,6 @@ impl Config {
         // A snippet would quote the token.
         let mut config: Self = serde_saphyr::from_str(&text::decode(bytes)?)
             .map_err(|error| anyhow::anyhow!("{}", error.without_snippet()))?;
-        config.coordinator = with_port(config.coordinator.trim())?;
         config.state_dir = folder.join(&config.state_dir);
         config.boot.assets = config.boot.assets.map(|assets| folder.join(assets));
         config.firmware.check()?;
@@ -173,10 +208,13 @@ mod tests {
     #[test]
     fn one_line_is_enough_however_it_is_saved() {
         let config = parse("coordinator: metal.example\n").unwrap();
-        assert_eq!(config.coordinator, "metal.example:7443");
+        assert_eq!(config.coordinator.0, ["metal.example:7443"]);
+        for several in ["[a, b:1]", "a, b:1"] {
+            assert_eq!(parse(&format!("coordinator: {several}")).unwrap().coordinator.0, ["a:7443", "b:1"]);
+        }
         assert_eq!(config.netboot().assets, Path::new("/var/lib/rackwright/boot"));
         assert_eq!(parse("\u{feff}---\r\ncoordinator: \"metal.example:7443\"  \r\n"), Ok(config));
-        assert_eq!(parse("coordinator: '2001:db8::1'").unwrap().coordinator, "[2001:db8::1]:7443");
+        assert_eq!(parse("coordinator: '2001:db8::1'").unwrap().coordinator.0, ["[2001:db8::1]:7443"]);
         assert_eq!(
             parse("coordinator: a\nstateDir: state").unwrap().state_dir,
             Path::new("/etc/rackwright/state")

@@ -13,15 +13,15 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use rackwright_bmc::{Error, Sol, SolEvent};
 use rackwright_protocol::{
     BmcId, ServerId,
-    codec::{Channel, Receiver, Sender, VERSIONS},
-    console::{Answer, Input, MAX_CONSOLES, MAX_FRAME, Open, Output},
+    codec::{Channel, Receiver, Sender},
+    console::{Answer, Input, MAX_CONSOLES, Output},
     now, text,
 };
 use tokio::{sync::mpsc, time::timeout};
 
 use crate::{agent::Agent, record::BmcRecord};
 
-/// For the other end to speak first, and to take a frame. The BMC hears no keep-alive meanwhile.
+/// For the other end to take a frame. The BMC hears no keep-alive meanwhile.
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// The BMCs that have a console open.
@@ -37,19 +37,6 @@ impl Drop for Place {
 }
 
 impl Consoles {
-    /// Serves the streams that the coordinator opens, until the connection ends.
-    pub async fn serve(self, agent: Arc<Agent>, connection: quinn::Connection) {
-        while let Ok((write, read)) = connection.accept_bi().await {
-            let (consoles, agent) = (self.clone(), agent.clone());
-            // A task of its own is never cancelled, so it settles the budget and logs out.
-            tokio::spawn(async move {
-                if let Err(error) = consoles.converse(&agent, write, read).await {
-                    tracing::debug!("a console's stream broke: {error:#}");
-                }
-            });
-        }
-    }
-
     fn take(&self, bmc: BmcId) -> Result<Place> {
         let mut open = self.0.lock().expect("panics abort");
         ensure!(!open.contains(&bmc), "its console is already open; the OOB's Events say who has it");
@@ -58,13 +45,14 @@ impl Consoles {
         Ok(Place(self.clone(), bmc))
     }
 
-    async fn converse(&self, agent: &Agent, write: quinn::SendStream, read: quinn::RecvStream) -> Result<()> {
-        // Reports go first.
-        write.set_priority(-1)?;
-        let deserted = write.stopped();
-        let Channel { mut receiver, mut sender } =
-            timeout(PATIENCE, Channel::negotiate(read, write, VERSIONS, MAX_FRAME)).await??;
-        let Open { server } = timeout(PATIENCE, receiver.receive()).await??;
+    /// `deserted` ends when the other end stops reading.
+    pub async fn converse(
+        &self,
+        agent: &Agent,
+        server: ServerId,
+        Channel { receiver, mut sender }: Channel<quinn::RecvStream, quinn::SendStream>,
+        deserted: impl Future,
+    ) -> Result<()> {
         let mut console = match self.open(agent, server).await {
             Ok(console) => console,
             Err(error) => return Ok(sender.send(&Answer::Err(reason(&error))).await?),

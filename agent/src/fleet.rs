@@ -6,12 +6,13 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use rackwright_protocol::{BmcId, ServerId, now};
+use rackwright_protocol::{BmcId, ServerId, now, timeline::Source};
 use tokio::sync::{Mutex, MutexGuard, Notify, watch};
 
 use crate::{
     record::{BmcRecord, ServerRecord},
     store::Store,
+    timeline::Timeline,
 };
 
 const PREFIX: &str = "bmc/";
@@ -23,6 +24,7 @@ pub struct Fleet {
     changed: watch::Sender<()>,
     /// Tells of each new record.
     pub added: Notify,
+    pub timeline: Timeline,
 }
 
 pub struct Entry {
@@ -45,6 +47,10 @@ impl Entry {
 impl Fleet {
     pub fn load(store: Arc<Store>) -> Result<Self> {
         let records = store.list::<BmcRecord>(PREFIX)?;
+        let timeline = Timeline::default();
+        for record in &records {
+            timeline.step(record.id, Source::Agent, "the agent started, and has no timeline from before");
+        }
         let entries = records.into_iter().map(|record| (record.id, Entry::new(record))).collect();
         Ok(Self {
             store,
@@ -52,6 +58,7 @@ impl Fleet {
             admission: Mutex::new(()),
             changed: watch::Sender::new(()),
             added: Notify::new(),
+            timeline,
         })
     }
 
@@ -101,6 +108,7 @@ impl Fleet {
             } else {
                 self.store.defer(&key(id), Some(&record));
             }
+            self.timeline.follow(&before, &record);
             *entry.record.write().expect("panics abort") = record.into();
             self.changed.send_replace(());
         }
@@ -141,6 +149,11 @@ impl Admission<'_> {
     pub async fn add(&self, record: BmcRecord) -> Result<()> {
         let record = BmcRecord { observed: now(), ..record };
         self.fleet.store.put(&key(record.id), &record).await?;
+        self.fleet.timeline.step(
+            record.id,
+            Source::Agent,
+            &format!("began to contact the BMC at {}", record.endpoint),
+        );
         self.fleet.entries.write().expect("panics abort").insert(record.id, Entry::new(record));
         self.fleet.changed.send_replace(());
         self.fleet.added.notify_one();
@@ -151,6 +164,7 @@ impl Admission<'_> {
     pub async fn remove(&self, id: BmcId) -> Result<()> {
         self.fleet.store.remove(&key(id)).await?;
         self.fleet.entries.write().expect("panics abort").remove(&id);
+        self.fleet.timeline.forget(id);
         self.fleet.changed.send_replace(());
         Ok(())
     }

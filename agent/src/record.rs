@@ -8,15 +8,18 @@ use rackwright_protocol::{
     BmcId, Mac, OperationId, Secret, ServerId, UnixTime, Uuid,
     bmc::{BootMode, Credentials, Endpoint, Fingerprint},
     boot::{AWAITING_REBOOT, Handover},
-    image::{Checksum, Image},
+    image::Checksum,
     install::TargetDisk,
-    plan::Target,
-    report::{BmcReport, Installed, Login, OperationReport, OperationState, Outcome, Problem, ServerReport},
+    plan::{BootFrom, Target},
+    report::{
+        BmcReport, Call, Installed, Login, OperationReport, OperationState, Outcome, Problem, ServerReport,
+    },
+    source::ImageSource,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    boot::Served,
+    boot::{Reach, Served, disc::Disc},
     cache::Artifact,
     worker::{Budget, Flashing},
 };
@@ -110,6 +113,9 @@ pub struct ServerRecord {
     /// Its firmware may have changed since the last scan.
     #[serde(default)]
     pub rescan: bool,
+    /// The installer's disc, from just before the BMC hears of it until it has been ejected.
+    #[serde(default)]
+    pub disc: Option<Disc>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -135,12 +141,25 @@ pub struct Running {
     pub trouble: Option<Problem>,
     /// Since when the host has read as off while it should be running.
     pub off_since: Option<UnixTime>,
+    #[serde(default)]
+    pub boot_from: BootFrom,
+    /// It does not begin before this.
+    #[serde(default)]
+    pub paused_until: Option<UnixTime>,
+    /// How an inspection that has not succeeded ends, once its host is off again.
+    #[serde(default)]
+    pub ending: Option<Outcome>,
+    /// How far its host has got in `Booting`.
+    #[serde(default)]
+    pub reach: Reach,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Kind {
-    Install(Image),
+    /// It has its digest from `Queued` on.
+    Install(ImageSource),
     Clean,
+    Inspect,
     Release,
     /// Tasks restart the host, and a foreign installer writes the disk.
     Handover {
@@ -285,6 +304,33 @@ impl ServerRecord {
         self.served().map(|file| &file.checksum).chain(handed.flatten())
     }
 
+    /// The install, wipe, task or flash that is under way.
+    pub fn operation(&self) -> Option<OperationId> {
+        let flash = self.flash.as_ref().map(|flash| flash.order.id);
+        self.running.as_ref().map(|running| running.id).or(self.task).or(flash)
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        self.facts.installed.as_ref()?.call.as_ref()
+    }
+
+    pub fn call_mut(&mut self) -> Option<&mut Call> {
+        self.facts.installed.as_mut()?.call.as_mut()
+    }
+
+    /// Whether its BMC or its host may turn to the agent's HTTP port, even in a rack that answers no DHCP.
+    pub fn needs_http(&self) -> bool {
+        self.served().next().is_some()
+            || self.running.as_ref().is_some_and(|running| running.boot_from == BootFrom::VirtualMedia)
+            || self.call().is_some_and(|call| !call.heard)
+    }
+
+    /// Whether the drive may hold a disc that has done its work, or never will.
+    pub fn has_spent_disc(&self) -> bool {
+        let booting = self.running.as_ref().filter(|running| matches!(running.stage, Stage::Booting { .. }));
+        self.disc.as_ref().is_some_and(|disc| booting.is_none_or(|running| running.id != disc.operation))
+    }
+
     /// Whether a task may act now.
     pub fn takes_tasks(&self) -> bool {
         self.running.as_ref().is_none_or(|running| running.is_handover() && !running.has_touched_disk())
@@ -298,19 +344,17 @@ impl ServerRecord {
             match (&outcome, running.kind, running.stage) {
                 (Outcome::Succeeded, Kind::Install(image), Stage::Writing { installer, .. }) => {
                     let (mac, address) = (Some(installer.mac), installer.address);
-                    self.facts.installed = Some(Installed {
-                        url: image.url,
-                        checksum: image.checksum.hex().into(),
-                        mac,
-                        address,
-                    });
+                    let checksum = image.checksum.into();
+                    self.facts.installed =
+                        Some(Installed { url: image.url, checksum, mac, address, call: None });
                     self.boot_from_disk = Some(running.boot_mode);
                 }
                 (Outcome::Succeeded, Kind::Handover { system, .. }, Stage::Writing { installer, .. }) => {
                     let (mac, address) = (Some(installer.mac), installer.address);
                     self.facts.installed =
-                        Some(Installed { url: system, checksum: String::new(), mac, address });
+                        Some(Installed { url: system, checksum: String::new(), mac, address, call: None });
                 }
+                (_, Kind::Inspect, _) => {}
                 (Outcome::Succeeded, ..) => self.facts.installed = None,
                 _ => {}
             }
@@ -330,6 +374,9 @@ impl Running {
             (Stage::Writing { .. }, Kind::Handover { .. }) => {
                 Problem::new("Installing", "the installer has its configuration, and has yet to call back")
             }
+            (Stage::Preparing, _) if self.paused_until.is_some() => {
+                Problem::new("Retrying", "pausing before another try")
+            }
             (Stage::Preparing, Kind::Install(_) | Kind::Handover { .. }) => {
                 Problem::new("FetchingImage", "the agent is fetching the image")
             }
@@ -338,24 +385,47 @@ impl Running {
                 "Queued",
                 "waiting for another operation to end; the Rack's spec.limits.concurrentOperations says how many run",
             ),
-            (Stage::PoweringOff, _) => Problem::new("PoweringOff", "powering off, to boot from the network"),
+            (Stage::PoweringOff, _) => Problem::new("PoweringOff", "powering off, to boot the installer"),
+            (Stage::Booting { installer: Some(_), .. }, _) => {
+                Problem::new("Booting", "the installer has started")
+            }
+            (Stage::Booting { seen_on: true, .. }, _) => {
+                let lead = "waiting for the host to boot the installer, which can take 15 minutes";
+                Problem::new("Booting", format!("{lead}; so far {}", self.how_far()))
+            }
             (Stage::Booting { .. }, _) => {
                 Problem::new("Booting", "waiting for the host to boot the installer")
             }
             (Stage::Writing { percent, .. }, Kind::Install(_)) => {
                 Problem::new("Writing", format!("writing the image: {percent}%"))
             }
-            (Stage::Writing { .. }, _) => Problem::new("Cleaning", "erasing the disk's metadata"),
+            (Stage::Writing { percent, .. }, _) => Problem::new("Cleaning", format!("erasing: {percent}%")),
             (Stage::Stopping, _) => Problem::new("PoweringOff", "waiting for the host to be off"),
         }
+    }
+
+    /// How far its host has got towards the installer, and what to check if it gets no further.
+    pub fn how_far(&self) -> String {
+        self.reach.describe(self.boot_from, self.is_handover())
     }
 
     pub fn is_handover(&self) -> bool {
         matches!(self.kind, Kind::Handover { .. })
     }
 
+    /// The start of Rackwright's own installer that it is waiting for.
+    pub fn installer(&self) -> Option<&Installer> {
+        match &self.stage {
+            _ if self.is_handover() => None,
+            Stage::Booting { installer, .. } => installer.as_ref(),
+            Stage::Writing { installer, .. } => Some(installer),
+            _ => None,
+        }
+    }
+
     pub fn has_touched_disk(&self) -> bool {
-        matches!(self.stage, Stage::Writing { .. } | Stage::Stopping) && self.kind != Kind::Release
+        matches!(self.stage, Stage::Writing { .. } | Stage::Stopping)
+            && !matches!(self.kind, Kind::Release | Kind::Inspect)
     }
 
     /// Whether it counts against the rack's limit.

@@ -2,6 +2,8 @@
 //!
 //! A record is one byte of version, then JSON. Every write but a deferred one is on disk when it returns.
 
+mod witness;
+
 use std::{
     collections::HashSet,
     ffi::OsString,
@@ -20,6 +22,8 @@ use rackwright_protocol::{
 };
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::oneshot;
+
+use self::witness::Witness;
 
 const RECORD_VERSION: u8 = 1;
 const PLAN_VERSION: u16 = 1;
@@ -55,8 +59,14 @@ impl Store {
             .with_context(|| {
                 format!("cannot create {}; set stateDir to a writable folder", folder.display())
             })?;
+        remove_unfinished_snapshots(&folder)
+            .with_context(|| format!("cannot tidy {}; check the agent's disk", folder.display()))?;
         let config = sled::Config::new().path(&folder).cache_capacity(CACHE_BYTES).flush_every_ms(None);
-        let db = config.open().with_context(|| {
+        let open = || {
+            let db = config.open()?;
+            anyhow::Ok((Witness::open(&db, &folder)?, db))
+        };
+        let (witness, db) = open().with_context(|| {
             format!(
                 "cannot open {}; stop any other agent that uses it, or if it is damaged move it away and \
                  enrol again with a new token",
@@ -68,7 +78,7 @@ impl Store {
         let (thread_db, thread_folder) = (db.clone(), folder.clone());
         std::thread::Builder::new()
             .name("store".into())
-            .spawn(move || write(&thread_db, &thread_folder, &changes))?;
+            .spawn(move || write(&thread_db, &thread_folder, witness, &changes))?;
         Ok(Self { db, dir: folder, writer })
     }
 
@@ -145,6 +155,17 @@ impl Store {
     }
 }
 
+/// sled writes a snapshot whenever it opens. One that a full disk or a kill cut short would make it refuse the store.
+fn remove_unfinished_snapshots(folder: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|extension| extension == "generating") {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
+}
+
 fn encode<T: Serialize>(value: &T) -> Vec<u8> {
     let mut bytes = vec![RECORD_VERSION];
     serde_json::to_writer(&mut bytes, value).expect("records hold only types that JSON can write");
@@ -162,7 +183,7 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
 }
 
 /// Commits all waiting changes with one sync.
-fn write(db: &sled::Db, folder: &Path, changes: &mpsc::Receiver<Change>) {
+fn write(db: &sled::Db, folder: &Path, mut witness: Witness, changes: &mpsc::Receiver<Change>) {
     let mut synced = Blobs::new();
     while let Ok(first) = changes.recv() {
         let (mut group, until) = (vec![first], Instant::now() + DEFERRAL);
@@ -173,14 +194,20 @@ fn write(db: &sled::Db, folder: &Path, changes: &mpsc::Receiver<Change>) {
             group.push(next);
         }
         group.extend(changes.try_iter());
-        let result = commit(db, folder, &group, &mut synced).map_err(|error| error.to_string());
+        let result = commit(db, folder, &group, &mut synced, &mut witness).map_err(|error| error.to_string());
         for done in group.into_iter().filter_map(|change| change.done) {
             let _ = done.send(result.clone());
         }
     }
 }
 
-fn commit(db: &sled::Db, folder: &Path, group: &[Change], synced: &mut Blobs) -> Result<()> {
+fn commit(
+    db: &sled::Db,
+    folder: &Path,
+    group: &[Change],
+    synced: &mut Blobs,
+    witness: &mut Witness,
+) -> Result<()> {
     let mut keys = HashSet::new();
     let latest: Vec<&Change> = group.iter().rev().filter(|change| keys.insert(&change.key)).collect();
     for Change { key, value, .. } in latest.into_iter().rev() {
@@ -189,10 +216,12 @@ fn commit(db: &sled::Db, folder: &Path, group: &[Change], synced: &mut Blobs) ->
             None => db.remove(key)?,
         };
     }
+    witness.count(db)?;
     db.flush()?;
     // sled's flush only starts the write-out, and pages that have grown large go to files of their own.
     *synced = sync_blobs(&folder.join("blobs"), synced)?;
-    Ok(File::open(folder.join("db"))?.sync_data()?)
+    File::open(folder.join("db"))?.sync_data()?;
+    Ok(witness.confirm()?)
 }
 
 /// Syncs the files that are new or have grown, and returns all. sled never rewrites one.
@@ -233,6 +262,43 @@ mod tests {
         store.defer::<u8>("a/1", None);
         store.sync().await.unwrap();
         assert_eq!(store.list::<u8>("a/").unwrap(), [2]);
+    }
+
+    /// sled lets go of its lock only some time after it is dropped, so a copy is what gets opened.
+    fn reopen(store: &Store, damage: impl FnOnce(&Path)) -> Result<Vec<u8>> {
+        let copy = tempfile::tempdir().unwrap();
+        assert!(
+            std::process::Command::new("cp").arg("-r").args([&store.dir, copy.path()]).status()?.success()
+        );
+        damage(&copy.path().join("store"));
+        Store::open(copy.path())?.list("a/")
+    }
+
+    #[tokio::test]
+    async fn a_start_that_was_cut_short_loses_nothing() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path()).unwrap();
+        store.put("a/1", &7).await.unwrap();
+        for (file, what) in [("snap.0000000000FFFFFF.generating", "a snapshot"), ("commits", "the count")] {
+            assert_eq!(reopen(&store, |copy| fs::write(copy.join(file), "").unwrap()).expect(what), [7]);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_store_that_has_forgotten_its_latest_writes_is_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = Store::open(dir.path()).unwrap();
+        for (key, value) in [("a/first", 1), ("a/second", 2), ("a/third", 3)] {
+            store.put(key, &value).await.unwrap();
+        }
+        let refusal = reopen(&store, |copy| {
+            let mut bytes = fs::read(copy.join("db")).unwrap();
+            let at = bytes.windows(6).position(|window| window == b"second").unwrap();
+            bytes[at] ^= 1;
+            fs::write(copy.join("db"), bytes).unwrap();
+        });
+        let refusal = format!("{:#}", refusal.unwrap_err());
+        assert!(refusal.contains("new token") && refusal.contains("only 1 of the 3"), "{refusal}");
     }
 
     #[tokio::test]

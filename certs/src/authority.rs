@@ -72,6 +72,14 @@ impl Authority {
         Ok(Fingerprint::of(&first_certificate(certificate)?))
     }
 
+    /// When the CA with this certificate in PEM expires.
+    pub fn expiry_of(certificate: &[u8]) -> Result<UnixTime, Error> {
+        let certificate = first_certificate(certificate)?;
+        let (_, parsed) = x509_parser::parse_x509_certificate(&certificate)
+            .map_err(|error| Error::Authority(error.to_string()))?;
+        Ok(parsed.validity().not_after.timestamp().try_into().unwrap_or(0))
+    }
+
     pub fn certificate(&self) -> &CertificateDer<'static> {
         &self.certificate
     }

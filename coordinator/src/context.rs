@@ -8,7 +8,10 @@ use std::{
 use rackwright_certs::Authority;
 use rackwright_protocol::local::Machine;
 
-use crate::{hosts::Wipes, link::Links, options::Options, queue::Queue, store::Store, world::World};
+use crate::{
+    hosts::Wipes, http::Sessions, leader::Term, link::Links, options::Options, queue::Queue, store::Store,
+    world::World,
+};
 
 pub struct Context {
     pub client: kube::Client,
@@ -19,20 +22,33 @@ pub struct Context {
     pub links: Links,
     pub wipes: Wipes,
     pub store: Store,
+    pub sessions: Sessions,
+    /// `client` is fenced by it. Whatever else acts must ask it first.
+    pub term: Term,
     world: RwLock<World>,
 }
 
 impl Context {
-    pub fn new(client: kube::Client, authority: Authority, store: Store, options: Options) -> Self {
+    pub fn new(
+        client: kube::Client,
+        authority: Authority,
+        store: Store,
+        term: Term,
+        options: Options,
+    ) -> Self {
+        let mut world = World::new(Machine::read("/sys".as_ref()), options.hide_cluster_secrets);
+        world.rack_namespaces = options.rack_namespace.clone();
         Self {
-            client,
+            client: crate::cluster::telling_of_missing_rights(client),
             authority,
             store,
+            term,
             started: Instant::now(),
             queue: Queue::default(),
             links: Links::default(),
+            sessions: Sessions::default(),
             wipes: Wipes::new(options.wipes_per_hour),
-            world: RwLock::new(World::new(Machine::read("/sys".as_ref()), options.hide_cluster_secrets)),
+            world: RwLock::new(world),
             options,
         }
     }

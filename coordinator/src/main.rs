@@ -9,19 +9,24 @@
 //! The domain modules are pure functions of the [`world::World`]; [`reconcile`] carries out what they decide.
 
 mod as_text;
+mod assets;
 mod cluster;
 mod conditions;
 mod context;
+mod demand;
+mod family;
 mod firmware;
 mod hardware;
 mod hosts;
 mod http;
 mod ipam;
 mod jobs;
+mod leader;
 mod library;
 mod link;
 mod metrics;
 mod options;
+mod overview;
 mod plan;
 mod queue;
 mod racks;
@@ -36,16 +41,20 @@ mod world;
 mod write;
 mod yaml;
 
-use std::{io::IsTerminal, path::Path, process::ExitCode, sync::Arc};
+use std::{path::Path, process::ExitCode, sync::Arc};
 
 use anyhow::{Context as _, Result};
 use clap::Parser;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use rackwright_standalone::ControlPlane;
+use rackwright_standalone::{Account, ControlPlane};
 use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
-use crate::{context::Context, options::Options, store::Store};
+use crate::{
+    context::Context,
+    leader::{Candidate, Term},
+    options::Options,
+    store::Store,
+};
 
 #[tokio::main]
 async fn main() -> ExitCode {
@@ -53,12 +62,7 @@ async fn main() -> ExitCode {
     rackwright_protocol::local::abort_on_panic();
     rackwright_certs::install_provider();
     // kube logs each failed request, which the caller then logs with its context.
-    let default_filter = |_| "info,kube_client=off,kube_runtime=error".into();
-    tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::try_from_default_env().unwrap_or_else(default_filter))
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .init();
+    options.logging.start("info,kube_client=off,kube_runtime=error");
     match run(options).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -69,12 +73,22 @@ async fn main() -> ExitCode {
 }
 
 async fn run(options: Options) -> Result<()> {
+    if options.only_assets {
+        let client = configure(options.kubeconfig.as_deref()).await?.try_into()?;
+        tracing::info!(version = env!("CARGO_PKG_VERSION"), "started, for OperatedAssets alone");
+        return tokio::select! {
+            result = assets::run(&client, &options.assets) => result,
+            result = stop_signal() => result,
+        };
+    }
     let Some(dir) = &options.standalone else {
         return serve(options.kubeconfig.as_deref(), &options).await;
     };
-    let mut plane = ControlPlane::start(dir).await?;
-    let kubeconfig = plane.kubeconfig().to_owned();
-    tracing::info!("Kubernetes is up: export KUBECONFIG={}", kubeconfig.display());
+    let disabled: Vec<_> = options.disable.iter().map(|family| family.name()).collect();
+    let mut plane = ControlPlane::start_with_rights(dir, &options.system_namespace, &disabled).await?;
+    tracing::info!("Kubernetes is up: export KUBECONFIG={}", plane.kubeconfig().display());
+    let kubeconfig = plane.kubeconfig_of(Account::Coordinator);
+    let options = Options { asset_kubeconfig: Some(plane.kubeconfig_of(Account::Assets)), ..options };
     let result = tokio::select! {
         result = serve(Some(&kubeconfig), &options) => result,
         error = plane.supervise() => Err(error.into()),
@@ -85,30 +99,60 @@ async fn run(options: Options) -> Result<()> {
 
 async fn serve(kubeconfig: Option<&Path>, options: &Options) -> Result<()> {
     let store = Store::configured(options)?;
-    let client = connect(kubeconfig).await?;
+    let config = configure(kubeconfig).await?;
+    let client = kube::Client::try_from(config.clone())?;
     let authority = cluster::authority(&client, options).await?;
-    let context = Arc::new(Context::new(client, authority, store, options.clone()));
-    let (agents, api) = (link::bind(&context)?, http::bind(&context).await?);
+    let api = http::bind(&authority, options).await?;
+    if !options.leader_elect {
+        return lead(Context::new(client, authority, store, Term::default(), options.clone()), api).await;
+    }
+    let candidate = Candidate::new(client, &options.system_namespace);
+    tokio::select! {
+        () = candidate.win() => {}
+        result = http::stand_by(&api) => return result,
+        result = stop_signal() => return result,
+    }
+    let term = candidate.term.clone();
+    let context = Context::new(term.fence(config)?, authority, store, term, options.clone());
+    let result = tokio::select! {
+        result = candidate.hold() => result,
+        result = lead(context, api) => result,
+    };
+    candidate.resign().await;
+    result
+}
+
+async fn lead(context: Context, api: http::Listener) -> Result<()> {
+    let context = Arc::new(context);
+    let (agents, options) = (link::bind(&context)?, &context.options);
     tracing::info!(version = env!("CARGO_PKG_VERSION"), agents = %options.agent_listen, api = %options.api_listen, "started");
 
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     // Whichever task ends, ends the process.
     let result = tokio::select! {
         result = cluster::watch(&context) => result,
         result = reconcile::run(&context) => result,
         result = library::run(&context) => result,
         result = seeder::run(&context) => result,
+        result = cluster::attract(&context) => result,
+        result = assets::run_in(&context) => result,
         result = link::serve(&context, &agents) => result,
         result = http::serve(&context, api) => result,
-        _ = terminate.recv() => Ok(()),
-        _ = interrupt.recv() => Ok(()),
+        result = stop_signal() => result,
     };
     link::shut_down(&agents).await;
     result
 }
 
-async fn connect(kubeconfig: Option<&Path>) -> Result<kube::Client> {
-    let config = match kubeconfig {
+async fn stop_signal() -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+    }
+}
+
+async fn configure(kubeconfig: Option<&Path>) -> Result<kube::Config> {
+    Ok(match kubeconfig {
         Some(path) => {
             let file =
                 Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -117,6 +161,5 @@ async fn connect(kubeconfig: Option<&Path>) -> Result<kube::Client> {
         None => kube::Config::infer()
             .await
             .context("found no cluster; give --kubeconfig FILE, or --standalone DIR to run one")?,
-    };
-    Ok(config.try_into()?)
+    })
 }

@@ -1,11 +1,15 @@
 //! `/metrics`, in Prometheus' text format. It is drawn from the world at each scrape.
 
-use std::collections::BTreeMap;
-
-use kube::ResourceExt;
-use rackwright_protocol::{UnixTime, bmc::Power, hardware::MAX_TEXT, text};
+use kube::{Resource, ResourceExt};
+use rackwright_api::Condition;
+use rackwright_protocol::{
+    UnixTime,
+    bmc::Power,
+    metrics::{Family, Page},
+};
 
 use crate::{
+    conditions::READY,
     servers::Record,
     world::{Tag, World},
 };
@@ -13,9 +17,15 @@ use crate::{
 /// A reading that is older is left out, so that a graph shows a gap instead of a flat line.
 const FRESH_SECONDS: u64 = 300;
 
-/// Name, type and help.
-type Family = (&'static str, &'static str, &'static str);
-
+const SYNCED: Family =
+    ("rackwright_coordinator_ready", "gauge", "Whether the coordinator leads and has read the cluster.");
+const OBJECTS: Family =
+    ("rackwright_objects", "gauge", "Objects, by the status and the reason of their Ready condition.");
+const EXPIRY: Family = (
+    "rackwright_rack_certificate_expiry_timestamp_seconds",
+    "gauge",
+    "When the certificate of the rack's agent expires.",
+);
 const CONNECTED: Family = ("rackwright_rack_connected", "gauge", "Whether the rack's agent is connected.");
 const FIRMWARE_SENT: Family = (
     "rackwright_firmware_sent_bytes_total",
@@ -32,33 +42,32 @@ const WATTS: Family = ("rackwright_server_power_watts", "gauge", "The server's p
 const LOGGED: Family =
     ("rackwright_server_log_entries_total", "counter", "New entries in the hardware's event log.");
 
-#[derive(Default)]
-struct Page(BTreeMap<Family, BTreeMap<String, f64>>);
-
-impl Page {
-    fn add(&mut self, family: Family, labels: &[(&str, &str)], value: impl Into<f64>) {
-        let quoted = |value| text::clean(value, 2 * MAX_TEXT).replace('\\', r"\\").replace('"', "\\\"");
-        let labels: Vec<String> =
-            labels.iter().map(|(name, value)| format!("{name}=\"{}\"", quoted(value))).collect();
-        self.0.entry(family).or_default().insert(labels.join(","), value.into());
-    }
-
-    fn finish(self) -> String {
-        let family = |((name, kind, help), samples): (Family, BTreeMap<String, f64>)| {
-            let lines: String =
-                samples.iter().map(|(labels, value)| format!("{name}{{{labels}}} {value}\n")).collect();
-            format!("# HELP {name} {help}\n# TYPE {name} {kind}\n{lines}")
-        };
-        self.0.into_iter().map(family).collect()
-    }
+fn count<K: Resource<DynamicType = ()>>(page: &mut Page, _: &K, conditions: &[Condition]) {
+    let ready = rackwright_api::condition(conditions, READY);
+    let (status, reason) = ready.map_or(("Unknown", ""), |ready| (&ready.status, &ready.reason));
+    page.count(OBJECTS, &[("kind", &K::kind(&())), ("ready", status), ("reason", reason)]);
 }
 
 pub fn render(world: &World, now: UnixTime) -> String {
     let mut page = Page::default();
-    for rack in world.racks.all().map(ResourceExt::name_any) {
+    page.add(SYNCED, &[], world.is_synced());
+    macro_rules! count {
+        ($($cache:ident),*) => {$(
+            for object in world.$cache.all() {
+                count(&mut page, object, object.status.as_ref().map_or(&[], |status| &status.conditions));
+            }
+        )*};
+    }
+    count!(racks, oobs, hosts, pools, inventories, clusters, demands, catalogs);
+    for object in world.racks.all() {
+        let rack = object.name_any();
         let agent = world.agents.get(&rack).filter(|agent| agent.connected);
         page.add(CONNECTED, &[("rack", &rack)], agent.is_some());
         page.add(FIRMWARE_SENT, &[("rack", &rack)], crate::link::sent_bytes(&rack) as f64);
+        // From the status, since it matters most for a rack that has been silent since before this process began.
+        if let Some(known) = object.status.as_ref().and_then(|status| status.agent.as_ref()) {
+            page.add(EXPIRY, &[("rack", &rack)], known.certificate_expires.0.as_second() as f64);
+        }
         let Some(agent) = agent else { continue };
         for (oob, record) in
             world.oobs.tagged(&Tag::Rack(rack.clone())).filter_map(|oob| Some((oob, Record::of(oob)?)))
@@ -92,19 +101,4 @@ pub fn render(world: &World, now: UnixTime) -> String {
         }
     }
     page.finish()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_sensors_name_cannot_forge_a_sample() {
-        let mut page = Page::default();
-        page.add(WATTS, &[("sensor", "a\"} 1\nb\\")], 2);
-        assert_eq!(
-            page.finish().lines().skip(2).collect::<Vec<_>>(),
-            [r#"rackwright_server_power_watts{sensor="a\"} 1 b\\"} 2"#]
-        );
-    }
 }

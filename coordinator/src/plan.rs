@@ -51,14 +51,15 @@ pub fn compile(scene: &Scene) -> Plan {
         }
     });
     let config = &scene.config;
+    let answers_hosts = !scene.rack.spec.boot.virtual_media;
     Plan {
         oob_cidrs: config.oob_cidrs.clone(),
         scan: config.scan,
         filters: config.filters.filters.clone(),
         bmc_leases: config.bmc_leases.clone(),
-        boot_cidrs: config.boot_cidrs.clone(),
-        proxy_cidrs: config.proxy_cidrs.clone(),
-        host_leases: config.host_leases.clone(),
+        boot_cidrs: if answers_hosts { config.boot_cidrs.clone() } else { Vec::new() },
+        proxy_cidrs: if answers_hosts { config.proxy_cidrs.clone() } else { Vec::new() },
+        host_leases: if answers_hosts { config.host_leases.clone() } else { Vec::new() },
         interfaces: hardware::interfaces(scene),
         limits: config.limits,
         disable_factory_accounts: scene.rack.spec.credentials.disable_factory_accounts,

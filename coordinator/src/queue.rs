@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashSet, VecDeque},
+    hash::Hash,
     sync::Mutex,
 };
 
@@ -15,6 +16,8 @@ pub enum Work {
     Rack(String),
     Pool(Key),
     Cluster(Key),
+    /// The Metal3Hosts, deployments and templates of a namespace.
+    Demand(String),
     /// The jobs of a BaseboardManagement.
     Jobs(Key),
     /// The MachineTypes that are missing, the rollouts, and whose turn it is to be flashed.
@@ -25,21 +28,26 @@ pub enum Work {
     Strays,
 }
 
-#[derive(Default)]
-pub struct Queue {
-    state: Mutex<State>,
+pub struct Queue<W = Work> {
+    state: Mutex<State<W>>,
     added: Notify,
 }
 
-#[derive(Default)]
-struct State {
-    order: VecDeque<Work>,
-    wanted: HashSet<Work>,
-    running: HashSet<Work>,
+struct State<W> {
+    order: VecDeque<W>,
+    wanted: HashSet<W>,
+    running: HashSet<W>,
 }
 
-impl Queue {
-    pub fn add(&self, work: Work) {
+impl<W> Default for Queue<W> {
+    fn default() -> Self {
+        let state = State { order: VecDeque::new(), wanted: HashSet::new(), running: HashSet::new() };
+        Self { state: state.into(), added: Notify::new() }
+    }
+}
+
+impl<W: Clone + Eq + Hash> Queue<W> {
+    pub fn add(&self, work: W) {
         let mut state = self.state.lock().expect("panics abort");
         if state.wanted.insert(work.clone()) && !state.running.contains(&work) {
             state.order.push_back(work);
@@ -48,7 +56,7 @@ impl Queue {
     }
 
     /// For one consumer, which calls [`Self::done`] for each piece. Cancel-safe.
-    pub async fn next(&self) -> Work {
+    pub async fn next(&self) -> W {
         loop {
             if let Some(work) = self.take() {
                 return work;
@@ -57,7 +65,7 @@ impl Queue {
         }
     }
 
-    fn take(&self) -> Option<Work> {
+    fn take(&self) -> Option<W> {
         let mut state = self.state.lock().expect("panics abort");
         let work = state.order.pop_front()?;
         state.wanted.remove(&work);
@@ -65,7 +73,7 @@ impl Queue {
         Some(work)
     }
 
-    pub fn done(&self, work: &Work) {
+    pub fn done(&self, work: &W) {
         let mut state = self.state.lock().expect("panics abort");
         state.running.remove(work);
         if state.wanted.contains(work) {

@@ -5,22 +5,23 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use anyhow::Result;
 use futures::{StreamExt, stream};
 use kube::{CustomResourceExt, ResourceExt};
-use rackwright_api::{BareMetalHost, Cluster, Rack};
+use rackwright_api::{BareMetalHost, Cluster, Metal3Host, Metal3HostDeployment, Rack};
 use rackwright_protocol::{now, report::Problem};
 use tokio::{
     task::JoinSet,
     time::{Instant, interval_at},
 };
+use tracing::{Instrument, Span};
 
 use crate::{
     cluster,
     context::Context,
-    firmware, hardware, hosts, ipam, jobs, library, plan,
+    demand, firmware, hardware, hosts, ipam, jobs, library, plan,
     queue::Work,
     racks,
     scene::Scene,
     seeder, servers,
-    world::{Key, Tag, World},
+    world::{Key, Tag, World, key_of},
     write::Write,
 };
 
@@ -28,8 +29,8 @@ const WORKERS: usize = 16;
 const WRITES_AT_ONCE: usize = 8;
 /// Rounds of changes before a rack's Plan and statuses get their turn. A new server takes three.
 const ROUNDS: usize = 4;
-/// A Cluster takes one step a round.
-const CLUSTER_ROUNDS: usize = 8;
+/// A Cluster or a Metal3Host takes one step a round.
+const CLAIM_ROUNDS: usize = 8;
 /// Between two turns of one piece of work, so that a burst of changes takes few.
 const REST: Duration = Duration::from_millis(100);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -39,7 +40,7 @@ const RECONNECT_GRACE: Duration = Duration::from_secs(30);
 
 /// For what falls due by the clock alone, such as a rotation. The first look ends the grace.
 const LOOK_AGAIN: Duration = Duration::from_secs(600);
-/// For firmware installs and rollouts, while there are any.
+/// For firmware installs, rollouts and deployments, while any is under way.
 const TICK: Duration = Duration::from_secs(3);
 
 /// How a piece of work's writes went.
@@ -59,7 +60,7 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
         tokio::select! {
             work = context.queue.next(), if running.len() < WORKERS => {
                 let context = context.clone();
-                running.spawn(async move { (carry_out(&context, &work).await, work) });
+                running.spawn(async move { (carry_out(&context, &work).instrument(span(&work)).await, work) });
             }
             Some(ended) = running.join_next() => {
                 let (tally, work) = ended?;
@@ -70,16 +71,28 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
                 }
                 let pause = *pauses.entry(work.clone()).and_modify(|pause| *pause = LAST_RETRY.min(*pause * 2)).or_insert(FIRST_RETRY);
                 if let Some(error) = tally.error {
-                    tracing::warn!(?work, "{error}");
+                    span(&work).in_scope(|| tracing::warn!(?work, "{error}"));
                 }
                 timers.spawn(after(pause, work));
             }
             Some(rested) = resting.join_next() => context.queue.done(&rested?),
             Some(due) = timers.join_next() => context.queue.add(due?),
-            _ = ticks.tick() => context.world().fleet.restless().for_each(|work| context.queue.add(work)),
+            _ = ticks.tick() => restless(&context.world()).for_each(|work| context.queue.add(work)),
             _ = rounds.tick() => context.change(World::reconsider),
         }
     }
+}
+
+fn span(work: &Work) -> Span {
+    match work {
+        Work::Rack(rack) => tracing::error_span!("rack", rack),
+        _ => Span::none(),
+    }
+}
+
+fn restless(world: &World) -> impl Iterator<Item = Work> {
+    let deployments = world.deployments.all().filter(|deployment| demand::is_restless(deployment));
+    world.fleet.restless().chain(deployments.map(|deployment| Work::Demand(key_of(deployment).0)))
 }
 
 async fn after(pause: Duration, work: Work) -> Work {
@@ -97,7 +110,7 @@ async fn carry_out(context: &Context, work: &Work) -> Tally {
         Work::Rack(name) => rack(context, name, &mut tally).await,
         Work::Pool(key) => tally.apply(context, decide(&|world| ipam::reconcile(world, key, now()))).await,
         Work::Cluster(key) => {
-            for _ in 0..CLUSTER_ROUNDS {
+            for _ in 0..CLAIM_ROUNDS {
                 let (wholesale, before) = (is_wholesale(context, key, &mut tally).await, tally.done);
                 tally.apply(context, decide(&|world| seeder::reconcile(world, key, wholesale, now()))).await;
                 if tally.done == before || tally.error.is_some() {
@@ -105,6 +118,7 @@ async fn carry_out(context: &Context, work: &Work) -> Tally {
                 }
             }
         }
+        Work::Demand(namespace) => demands(context, namespace, &mut tally).await,
         Work::Jobs(board) => {
             tally.apply(context, decide(&|world| jobs::reconcile(world, board, now()))).await
         }
@@ -142,6 +156,59 @@ async fn is_wholesale(context: &Context, (namespace, name): &Key, tally: &mut Ta
     context.world().clusters.get(namespace, name)?.metadata.deletion_timestamp.as_ref()?;
     let crds = [Cluster::crd_name(), BareMetalHost::crd_name(), Rack::crd_name()];
     cluster::doomed(context, namespace, &crds, None).await.map_err(|error| tally.error = Some(error)).ok()
+}
+
+/// Only what was seen deleted before the API server was asked may have its hosts wiped.
+async fn deleted_demands(context: &Context, namespace: &str) -> Result<demand::Deletions, String> {
+    let (machines, deployments) = {
+        let world = context.world();
+        (
+            demand::deleted(world.demands.within(namespace)),
+            demand::deleted(world.deployments.within(namespace)),
+        )
+    };
+    if machines.is_empty() && deployments.is_empty() {
+        return Ok(demand::Deletions::new());
+    }
+    let crds = [Metal3Host::crd_name(), BareMetalHost::crd_name(), Rack::crd_name()];
+    let is_wholesale = cluster::doomed(context, namespace, &crds, None).await?;
+    let mut deletions: demand::Deletions =
+        machines.into_iter().map(|(_, uid)| (uid, !is_wholesale)).collect();
+    for (name, uid) in deployments {
+        let spares_hosts = is_wholesale
+            || cluster::doomed(context, namespace, &[Metal3HostDeployment::crd_name()], None).await?
+            || cluster::is_orphaning(context, namespace, &name).await?;
+        deletions.insert(uid, !spares_hosts);
+    }
+    Ok(deletions)
+}
+
+async fn demands(context: &Context, namespace: &str, tally: &mut Tally) {
+    let deletions = deleted_demands(context, namespace).await.map_err(|error| tally.error = Some(error));
+    let deletions = deletions.unwrap_or_default();
+    let system_namespace = &context.options.system_namespace;
+    let decide = |stage: fn(&demand::Pass) -> Vec<Write>| {
+        let world = context.world();
+        // The rack whose agent dials first must not get all the hosts.
+        let is_awaited = |rack: &Rack| {
+            rack.spec.namespace == namespace
+                && !world.agents.contains_key(&rack.name_any())
+                && racks::agent_key(&world, rack, system_namespace).is_some()
+        };
+        let is_early = context.started.elapsed() < RECONNECT_GRACE && world.racks.all().any(is_awaited);
+        let pass =
+            demand::Pass { world: &world, namespace, system_namespace, deletions: &deletions, now: now() };
+        if world.is_synced() && !is_early { stage(&pass) } else { Vec::new() }
+    };
+    for _ in 0..CLAIM_ROUNDS {
+        let before = tally.done;
+        for stage in demand::STAGES {
+            tally.apply(context, decide(stage)).await;
+        }
+        if tally.done == before {
+            break;
+        }
+    }
 }
 
 async fn rack(context: &Context, name: &str, tally: &mut Tally) {

@@ -85,7 +85,8 @@ impl<'a> Scene<'a> {
                 None => drop(scene.bmcs.insert(bmc.id, bmc)),
             }
         }
-        scene.halt = scene.halt.take().or_else(|| scene.missing_kind());
+        // Without its Secrets, its Plan would have no credentials.
+        scene.halt = world.closed(scene.namespace).or(scene.halt.take()).or_else(|| scene.missing_kind());
         scene.servers = servers::join(&scene);
         scene.hosts = hosts::join(&scene);
         scene.declarations = servers::declarations(&scene);
@@ -99,12 +100,20 @@ impl<'a> Scene<'a> {
         let has_history = |server: &ServerReport| server.installed.is_some() || !server.operations.is_empty();
         let has_hosts = bmcs().any(|bmc| !bmc.targets.is_empty() || bmc.servers.iter().any(has_history));
         let has_bmcs = bmcs().next().is_some();
-        let World { oobs, hosts, pools, .. } = self.world;
+        let World { oobs, hosts, pools, machines, clusters, .. } = self.world;
+        let is_flashing = bmcs().flat_map(|bmc| &bmc.servers).any(|server| server.firmware.is_flashing());
+        let has_nodes = !clusters.is_ready()
+            && hosts
+                .tagged(&Tag::Rack(self.name.clone()))
+                .filter_map(hosts::Node::of)
+                .any(|node| node.stays());
         let leases_bmcs = has_bmcs && self.rack.spec.leased_pools().next().is_some();
         let needs = [
             (&oobs.availability, has_bmcs),
             (&hosts.availability, has_hosts),
             (&pools.availability, has_hosts || leases_bmcs),
+            (&machines.availability, is_flashing),
+            (&clusters.availability, has_nodes),
         ];
         needs.into_iter().find_map(|(availability, needed)| availability.problem().filter(|_| needed))
     }

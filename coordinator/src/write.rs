@@ -3,8 +3,9 @@
 
 use k8s_openapi::api::core::v1::Secret;
 use rackwright_api::{
-    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, FirmwareCatalog,
-    FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine, MachineType, Oob, Rack,
+    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, Data,
+    DataTemplate, FirmwareCatalog, FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine,
+    MachineType, Metal3Host, Metal3HostDeployment, Oob, Rack,
 };
 use rackwright_protocol::report::Problem;
 use serde_json::Value;
@@ -35,6 +36,10 @@ pub enum Object {
     Hardware(Box<Hardware>),
     Inventory(Box<Inventory>),
     Cluster(Box<Cluster>),
+    Demand(Box<Metal3Host>),
+    Deployment(Box<Metal3HostDeployment>),
+    Template(Box<DataTemplate>),
+    Data(Box<Data>),
     Secret(Box<Secret>),
 }
 
@@ -108,5 +113,9 @@ objects!(
     Hardware(Hardware),
     Inventory(Inventory),
     Cluster(Cluster),
+    Demand(Metal3Host),
+    Deployment(Metal3HostDeployment),
+    Template(DataTemplate),
+    Data(Data),
     Secret(Secret)
 );

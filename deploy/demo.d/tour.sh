@@ -139,6 +139,15 @@ Install a host:
 Wipe a host, which makes it available again:
     kubectl patch bmh ${installed[0]} --type merge -p '{"spec": {"image": null}}'
 
+Ask for two hosts, then for four, and give them back:
+    echo '{"apiVersion": "rackwright.dev/v1alpha1", "kind": "Metal3HostDeployment", "metadata": {"name": "web"},
+      "spec": {"replicas": 2, "template": {"spec": {"image":
+        {"url": "$DEMO_IMAGE_URL", "checksum": "$DEMO_IMAGE_SHA256"}}}}}' | kubectl apply -f -
+    kubectl scale metal3hostdeployment web --replicas 4
+    kubectl wait metal3hostdeployment web --for condition=Ready --timeout 5m
+    kubectl get metal3hosts
+    kubectl delete metal3hostdeployment web
+
 See which firmware is behind and what it would take to update it, then update the Dells:
     lcmctl compliance --behind
     lcmctl rollout start --all --dry-run

@@ -1,14 +1,12 @@
 //! A serial console's stream.
 //!
-//! The coordinator opens a QUIC stream for each console. After the negotiation it sends [`Open`] and
-//! the agent gives its [`Answer`]. Then [`Input`] goes one way and [`Output`] the other. An upgraded
-//! HTTP connection has a negotiation of its own, and then those two alone.
+//! The coordinator opens a QUIC stream for each console. After the negotiation it sends a
+//! [`crate::message::Request`] and the agent gives its [`Answer`]. Then [`Input`] goes one way and
+//! [`Output`] the other. An upgraded HTTP connection has a negotiation of its own, and then those two alone.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-
-use crate::ServerId;
 
 /// The name of this protocol in HTTP's `Upgrade` header.
 pub const UPGRADE: &str = "rackwright-console";
@@ -20,11 +18,6 @@ pub const MAX_DATA: usize = 4096;
 pub const MAX_FRAME: usize = MAX_DATA + 16;
 /// A client that has nothing to say sends empty `Data` this often.
 pub const HEARTBEAT: Duration = Duration::from_secs(15);
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Open {
-    pub server: ServerId,
-}
 
 /// The error says why not, for a person.
 pub type Answer = Result<(), String>;

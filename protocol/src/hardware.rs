@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mac, Uuid};
+use crate::{Mac, Uuid, text};
 
 /// The longest text in any field here, in characters.
 pub const MAX_TEXT: usize = 128;
@@ -53,6 +53,25 @@ pub struct Hardware {
     pub disks: Vec<Disk>,
     #[serde(default)]
     pub gpus: Vec<Gpu>,
+}
+
+impl Hardware {
+    /// Within the limits above, and with text that is safe to show.
+    pub fn bounded(mut self) -> Self {
+        self.nics.truncate(MAX_DEVICES);
+        self.disks.truncate(MAX_DEVICES);
+        self.gpus.truncate(MAX_DEVICES);
+        let of_disks = self.disks.iter_mut().flat_map(|Disk { name, vendor, model, serial, wwn, .. }| {
+            [vendor, model, serial, wwn].into_iter().flatten().chain([name])
+        });
+        let of_gpus = self.gpus.iter_mut().flat_map(|gpu| [&mut gpu.vendor, &mut gpu.model]);
+        let own = [&mut self.bios_version, &mut self.bmc_version, &mut self.cpu.arch, &mut self.cpu.model];
+        let names = self.nics.iter_mut().map(|nic| &mut nic.name);
+        for field in of_gpus.chain(own).flatten().chain(of_disks).chain(names) {
+            *field = text::clean(field, MAX_TEXT);
+        }
+        self
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -119,6 +119,16 @@ pub struct RootDeviceHints {
     pub rotational: Option<bool>,
 }
 
+/// How far cleaning goes. By default it takes the installed disk's partition tables and signatures.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Erase {
+    /// Every byte.
+    pub full: bool,
+    /// The other fixed disks too.
+    pub data_disks: bool,
+}
+
 /// The files of an OpenStack config drive (`config-2`), ready to be written.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -129,6 +139,9 @@ pub struct ConfigDrive {
     pub user_data: Option<Secret<Vec<u8>>>,
     /// `network_data.json`.
     pub network_data: Option<Secret>,
+    /// `vendor_data.json`.
+    #[serde(default)]
+    pub vendor_data: Option<Secret>,
 }
 
 #[cfg(test)]

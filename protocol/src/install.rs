@@ -8,6 +8,7 @@
 //! | `GET image` | | the image file; takes `Range` |
 //! | `POST begin` | [`Begin`] | 204: the agent has recorded that the disk is about to change |
 //! | `POST progress` | [`Progress`] | 204 |
+//! | `POST log` | [`Log`] | 204; the installer goes on whatever the answer |
 //! | `POST result` | [`Outcome`] | 204: recorded |
 //!
 //! The installer writes nothing until `begin` is answered. It repeats a request that got no answer or
@@ -21,16 +22,20 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Mac, Uuid,
-    image::{Checksum, ConfigDrive, RootDeviceHints},
+    hardware::Hardware,
+    image::{Checksum, ConfigDrive, Erase, RootDeviceHints},
 };
+
+/// The most that a [`Log`] holds, in bytes.
+pub const MAX_LOG: usize = 64 << 10;
 
 /// The installer's kernel arguments. They carry its address, so it needs no DHCP client.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BootArgs {
     /// `http://AGENT:PORT/install/TOKEN`.
     pub url: String,
-    /// The NIC that booted.
-    pub mac: Mac,
+    /// The NIC that booted. Without it the installer tries each until the agent answers.
+    pub mac: Option<Mac>,
     pub address: Ipv4Net,
     pub gateway: Option<Ipv4Addr>,
 }
@@ -48,9 +53,10 @@ impl BootArgs {
 
     /// For a boot loader to fill in. The address ends in a prefix length or a netmask; the gateway may
     /// turn out empty.
-    pub fn template(url: &str, mac: Mac, address: &str, gateway: Option<&str>) -> String {
+    pub fn template(url: &str, mac: Option<Mac>, address: &str, gateway: Option<&str>) -> String {
         let gateway = gateway.map(|gateway| format!(" rackwright.gateway={gateway}")).unwrap_or_default();
-        format!("rackwright.url={url} rackwright.mac={mac} rackwright.ip={address}{gateway}")
+        let mac = mac.map(|mac| format!(" rackwright.mac={mac}")).unwrap_or_default();
+        format!("rackwright.url={url}{mac} rackwright.ip={address}{gateway}")
     }
 
     pub fn from_command_line(line: &str) -> Result<Self, BootArgsError> {
@@ -62,7 +68,7 @@ impl BootArgs {
         }
         Ok(Self {
             url: get(line, "url")?.ok_or(BootArgsError("url"))?,
-            mac: get(line, "mac")?.ok_or(BootArgsError("mac"))?,
+            mac: get(line, "mac")?,
             address: get::<String>(line, "ip")?.and_then(|text| network(&text)).ok_or(BootArgsError("ip"))?,
             gateway: get(line, "gateway")?.filter(|gateway: &Ipv4Addr| !gateway.is_unspecified()),
         })
@@ -88,13 +94,31 @@ pub struct Introduction {
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Job {
     /// Write the image and a config drive, then reboot.
-    Install { checksum: Checksum, size: u64, hints: RootDeviceHints, config_drive: ConfigDrive },
-    /// Erase partition tables and signatures from the disk that was installed, then power off.
+    Install {
+        checksum: Checksum,
+        size: u64,
+        /// How much of the disk the decoded image takes, so that too small a disk is refused untouched.
+        #[serde(default)]
+        disk_bytes: u64,
+        hints: RootDeviceHints,
+        /// The last [`Begin::disk`] on this machine.
+        #[serde(default)]
+        disk: Option<TargetDisk>,
+        config_drive: ConfigDrive,
+        /// Leave the old signatures that the image does not cover.
+        #[serde(default)]
+        keep_data: bool,
+    },
+    /// Erase the disk that was installed, then power off.
     Clean {
         hints: RootDeviceHints,
         /// The install's [`Begin::disk`]. Where it has a serial or WWN, those choose instead of `hints`.
         disk: Option<TargetDisk>,
+        #[serde(default)]
+        erase: Erase,
     },
+    /// Report the hardware with the result, write nothing, and power off. There is no `begin`.
+    Inspect,
 }
 
 /// The disk that an installer chose.
@@ -121,11 +145,25 @@ pub struct Progress {
     pub percent: u8,
 }
 
+/// The end of all that the installer has logged, with the kernel's warnings. Each replaces the one before.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Log {
+    pub run: u64,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Outcome {
     pub run: u64,
     /// The cause and the remedy, if the job failed.
     pub error: Option<String>,
+    /// The image that was written holds a cloud-init that reads config drives.
+    #[serde(default)]
+    pub cloud_init: bool,
+    /// What an inspection found.
+    #[serde(default)]
+    pub hardware: Option<Hardware>,
 }
 
 #[cfg(test)]
@@ -136,7 +174,7 @@ mod tests {
     fn boot_arguments_are_found_among_others() {
         let args = BootArgs {
             url: "http://192.0.2.1:8080/install/abc".into(),
-            mac: Mac([2, 0, 0, 0, 0, 1]),
+            mac: Some(Mac([2, 0, 0, 0, 0, 1])),
             address: "192.0.2.9/24".parse().unwrap(),
             gateway: Some(Ipv4Addr::new(192, 0, 2, 1)),
         };
@@ -148,7 +186,7 @@ mod tests {
     #[test]
     fn a_boot_loaders_lease_has_a_netmask_and_perhaps_no_gateway() {
         let read = |address, gateway| {
-            let line = BootArgs::template("http://a/b", Mac([2; 6]), address, Some(gateway));
+            let line = BootArgs::template("http://a/b", Some(Mac([2; 6])), address, Some(gateway));
             BootArgs::from_command_line(&line).map(|args| (args.address.to_string(), args.gateway))
         };
         for gateway in ["", "0.0.0.0"] {

@@ -21,11 +21,14 @@ pub mod install;
 pub mod local;
 mod mac;
 pub mod message;
+pub mod metrics;
 pub mod plan;
 pub mod report;
 mod secret;
+pub mod source;
 pub mod task;
 pub mod text;
+pub mod timeline;
 pub mod version;
 
 pub use id::{BmcId, OperationId, ServerId};

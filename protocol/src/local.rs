@@ -16,7 +16,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Reads sysfs, normally `/sys`. Only root may read the UUID; the MACs then have to do.
+    /// Reads sysfs, normally `/sys`. Only root may read the UUID, so the systemd units pass it as a credential.
+    /// Without either, the MACs have to do.
     pub fn read(sysfs: &Path) -> Self {
         fn parsed<T: std::str::FromStr>(path: &Path) -> Option<T> {
             fs::read_to_string(path).ok()?.trim().parse().ok()
@@ -32,10 +33,9 @@ impl Machine {
         macs.sort();
         macs.dedup();
         macs.truncate(MAX_DEVICES);
-        Self {
-            uuid: parsed(&sysfs.join("class/dmi/id/product_uuid")).filter(|uuid| is_usable_uuid(*uuid)),
-            macs,
-        }
+        let passed = || parsed(&Path::new(&std::env::var_os("CREDENTIALS_DIRECTORY")?).join("product_uuid"));
+        let uuid = parsed(&sysfs.join("class/dmi/id/product_uuid")).or_else(passed);
+        Self { uuid: uuid.filter(|uuid| is_usable_uuid(*uuid)), macs }
     }
 
     /// Whether a server with this UUID or one of these MACs is this machine.

@@ -9,11 +9,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Secret, ServerId,
+    Secret, ServerId, UnixTime,
     health::Readings,
+    install::MAX_LOG,
     local::Machine,
     plan::{Plan, Stamp},
     report::{Event, Report},
+    text,
 };
 
 /// The QUIC close code with which a coordinator turns an agent away. The reason is text.
@@ -55,6 +57,34 @@ pub enum ToAgent {
     /// Every event up to this sequence number has arrived.
     EventsReceived(u64),
     Renewed(Issued),
+}
+
+/// What the coordinator says first on each stream that it opens, after a negotiation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request {
+    /// See [`crate::console`].
+    Console(ServerId),
+    /// The answer is an `Option<InstallerLog>`.
+    Log(ServerId),
+    /// The answer is a `Vec` of [`crate::timeline::Entry`], oldest first.
+    Timeline(ServerId),
+}
+
+/// What the installer logged when it last ran on a server.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InstallerLog {
+    /// When the agent got it.
+    pub time: UnixTime,
+    pub text: String,
+}
+
+impl InstallerLog {
+    pub const MAX_FRAME: usize = MAX_LOG + 64;
+
+    /// Keeps the end of `text`, made safe for a terminal.
+    pub fn new(time: UnixTime, text: &str) -> Self {
+        Self { time, text: text::clean_lines(text, MAX_LOG) }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -16,8 +16,9 @@ use crate::{
     filters::Filters,
     firmware,
     hardware::Identity,
-    image::{ConfigDrive, Image, RootDeviceHints},
+    image::{ConfigDrive, Erase, RootDeviceHints},
     report::Installed,
+    source::ImageSource,
     task::Task,
 };
 
@@ -240,27 +241,47 @@ pub struct Operation {
     /// After this, an agent that is cut off does not begin it.
     pub expires: UnixTime,
     pub boot_mode: BootMode,
+    pub boot_from: BootFrom,
+    /// How long to wait before beginning, as after a failed attempt.
+    pub pause_seconds: u32,
+    /// Boot whatever the BMC says of Secure Boot and storage.
+    pub skip_preflight: bool,
     pub work: Work,
+}
+
+/// Where a host gets the installer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BootFrom {
+    #[default]
+    Network,
+    VirtualMedia,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Work {
     Install {
-        image: Image,
+        image: ImageSource,
         hints: RootDeviceHints,
         config_drive: ConfigDrive,
+        /// Leave the old signatures that the image does not cover.
+        keep_data: bool,
+        /// Ask the installed system to call the agent.
+        call_home: bool,
     },
-    /// Erase the installed disk's metadata, and leave the host off.
+    /// Erase the installed disk, and leave the host off.
     Clean {
         hints: RootDeviceHints,
+        erase: Erase,
     },
     /// Leave the disk as it is, and the host off.
     Release,
     /// Drop the operation, unless the installer is already writing.
     Abort,
     Handover(Box<Handover>),
-    /// Drop a handover, even if its installer is writing.
+    /// Drop a handover, even if its installer is writing; or an inspection, without powering the host off.
     GiveUp,
+    /// Have the installer list the hardware of a host that is off, and leave it off.
+    Inspect,
 }
 
 impl Work {

@@ -17,6 +17,12 @@ use crate::{
 
 /// The most endpoints listed in [`RackReport::ignored`], and the most clients in the list beside it.
 pub const MAX_IGNORED: usize = 64;
+/// The reasons for which DHCP ignores a client on any network that has other machines.
+pub const STRANGERS: [&str; 5] = ["OutOfScope", "Malformed", "Unknown", "UnknownBootClient", "NothingToBoot"];
+/// How long an installed system has to boot and call home.
+pub const CALL_SECONDS: u64 = 30 * 60;
+/// The reason of the [`Event`] which says that an installer has failed, so that its log is worth keeping.
+pub const INSTALLER_LOG: &str = "InstallerLog";
 
 /// The first Report of a connection has every BMC; later ones have those that changed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,6 +46,8 @@ pub struct RackReport {
     pub ignored: Vec<Ignored>,
     /// DHCP clients that got no answer.
     pub ignored_clients: Vec<IgnoredClient>,
+    /// The files that a network boot of the installer would lack.
+    pub missing_assets: Option<Problem>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -165,6 +173,9 @@ pub struct ServerReport {
     pub tasks: Vec<Finished>,
     #[serde(default)]
     pub firmware: firmware::Facts,
+    /// What the last in-band inspection found.
+    #[serde(default)]
+    pub inspected: Option<Hardware>,
 }
 
 impl ServerReport {
@@ -185,6 +196,22 @@ pub struct Installed {
     pub mac: Option<Mac>,
     /// The address that the system was given.
     pub address: Option<Ipv4Addr>,
+    /// `None` unless Rackwright's own installer wrote it.
+    #[serde(default)]
+    pub call: Option<Call>,
+}
+
+/// The call with which an installed system shows that it has booted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Call {
+    /// The hash of the token that it calls with.
+    pub token: Fingerprint,
+    /// The installer found cloud-init in the image.
+    pub cloud_init: bool,
+    pub deadline: UnixTime,
+    /// The agent has seen the deadline pass.
+    pub overdue: bool,
+    pub heard: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,13 +3,22 @@
 /// Makes foreign text safe for logs, statuses and terminals: trimmed, at most `limit` characters, with
 /// spaces for control characters.
 pub fn clean(text: &str, limit: usize) -> String {
-    let visible = |c: char| match c {
+    text.trim().chars().take(limit).map(visible).collect::<String>().trim().to_owned()
+}
+
+/// As [`clean`] for text of many lines, of which it keeps the last `limit` bytes.
+pub fn clean_lines(text: &str, limit: usize) -> String {
+    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..];
+    end.chars().map(|c| if c == '\n' { c } else { visible(c) }).collect()
+}
+
+fn visible(c: char) -> char {
+    match c {
         // The bidirectional overrides can make a line read as something else.
         '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => ' ',
         c if c.is_control() => ' ',
         c => c,
-    };
-    text.trim().chars().take(limit).map(visible).collect::<String>().trim().to_owned()
+    }
 }
 
 /// An error and its causes on one line.
@@ -60,6 +69,23 @@ pub fn decode(bytes: &[u8]) -> Result<String, EncodingError> {
     Ok(text.ok_or(EncodingError)?.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
+/// Cells are cleaned, and empty ones shown as a dash. Only the last of a row may be long.
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let tidy = |row: [String; N]| -> [String; N] {
+        std::array::from_fn(|column| match clean(&row[column], if column + 1 < N { 253 } else { 1000 }) {
+            cell if cell.is_empty() => "-".into(),
+            cell => cell,
+        })
+    };
+    let rows: Vec<_> = std::iter::once(header.map(String::from)).chain(rows).map(tidy).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
+        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}   ")).collect::<String>()
+    };
+    rows.iter().map(|row| format!("{}\n", line(row).trim_end())).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -68,6 +94,7 @@ mod tests {
     fn escapes_and_line_breaks_become_spaces() {
         assert_eq!(clean(" a\x1b[2Jb\nc\u{202e}d\0", 20), "a [2Jb c d");
         assert_eq!(clean("äöüß", 2), "äö");
+        assert_eq!(clean_lines("aä\x1b[2J\r\n\u{9b}b\n", 11), " [2J \n b\n");
     }
 
     #[test]

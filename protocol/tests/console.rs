@@ -1,9 +1,11 @@
-//! The bytes of version 1 on a console's stream. They must never change.
+//! The bytes of version 1 on the streams of consoles and logs. They must never change.
 
 use rackwright_protocol::{
     BmcId, ServerId,
     codec::{decode, encode},
-    console::{Answer, Input, MAX_DATA, MAX_FRAME, Open, Output},
+    console::{Answer, Input, MAX_DATA, MAX_FRAME, Output},
+    message::{InstallerLog, Request},
+    timeline,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -16,7 +18,13 @@ fn pinned<T: Serialize + DeserializeOwned + PartialEq>(value: T, body: &[u8]) {
 
 #[test]
 fn version_1_keeps_its_bytes() {
-    pinned(Open { server: ServerId { bmc: BmcId(0x1234), slot: 2 } }, b"\xfb\x34\x12\x02");
+    let server = ServerId { bmc: BmcId(0x1234), slot: 2 };
+    pinned(Request::Console(server), b"\0\xfb\x34\x12\x02");
+    pinned(Request::Log(server), b"\x01\xfb\x34\x12\x02");
+    pinned(Request::Timeline(server), b"\x02\xfb\x34\x12\x02");
+    let entry = timeline::Entry { time: 7, source: timeline::Source::Agent, text: "a".into(), count: 2 };
+    pinned(vec![entry], b"\x01\x07\x05\x01a\x02");
+    pinned(Some(InstallerLog::new(7, "a")), b"\x01\x07\x01a");
     pinned::<Answer>(Ok(()), b"\0");
     pinned::<Answer>(Err("no".into()), b"\x01\x02no");
     pinned(Input::Data(b"a\xff".into()), b"\0\x02a\xff");
@@ -32,4 +40,6 @@ fn version_1_keeps_its_bytes() {
 #[test]
 fn the_most_data_fits_a_frame() {
     assert!(encode(1, &Input::Data(vec![0xff; MAX_DATA])).unwrap().len() <= MAX_FRAME);
+    let log = InstallerLog::new(u64::MAX, &"ä".repeat(1 << 20));
+    assert!(encode(1, &Some(log)).unwrap().len() <= InstallerLog::MAX_FRAME);
 }

@@ -21,6 +21,7 @@ use rackwright_protocol::{
     message::*,
     plan::*,
     report::*,
+    source::*,
     task::*,
 };
 use serde::{Serialize, de::DeserializeOwned};
@@ -58,6 +59,13 @@ fn installed() -> Installed {
         checksum: "checksum".into(),
         mac: Some(MAC),
         address: Some([198, 51, 100, 9].into()),
+        call: Some(Call {
+            token: Fingerprint([11; 32]),
+            cloud_init: true,
+            deadline: 37,
+            overdue: false,
+            heard: true,
+        }),
     }
 }
 
@@ -160,6 +168,7 @@ fn plan() -> Plan {
         checksum: Checksum::parse(&"ab".repeat(16)).unwrap(),
     };
     let config_drive = ConfigDrive {
+        vendor_data: None,
         meta_data: "meta".into(),
         user_data: Some(Secret::new(vec![0, 255])),
         network_data: Some("net".into()),
@@ -183,19 +192,33 @@ fn plan() -> Plan {
             store: 12,
             expires: 1_800_000_000,
             boot_mode,
+            boot_from: if work == Work::Inspect { BootFrom::VirtualMedia } else { BootFrom::Network },
+            pause_seconds: 38,
+            skip_preflight: true,
             work,
         }),
         installed: Some(installed()),
         firmware: Some(firmware_orders()),
     };
+    let install = |image| Work::Install {
+        image,
+        hints: hints.clone(),
+        config_drive: config_drive.clone(),
+        keep_data: true,
+        call_home: false,
+    };
+    let listed =
+        ImageSource { url: "image".into(), checksum: Digest::Listed("http://images.example/SUMS".into()) };
     let servers = [
+        (install(image.clone().into()), BootMode::Uefi, PowerWish::On, Led::On),
+        (install(listed), BootMode::Uefi, PowerWish::On, Led::On),
+        (Work::Inspect, BootMode::Uefi, PowerWish::On, Led::On),
         (
-            Work::Install { image: image.clone(), hints: hints.clone(), config_drive },
-            BootMode::Uefi,
-            PowerWish::On,
-            Led::On,
+            Work::Clean { hints, erase: Erase { full: true, data_disks: false } },
+            BootMode::Legacy,
+            PowerWish::Off { grace_seconds: 300 },
+            Led::Off,
         ),
-        (Work::Clean { hints }, BootMode::Legacy, PowerWish::Off { grace_seconds: 300 }, Led::Off),
         (Work::Release, BootMode::Uefi, PowerWish::On, Led::Blinking),
         (Work::Abort, BootMode::Uefi, PowerWish::On, Led::Blinking),
         (handover(Arch::X86_64), BootMode::Uefi, PowerWish::On, Led::Blinking),
@@ -324,6 +347,7 @@ fn report() -> Report {
             path: "path".into(),
             identity: identity(),
             hardware: Some(hardware.clone()),
+            inspected: Some(Hardware::default()),
             power: Some(power),
             found_off: true,
             led: Some(Led::Off),
@@ -346,6 +370,7 @@ fn report() -> Report {
                 why: Problem::new("Why", "why"),
                 since: 36,
             }],
+            missing_assets: Some(problem("Assets")),
             accepted: Some(STAMP),
             converged: Some(299),
             problems: vec![problem("Rack")],

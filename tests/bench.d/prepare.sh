@@ -13,6 +13,14 @@ PATH=$PATH:/usr/sbin:/sbin
 
 add_programs() { programs=${programs:+$programs:}$1; }
 
+shrink_factor() {
+    local factor=${BENCH_SHRINK:-1}
+    if [[ ! $factor =~ ^[1-9][0-9]{0,3}$ ]] || ((factor > 1024)); then
+        die "BENCH_SHRINK must be a whole number from 1 to 1024"
+    fi
+    echo "$factor"
+}
+
 # Usage: check_machine [PROGRAM:PACKAGE...]
 check_machine() {
     local need missing=()

@@ -22,7 +22,7 @@ use rackwright_protocol::{
     health::{Health, LogEntry},
 };
 pub use redfish::Recording;
-pub use types::{BootDevice, Firmware, PowerAction, Probe, Route, System, Trust};
+pub use types::{BootDevice, Controller, Firmware, PowerAction, Probe, Route, System, Trust};
 pub use update::{Apply, Progress, SendError, Ticket, UpdatePlan, Upload, Way};
 
 /// The most hosts reported for one BMC.
@@ -199,6 +199,32 @@ impl Bmc {
         match &mut self.0 {
             Backend::Redfish(client) => within(WALK_DEADLINE, Box::pin(client.set_media(path, url))).await,
             Backend::Ipmi(_) => Err(Error::Unsupported("IPMI has no virtual media".into())),
+        }
+    }
+
+    /// `Unsupported` unless the host has a virtual CD or DVD drive of its own. Changes nothing.
+    pub async fn check_media(&mut self, path: &str) -> Result<(), Error> {
+        match &mut self.0 {
+            Backend::Redfish(client) => within(WALK_DEADLINE, Box::pin(client.check_media(path))).await,
+            Backend::Ipmi(_) => Err(Error::Unsupported("IPMI has no virtual media".into())),
+        }
+    }
+
+    /// Whether the BMC says that the next boot will reject an unsigned loader.
+    pub async fn enforces_secure_boot(&mut self, path: &str) -> Result<bool, Error> {
+        match &mut self.0 {
+            Backend::Redfish(client) => {
+                within(CALL_DEADLINE, Box::pin(client.enforces_secure_boot(path))).await
+            }
+            Backend::Ipmi(_) => Ok(false),
+        }
+    }
+
+    /// Empty if the BMC lists none. Unlike `hardware`, it fails where a controller or a drive cannot be read.
+    pub async fn storage(&mut self, path: &str) -> Result<Vec<Controller>, Error> {
+        match &mut self.0 {
+            Backend::Redfish(client) => within(WALK_DEADLINE, Box::pin(client.storage(path))).await,
+            Backend::Ipmi(_) => Ok(Vec::new()),
         }
     }
 

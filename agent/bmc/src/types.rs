@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rackwright_protocol::{
     Uuid,
     bmc::{Endpoint, Fingerprint, Led, Power},
-    hardware::Identity,
+    hardware::{Disk, Identity},
 };
 
 /// An endpoint, and what it takes to reach it.
@@ -56,6 +56,16 @@ pub struct System {
     pub power: Option<Power>,
     /// `None` if there is no locator LED, or the BMC does not show it.
     pub led: Option<Led>,
+}
+
+/// A storage controller, or whatever else the BMC lists drives under.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Controller {
+    /// It builds RAID volumes, and shows the host those instead of its drives.
+    pub raid: bool,
+    pub drives: Vec<Disk>,
+    /// Their sizes in bytes. `None` if the BMC does not list them.
+    pub volumes: Option<Vec<Option<u64>>>,
 }
 
 /// Firmware that a component runs now.

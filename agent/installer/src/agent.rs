@@ -2,27 +2,34 @@
 
 use std::{
     io::Read,
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::{Duration, Instant},
 };
 
 use rackwright_protocol::{
     Mac, Uuid,
-    install::{Begin, Introduction, Job, Outcome, Progress, TargetDisk},
+    install::{Begin, Introduction, Job, Log, Outcome, Progress, TargetDisk},
     text,
 };
 use serde::Serialize;
 use ureq::{Body, http::Response};
 
-use crate::{Error, MIB};
+use crate::{Error, Journal, MIB};
 
 /// Long enough for the agent's own machine to reboot.
 pub const PATIENCE: Duration = Duration::from_secs(30 * 60);
 pub const IMAGE: &str = "image";
+/// The most of the image that one read brings.
+pub const PIECE: usize = 256 << 10;
+pub const REPORT_EVERY: Duration = Duration::from_secs(5);
 
 /// The agent is in the same rack and serves from its disk, so a connection this quiet is dead.
 const SILENCE: Duration = Duration::from_secs(20);
+const LOG_EVERY: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// The largest config drive, at the four characters that JSON takes for a byte of user data.
@@ -53,11 +60,13 @@ pub struct Agent<'a> {
     http: ureq::Agent,
     url: &'a str,
     run: u64,
+    journal: &'a Journal,
+    logged: Mutex<Instant>,
     stop: &'a AtomicBool,
 }
 
 impl<'a> Agent<'a> {
-    pub fn new(url: &'a str, run: u64, stop: &'a AtomicBool) -> Self {
+    pub fn new(url: &'a str, run: u64, journal: &'a Journal, stop: &'a AtomicBool) -> Self {
         let config = ureq::Agent::config_builder()
             .proxy(None)
             .max_redirects(0)
@@ -65,9 +74,17 @@ impl<'a> Agent<'a> {
             .timeout_connect(Some(SILENCE))
             .timeout_per_read(Some(SILENCE))
             .timeout_per_write(Some(SILENCE))
+            .input_buffer_size(PIECE)
             .output_buffer_size(16 << 10)
             .build();
-        Self { http: config.into(), url: url.trim_end_matches('/'), run, stop }
+        Self {
+            http: config.into(),
+            url: url.trim_end_matches('/'),
+            run,
+            journal,
+            logged: Mutex::new(Instant::now()),
+            stop,
+        }
     }
 
     pub fn job(&self, mac: Mac, uuid: Option<Uuid>) -> Result<Job, Error> {
@@ -88,15 +105,43 @@ impl<'a> Agent<'a> {
     /// Tried once, since the next report replaces it. A refusal calls the job off.
     pub fn progress(&self, percent: u8) -> Result<(), Error> {
         self.check_stop()?;
-        match self.post("progress", &Progress { run: self.run, percent }) {
-            Err(Failure::Final(error)) => Err(error),
-            Ok(_) | Err(Failure::Passing(_)) => Ok(()),
+        if let Err(Failure::Final(error)) = self.post("progress", &Progress { run: self.run, percent }) {
+            return Err(error);
+        }
+        if self.is_log_due() {
+            self.journal.note(format!("{percent}% done"));
+            self.log();
+        }
+        Ok(())
+    }
+
+    /// Tried once, and no answer matters: the log must never be why a job fails.
+    pub fn log(&self) {
+        if self.check_stop().is_ok() {
+            let token = self.url.rsplit('/').next().unwrap_or(self.url);
+            self.post("log", &Log { run: self.run, text: self.journal.text(token) }).ok();
+            *self.logged.lock().unwrap_or_else(PoisonError::into_inner) = Instant::now();
         }
     }
 
-    pub fn result(&self, error: Option<String>) -> Result<(), Error> {
-        let outcome = Outcome { run: self.run, error };
-        self.retry("result", || self.post("result", &outcome).map(drop))
+    pub fn log_if_due(&self) {
+        if self.is_log_due() {
+            self.log();
+        }
+    }
+
+    fn is_log_due(&self) -> bool {
+        self.logged.lock().unwrap_or_else(PoisonError::into_inner).elapsed() >= LOG_EVERY
+    }
+
+    /// The log goes before each attempt, because the token ends with the result.
+    pub fn result(&self, outcome: Outcome) -> Result<(), Error> {
+        let outcome = Outcome { run: self.run, ..outcome };
+        self.retry("result", || {
+            self.log();
+            self.check_stop().map_err(Failure::Final)?;
+            self.post("result", &outcome).map(drop)
+        })
     }
 
     pub fn image_from(&self, offset: u64) -> Result<Response<Body>, Failure> {
@@ -126,6 +171,9 @@ impl<'a> Agent<'a> {
                 Err(Failure::Final(error)) => return Err(error),
                 Err(Failure::Passing(cause)) if started.elapsed() > PATIENCE => {
                     return Err(Error::Unreachable { route, cause });
+                }
+                Err(Failure::Passing(cause)) if pause == FIRST_PAUSE => {
+                    self.journal.note(format!("`{route}` failed ({cause}); trying again"));
                 }
                 Err(Failure::Passing(_)) => {}
             }

@@ -15,8 +15,29 @@ struct Rule<'a> {
     holds: Box<dyn Fn(&BlockDevice) -> bool + 'a>,
 }
 
-pub fn for_install<'a>(disks: &'a [BlockDevice], hints: &RootDeviceHints) -> Result<&'a BlockDevice, Error> {
+/// A name such as `/dev/sda` goes on meaning the disk that was `last` written under it, while that is there.
+pub fn for_install<'a>(
+    disks: &'a [BlockDevice],
+    hints: &RootDeviceHints,
+    last: Option<&TargetDisk>,
+) -> Result<&'a BlockDevice, Error> {
+    let named = last.filter(|last| hints.device_name.as_deref().map(str::trim) == Some(&last.name));
+    let rest = RootDeviceHints { device_name: None, ..hints.clone() };
+    if let Some(identity) = named.map(identity).filter(|identity| !rules(identity).is_empty()) {
+        let wanted: Vec<_> = rules(&identity).into_iter().chain(rules(&rest)).collect();
+        if let Ok(disk) = only(disks, &wanted, "") {
+            return Ok(disk);
+        }
+    }
     only(disks, &rules(hints), "correct rootDeviceHints")
+}
+
+fn identity(disk: &TargetDisk) -> RootDeviceHints {
+    RootDeviceHints {
+        serial_number: disk.serial.clone(),
+        wwn_with_extension: disk.wwn.clone(),
+        ..RootDeviceHints::default()
+    }
 }
 
 /// Prefers the identity of the disk that was installed, since names change and hints can be edited.
@@ -25,22 +46,28 @@ pub fn for_cleaning<'a>(
     hints: &RootDeviceHints,
     installed: Option<&TargetDisk>,
 ) -> Result<&'a BlockDevice, Error> {
-    let Some(installed) = installed else { return for_install(disks, hints) };
-    let identity = RootDeviceHints {
-        serial_number: installed.serial.clone(),
-        wwn_with_extension: installed.wwn.clone(),
-        ..RootDeviceHints::default()
+    let Some(installed) = installed else {
+        // The agent has lost its store. What may have meant another disk at the install does not decide.
+        let device_name = hints.device_name.clone().filter(|name| name.contains("/by-path/"));
+        let lasting = RootDeviceHints { device_name, hctl: None, ..hints.clone() };
+        return only(disks, &rules(&lasting), "correct rootDeviceHints");
     };
+    let remedy = "put the installed disk back, or set automatedCleaningMode to disabled";
+    let (identity, size) = (identity(installed), installed.size_bytes);
     let mut wanted = rules(&identity);
-    if wanted.is_empty() {
-        wanted = rules(hints);
-        let size = installed.size_bytes;
-        wanted.push(Rule {
-            label: format!("a size of {size} bytes"),
-            holds: Box::new(move |disk| disk.size_bytes == size),
-        });
+    if !wanted.is_empty() {
+        match only(disks, &wanted, remedy) {
+            // The namespaces of one NVMe controller share its serial number.
+            Err(Error::SeveralDisks { .. }) => {}
+            found => return found,
+        }
     }
-    only(disks, &wanted, "put the installed disk back, or set automatedCleaningMode to disabled")
+    wanted.extend(rules(hints));
+    wanted.push(Rule {
+        label: format!("a size of {size} bytes"),
+        holds: Box::new(move |disk| disk.size_bytes == size),
+    });
+    only(disks, &wanted, remedy)
 }
 
 fn only<'a>(
@@ -50,7 +77,7 @@ fn only<'a>(
 ) -> Result<&'a BlockDevice, Error> {
     let matching: Vec<_> = disks
         .iter()
-        .filter(|disk| unfit(disk).is_none() && rules.iter().all(|rule| (rule.holds)(disk)))
+        .filter(|disk| disk.unfit().is_none() && rules.iter().all(|rule| (rule.holds)(disk)))
         .collect();
     if let [disk] = matching[..] {
         return Ok(disk);
@@ -60,19 +87,13 @@ fn only<'a>(
     let seen = list(disks);
     Err(if !matching.is_empty() {
         Error::SeveralDisks { count: matching.len(), wanted, seen }
-    } else if disks.iter().all(|disk| unfit(disk).is_some()) {
+    } else if disks.iter().all(|disk| disk.unfit().is_some()) {
         let remedy = "create a volume on the RAID controller, or add its driver with \
                       `lcmctl boot-assets build --module`";
         Error::NoDisk { wanted, remedy, seen }
     } else {
         Error::NoDisk { wanted, remedy, seen }
     })
-}
-
-fn unfit(disk: &BlockDevice) -> Option<&'static str> {
-    [(disk.removable, "removable"), (disk.read_only, "read-only"), (disk.size_bytes == 0, "empty")]
-        .into_iter()
-        .find_map(|(applies, reason)| applies.then_some(reason))
 }
 
 fn rules(hints: &RootDeviceHints) -> Vec<Rule<'_>> {
@@ -180,7 +201,7 @@ impl fmt::Display for BlockDevice {
             facts.extend(value.as_ref().map(|value| format!("{name} {}", text::clean(value, 64))));
         }
         facts.extend(self.rotational.then(|| "rotational".into()));
-        facts.extend(unfit(self).map(String::from));
+        facts.extend(self.unfit().map(String::from));
         write!(out, "{} ({})", text::clean(&self.name, 64), facts.join(", "))
     }
 }

@@ -18,6 +18,7 @@ pub fn build(drive: &ConfigDrive, sector_size: u16) -> Result<Vec<u8>, Error> {
         Some(("meta_data.json", drive.meta_data.expose().as_bytes())),
         drive.user_data.as_ref().map(|data| ("user_data", data.expose().as_slice())),
         drive.network_data.as_ref().map(|data| ("network_data.json", data.expose().as_bytes())),
+        drive.vendor_data.as_ref().map(|data| ("vendor_data.json", data.expose().as_bytes())),
     ]
     .into_iter()
     .flatten()

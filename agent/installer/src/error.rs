@@ -9,6 +9,10 @@ use crate::{MIB, agent};
 pub enum Error {
     #[error("the installer was stopped")]
     Stopped,
+    #[error("the installer crashed; its log has the place. Check the image, and report this as a bug")]
+    Crashed,
+    #[error("no NIC is known to reach the agent; boot this ramdisk through a Rackwright agent")]
+    NoMac,
     #[error(
         "kernel argument rackwright.url is not an HTTP URL; boot this ramdisk through a Rackwright agent"
     )]
@@ -36,10 +40,22 @@ pub enum Error {
 
     #[error("the image is in {0} format; convert it with `qemu-img convert -O raw`")]
     NotRaw(&'static str),
-    #[error("the image is packed with {0}; use a raw image, plain or compressed once with gzip, xz or zstd")]
+    #[error(
+        "the image is packed with {0}; use a raw or qcow2 image, plain or compressed once with gzip, xz or zstd"
+    )]
     Packed(&'static str),
     #[error("the image cannot be decompressed; test the file with gzip, xz or zstd and publish it again")]
     Decompress(#[source] io::Error),
+    #[error(
+        "the qcow2 image has {0}, which is not supported; make a plain one with `qemu-img convert -O qcow2`"
+    )]
+    Qcow2Feature(&'static str),
+    #[error("the qcow2 image is damaged ({0}); check it with `qemu-img check` and publish it again")]
+    DamagedQcow2(&'static str),
+    #[error("the image holds more than 1 TiB; shrink it, and let the OS grow its partition")]
+    Huge,
+    #[error("the image's file cannot be read; check the agent's disk")]
+    Unreadable(#[source] io::Error),
     #[error("the image has no GPT or MBR partition table; use a whole-disk image")]
     NoTable,
     #[error("the image's partition table is damaged ({0}); check the image with `sfdisk --verify`")]
@@ -62,7 +78,25 @@ pub enum Error {
     )]
     Checksum { expected: Checksum, actual: Checksum },
 
-    #[error("user, meta and network data take {size} bytes and the limit is {limit}; shorten them")]
+    #[error(
+        "the image has no EFI system partition, and the host started in UEFI mode; use an image for UEFI, or set \
+         bootMode to legacy"
+    )]
+    NoEsp,
+    #[error("the image boots only by UEFI, and the host started in legacy mode; set bootMode to UEFI")]
+    NoBootCode,
+    #[error(
+        "the image's EFI system partition has no shim, GRUB or systemd-boot for this CPU, and no {0}, so the disk \
+         was left unbootable; add a loader to the image"
+    )]
+    NoLoader(&'static str),
+    #[error(
+        "the firmware took no boot entry and the image has no {fallback}, so the disk was left unbootable; delete \
+         unused entries in the firmware's setup, or add that file to the image"
+    )]
+    BootEntry { fallback: &'static str, source: io::Error },
+
+    #[error("user, meta, network and vendor data take {size} bytes and the limit is {limit}; shorten them")]
     ConfigDriveTooLarge { size: usize, limit: usize },
     #[error("cannot build the config drive")]
     ConfigDrive(#[source] io::Error),
@@ -72,7 +106,7 @@ impl Error {
     /// An agent that turned this run away may be serving another, whose job must not fail because of this one.
     pub(crate) fn is_news_to_agent(&self) -> bool {
         match self {
-            Self::Stopped | Self::Url | Self::Unreachable { .. } => false,
+            Self::Stopped | Self::NoMac | Self::Url | Self::Unreachable { .. } => false,
             Self::Refused { route, .. } => *route == agent::IMAGE,
             _ => true,
         }

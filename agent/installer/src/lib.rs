@@ -1,76 +1,45 @@
-//! Writes an operating system image to a disk, or cleans the disk, as an agent directs.
+//! Writes an operating system image to a disk, cleans disks or reports the hardware, as an agent directs.
 //!
 //! [`run`] holds the whole conversation of [`rackwright_protocol::install`]. It knows nothing of the
 //! kernel: the binary, which is the init of the ramdisk, finds out what [`Machine`] it is on.
+//! The agent uses [`image`], to learn before any reboot what the installer would make of a file.
 
 mod agent;
 mod choose;
+mod clean;
 mod config_drive;
 mod disk;
 mod download;
+mod efi;
 mod error;
-mod format;
+pub mod image;
 mod install;
+mod journal;
+mod machine;
 mod table;
+mod writer;
 
 use std::{
     hash::{BuildHasher, RandomState},
-    path::PathBuf,
+    panic::{self, AssertUnwindSafe},
     sync::atomic::AtomicBool,
     time::SystemTime,
 };
 
 use rackwright_protocol::{
-    Uuid,
-    install::{BootArgs, Job, TargetDisk},
+    install::{BootArgs, Job, Outcome},
     text,
 };
 
-pub use crate::error::Error;
-use crate::{agent::Agent, disk::Disk};
+use crate::{agent::Agent, disk::Disk, install::Order};
+pub use crate::{
+    agent::PATIENCE,
+    error::Error,
+    journal::{Console, Journal},
+    machine::{BlockDevice, Machine},
+};
 
 const MIB: u64 = 1 << 20;
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct BlockDevice {
-    /// What to open: a device node or a plain file.
-    pub path: PathBuf,
-    /// Such as `/dev/sda`.
-    pub name: String,
-    /// Other names that the `deviceName` hint may use, such as `/dev/disk/by-path/…`.
-    pub aliases: Vec<String>,
-    pub size_bytes: u64,
-    /// The logical sector size, in bytes.
-    pub sector_size: u32,
-    pub model: Option<String>,
-    pub vendor: Option<String>,
-    pub serial: Option<String>,
-    /// With its vendor extension, if it has one.
-    pub wwn: Option<String>,
-    pub hctl: Option<String>,
-    pub rotational: bool,
-    /// USB disks and virtual media count as removable.
-    pub removable: bool,
-    pub read_only: bool,
-}
-
-impl BlockDevice {
-    fn target(&self) -> TargetDisk {
-        TargetDisk {
-            name: self.name.clone(),
-            serial: self.serial.clone(),
-            wwn: self.wwn.clone(),
-            size_bytes: self.size_bytes,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Machine {
-    /// From SMBIOS.
-    pub uuid: Option<Uuid>,
-    pub disks: Vec<BlockDevice>,
-}
 
 /// What the machine does after a job that succeeded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,31 +53,49 @@ pub enum Next {
 /// Once `stop` is set, nothing more is written or sent, and this returns [`Error::Stopped`] as soon as the
 /// read in progress ends.
 pub fn run(args: &BootArgs, machine: &Machine, stop: &AtomicBool) -> Result<Next, Error> {
-    let agent = Agent::new(&args.url, random(), stop);
-    match agent.job(args.mac, machine.uuid).and_then(|job| perform(&job, &agent, machine, stop)) {
-        Ok(next) => agent.result(None).map(|()| next),
+    let agent = Agent::new(&args.url, random(), &machine.journal, stop);
+    let mac = machine.mac.or(args.mac).ok_or(Error::NoMac);
+    let done = mac.and_then(|mac| agent.job(mac, machine.uuid)).and_then(|job| {
+        agent.log();
+        let work = AssertUnwindSafe(|| perform(&job, &agent, machine, stop));
+        panic::catch_unwind(work).unwrap_or(Err(Error::Crashed))
+    });
+    match done {
+        Ok((next, outcome)) => agent.result(outcome).map(|()| next),
         Err(error) => {
+            let cause = text::chain(&error);
+            machine.journal.note(format!("failed: {cause}"));
             if error.is_news_to_agent() {
                 // The first failure is the one worth returning.
-                agent.result(Some(text::chain(&error))).ok();
+                agent.result(Outcome { error: Some(cause), ..Outcome::default() }).ok();
             }
             Err(error)
         }
     }
 }
 
-fn perform(job: &Job, agent: &Agent, machine: &Machine, stop: &AtomicBool) -> Result<Next, Error> {
+fn perform(job: &Job, agent: &Agent, machine: &Machine, stop: &AtomicBool) -> Result<(Next, Outcome), Error> {
     match job {
-        Job::Install { checksum, size, hints, config_drive } => {
-            let disk = Disk::open(choose::for_install(&machine.disks, hints)?, stop)?;
-            install::install(agent, &disk, checksum, *size, config_drive)?;
-            Ok(Next::Reboot)
+        Job::Install { checksum, size, disk_bytes, hints, disk, config_drive, keep_data } => {
+            let disk = Disk::open(choose::for_install(&machine.disks, hints, disk.as_ref())?, stop)?;
+            let order =
+                Order { checksum, size: *size, disk_bytes: *disk_bytes, config_drive, keep_data: *keep_data };
+            let cloud_init = install::install(agent, machine, &disk, &order)?;
+            Ok((Next::Reboot, Outcome { cloud_init, ..Outcome::default() }))
         }
-        Job::Clean { hints, disk } => {
-            let disk = Disk::open(choose::for_cleaning(&machine.disks, hints, disk.as_ref())?, stop)?;
-            agent.begin(disk.device.target())?;
-            disk.erase_signatures()?;
-            Ok(Next::PowerOff)
+        Job::Clean { hints, disk, erase } => {
+            let installed = choose::for_cleaning(&machine.disks, hints, disk.as_ref())?;
+            clean::clean(agent, machine, installed, *erase, stop)?;
+            Ok((Next::PowerOff, Outcome::default()))
+        }
+        Job::Inspect => {
+            let hardware = machine.hardware();
+            machine.journal.note(format!(
+                "inspected: NICs {}, disks {}",
+                hardware.nics.len(),
+                hardware.disks.len()
+            ));
+            Ok((Next::PowerOff, Outcome { hardware: Some(hardware), ..Outcome::default() }))
         }
     }
 }

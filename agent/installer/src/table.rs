@@ -19,6 +19,35 @@ pub struct Layout {
     pub tail: Vec<(u64, Vec<u8>)>,
     /// Where the config drive starts, and so the most that the image may take.
     pub room: u64,
+    /// How far the image's own table reaches.
+    pub extent: u64,
+    pub esps: Vec<Esp>,
+}
+
+/// An EFI system partition.
+#[derive(Debug)]
+pub struct Esp {
+    /// From 1.
+    pub number: u32,
+    pub bytes: Range<u64>,
+    pub signature: Signature,
+}
+
+/// What firmware knows a partition by: its GUID, or the id of its disk.
+#[derive(Clone, Copy, Debug)]
+pub enum Signature {
+    Gpt([u8; 16]),
+    Mbr([u8; 4]),
+}
+
+/// How far the table in `head` reaches, if it would do for a disk that is large enough.
+pub fn extent(head: &[u8]) -> Result<u64, Error> {
+    let on = |sector| lay_out(head.to_vec(), vec![0; 4096], 1 << 62, sector);
+    let layout = match on(512) {
+        Err(Error::SectorSize { image, .. }) => on(image),
+        layout => layout,
+    };
+    Ok(layout?.extent)
 }
 
 /// Adds `drive` to the table in `head` as a partition at the end of the disk, where it leaves the image's

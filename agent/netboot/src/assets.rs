@@ -27,6 +27,25 @@ pub fn installer(arch: Arch) -> [&'static str; 2] {
     }
 }
 
+/// What the kernel is told besides the installer's own arguments.
+pub fn console_arguments(arch: Arch) -> &'static str {
+    match arch {
+        Arch::X86_64 => "console=tty0 console=ttyS0,115200 panic=10",
+        Arch::Arm64 => "console=tty0 console=ttyAMA0,115200 panic=10",
+    }
+}
+
+/// What goes on a disc for virtual media: the loader, the kernel and the initrd.
+pub fn disc_assets(arch: Arch) -> [&'static str; 3] {
+    let [kernel, initrd] = installer(arch);
+    let loader = if arch == Arch::Arm64 { "arm64/systemd-boot.efi" } else { "x86_64/systemd-boot.efi" };
+    [loader, kernel, initrd]
+}
+
+pub fn missing_disc_assets(assets: &Path, arch: Arch) -> Vec<&'static str> {
+    disc_assets(arch).into_iter().filter(|name| is_missing(assets, name)).collect()
+}
+
 fn is_missing(assets: &Path, name: &str) -> bool {
     !assets.join(name).metadata().is_ok_and(|file| file.is_file() && file.len() > 0)
 }

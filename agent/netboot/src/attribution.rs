@@ -9,7 +9,7 @@ use std::{
 use rackwright_protocol::{Mac, UnixTime, Uuid, now};
 use tokio::sync::watch;
 
-use crate::{Admission, Client, Gate, Scope};
+use crate::{Admission, Client, Gate, Scope, Sighting};
 
 /// Outlasts a boot and an install. The other server's leases are not visible, so none is followed.
 const KEEP_SECONDS: u64 = 2 * 3600;
@@ -34,6 +34,13 @@ impl<G: Gate> Gate for ProxyGate<G> {
         match *client {
             Client::Address(address) => self.inner.admit(&self.client_at(address)),
             Client::Dhcp { .. } => self.inner.admit(client),
+        }
+    }
+
+    fn observe(&self, client: &Client, sighting: Sighting) {
+        match *client {
+            Client::Address(address) => self.inner.observe(&self.client_at(address), sighting),
+            Client::Dhcp { .. } => self.inner.observe(client, sighting),
         }
     }
 

@@ -7,12 +7,15 @@ use std::{
 
 use rackwright_protocol::{Mac, Uuid};
 
-use crate::{Attributions, Subnet};
+use crate::{Attributions, Sighting, Subnet};
 
 /// The one function that DHCP, TFTP and HTTP ask what a host may boot.
 pub trait Gate: Send + Sync + 'static {
     /// `None` refuses the client. It is called for each request, so it must not block.
     fn admit(&self, client: &Client) -> Option<Admission>;
+
+    /// Hears what came of each request, admitted or not. It must not block.
+    fn observe(&self, _client: &Client, _sighting: Sighting) {}
 
     /// Whether a BMC may have this address. That admits it to nothing, but its connections are no stranger's.
     fn is_bmc(&self, _address: IpAddr) -> bool {

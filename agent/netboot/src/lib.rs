@@ -15,13 +15,15 @@ mod gate;
 mod http;
 mod scope;
 mod server;
+mod sighting;
 pub mod tftp;
 mod udp;
 
-pub use assets::{missing_assets, missing_ipxe};
+pub use assets::{console_arguments, disc_assets, missing_assets, missing_disc_assets, missing_ipxe};
 pub use attribution::{Attributions, ProxyGate};
 pub use dhcp::{Journal, Lease, LeaseStore, Role, Status};
 pub use gate::{Admission, Assignment, Boot, Client, Gate};
 pub use http::Peer;
 pub use scope::{DynamicRange, Scope, Subnet};
 pub use server::{Config, Error, HttpServer, Server};
+pub use sighting::Sighting;

@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use tower::ServiceExt;
 use tower_http::services::ServeFile;
 
-use super::gate;
+use super::{Reach, gate, witness};
 use crate::agent::Agent;
 
 /// Some BMCs take URLs of only 255 characters.
@@ -55,24 +55,29 @@ fn name(source: &str) -> String {
 
 /// Where the BMC at `bmc` finds the file. It has the HTTP port bound, and sends nothing.
 pub async fn url(agent: &Agent, bmc: SocketAddr, file: &Served) -> Result<String, Problem> {
+    Ok(format!("{}/files/{}/{}", origin(agent, bmc.ip(), "BMC").await?, file.token.expose(), file.name))
+}
+
+/// The start of the agent's URLs for `peer`, which is a `what`.
+pub async fn origin(agent: &Agent, peer: IpAddr, what: &str) -> Result<String, Problem> {
     let failed =
-        |cause: String| Problem::new("CannotServe", format!("the agent cannot serve this BMC: {cause}"));
-    if bmc.is_ipv6() {
-        return Err(failed("it serves only IPv4; reach the BMC at such an address".into()));
+        |cause: String| Problem::new("CannotServe", format!("the agent cannot serve this {what}: {cause}"));
+    if peer.is_ipv6() {
+        return Err(failed(format!("it serves only IPv4; reach the {what} at such an address")));
     }
-    let towards_bmc = || {
+    let towards_peer = || {
         let socket = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?;
-        socket.connect(bmc)?;
+        // That only looks up the route, so any port will do.
+        socket.connect((peer, 9))?;
         socket.local_addr().map(|local| local.ip())
     };
     let host = match agent.config.netboot().listen {
         Ipv4Addr::UNSPECIFIED => {
-            towards_bmc().map_err(|error| failed(format!("{error}; check its routes")))?
+            towards_peer().map_err(|error| failed(format!("{error}; check its routes")))?
         }
         only => IpAddr::V4(only),
     };
-    let port = super::http_port(agent).await?;
-    Ok(format!("http://{host}:{port}/files/{}/{}", file.token.expose(), file.name))
+    Ok(format!("http://{host}:{}", super::http_port(agent).await?))
 }
 
 pub fn router(agent: Arc<Agent>) -> Router {
@@ -88,6 +93,8 @@ async fn file(
     let records = agent.fleet.records();
     match gate::file(&agent.plan(), &records, peer.remote.ip(), &token).filter(|file| file.name == name) {
         Some(file) => {
+            let text = format!("the BMC read from {name}");
+            witness::served(&agent, |server| server.served().any(|own| own == file), &text, Reach::Nothing);
             let file = ServeFile::new(agent.cache.path(&file.checksum)).with_buf_chunk_size(256 << 10);
             file.oneshot(request).await.into_response()
         }

@@ -2,16 +2,16 @@
 
 use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
 
-use rackwright_netboot::{Admission, Boot, Client, Gate};
+use rackwright_netboot::{Admission, Boot, Client, Gate, Sighting};
 use rackwright_protocol::{
     Mac, Uuid,
     bmc::Fingerprint,
     boot::InterfaceBoot,
     hardware::same_uuid,
-    plan::{Assignment, Operation, Plan, ServerPlan},
+    plan::{Assignment, BootFrom, Operation, Plan, ServerPlan},
 };
 
-use super::Served;
+use super::{Served, disc::Disc};
 use crate::{
     agent::Agent,
     record::{BmcRecord, Running, ServerRecord, Stage},
@@ -22,6 +22,10 @@ pub struct PlanGate(pub Arc<Agent>);
 impl Gate for PlanGate {
     fn admit(&self, client: &Client) -> Option<Admission> {
         admit(&self.0.plan(), &self.0.fleet.records(), client)
+    }
+
+    fn observe(&self, client: &Client, sighting: Sighting) {
+        super::witness::observe(&self.0, client, sighting);
     }
 
     fn is_bmc(&self, address: IpAddr) -> bool {
@@ -67,6 +71,43 @@ pub fn file<'a>(
         let is_package = server.media.as_ref() != Some(file);
         (is_package || matches!(bootable(plan.server(id)?, server)?, Bootable::Media)).then_some(file)
     })
+}
+
+/// The installer's disc that this token gets the BMC at `address`, which has to be the host's own.
+pub fn disc<'a>(
+    plan: &Plan,
+    records: &'a [Arc<BmcRecord>],
+    address: IpAddr,
+    token: &str,
+) -> Option<&'a Disc> {
+    let is_there = |record: &&Arc<BmcRecord>| record.endpoint.address.ip() == address && !record.displaced;
+    records.iter().filter(|_| plan.may_contact(address)).filter(is_there).find_map(|record| {
+        record.servers.iter().find_map(|server| {
+            let disc = server.disc.as_ref().filter(|disc| same(disc.token.expose(), token))?;
+            let bootable = bootable(plan.server(record.server_id(server))?, server)?;
+            matches!(bootable, Bootable::Installer(running) if running.id == disc.operation).then_some(disc)
+        })
+    })
+}
+
+/// Whether a request for a job comes from where its host is. `forgetful` says that the agent has only just
+/// started, and so no longer knows who has which address where another server gives them out.
+pub fn is_host(
+    plan: &Plan,
+    records: &[Arc<BmcRecord>],
+    order: &ServerPlan,
+    client: Client,
+    forgetful: bool,
+) -> bool {
+    match client {
+        Client::Dhcp { mac, uuid } => {
+            identify(plan, records, mac, uuid).is_some_and(|own| own.id == order.id)
+        }
+        Client::Address(address) => {
+            order.assignment().is_some_and(|own| own.address == address)
+                || (forgetful && plan.proxy_cidrs.iter().any(|cidr| cidr.contains(&address)))
+        }
+    }
 }
 
 /// Compares hashes, so that the time taken says nothing of the token.
@@ -119,8 +160,10 @@ fn admit_server(plan: &Plan, records: &[Arc<BmcRecord>], client: &Client) -> Opt
             Some(Bootable::Installer(running)) if running.is_handover() => {
                 Boot::Script(super::handover::script(running.token.expose()))
             }
-            Some(Bootable::Installer(running)) => Boot::Installer { token: running.token.expose().clone() },
-            Some(Bootable::Media) | None => Boot::Disk,
+            Some(Bootable::Installer(running)) if running.boot_from == BootFrom::Network => {
+                Boot::Installer { token: running.token.expose().clone() }
+            }
+            Some(Bootable::Installer(_) | Bootable::Media) | None => Boot::Disk,
         },
     })
 }
@@ -213,7 +256,7 @@ pub(super) mod tests {
     pub fn booting(number: u8) -> (ServerPlan, BmcRecord) {
         let identity = Identity { uuid: Some(uuid(number)), ..Identity::default() };
         let id = OperationId(number.into());
-        let work = Work::Clean { hints: Default::default() };
+        let work = Work::Clean { hints: Default::default(), erase: Default::default() };
         let subnet = Subnet { network: "192.0.2.0/24".parse().unwrap(), gateway: None, dns: vec![] };
         let order = ServerPlan {
             id: ServerId { bmc: BmcId(number.into()), slot: 0 },
@@ -231,7 +274,16 @@ pub(super) mod tests {
                 hostname: "a".into(),
                 mac: None,
             }),
-            operation: Some(Operation { id, store: 0, expires: 0, boot_mode: BootMode::Uefi, work }),
+            operation: Some(Operation {
+                id,
+                store: 0,
+                expires: 0,
+                boot_mode: BootMode::Uefi,
+                boot_from: BootFrom::Network,
+                pause_seconds: 0,
+                skip_preflight: false,
+                work,
+            }),
         };
         let mut server = ServerRecord::default();
         server.facts.identity = identity;
@@ -246,6 +298,10 @@ pub(super) mod tests {
             deadline: None,
             trouble: None,
             off_since: None,
+            boot_from: BootFrom::Network,
+            paused_until: None,
+            ending: None,
+            reach: Default::default(),
         });
         let endpoint =
             Endpoint { protocol: Protocol::Redfish, address: ([198, 51, 100, number], 443).into() };
@@ -302,7 +358,8 @@ pub(super) mod tests {
         let installed_through_the_neighbours_nic: Change = |_, server| {
             let (url, checksum) = Default::default();
             server.running = None;
-            server.facts.installed = Some(Installed { url, checksum, mac: Some(mac(2)), address: None });
+            server.facts.installed =
+                Some(Installed { url, checksum, mac: Some(mac(2)), address: None, call: None });
         };
         assert_eq!(ask(installed_through_the_neighbours_nic, dhcp(2, None)), Some((1, Boot::Disk)));
         assert_eq!(ask(installed_through_the_neighbours_nic, dhcp(1, None)), None);
@@ -332,7 +389,8 @@ pub(super) mod tests {
 
     #[test]
     fn without_a_standing_operation_the_host_boots_its_disk() {
-        let changes: [Change; 7] = [
+        let changes: [Change; 8] = [
+            |_, server| server.running.as_mut().unwrap().boot_from = BootFrom::VirtualMedia,
             |order, _| order.operation = None,
             |order, _| order.operation.as_mut().unwrap().work = Work::Abort,
             |order, _| order.operation.as_mut().unwrap().id = OperationId(9),

@@ -7,10 +7,10 @@ use rackwright_protocol::{
     report::{Outcome, Problem},
 };
 
-use super::gate::authority;
+use super::{call, gate::authority};
 use crate::{
     record::{Installer, Kind, ServerRecord, Stage},
-    worker::SILENCE_SECONDS,
+    worker::{SILENCE_SECONDS, wind_down},
 };
 
 /// Why the installer has to stop.
@@ -40,6 +40,7 @@ pub fn begin(
     let authorised = order.is_some_and(|order| authority(order, server).is_some());
     let running = server.running.as_mut().ok_or(WITHDRAWN)?;
     match running.stage {
+        _ if running.kind == Kind::Inspect => Err("an inspection writes nothing"),
         Stage::Writing { installer, .. } if installer.run == begin.run => Ok(()),
         Stage::Booting { installer: Some(installer), .. } if installer.run == begin.run && authorised => {
             running.stage = Stage::Writing { installer, percent: 0 };
@@ -71,12 +72,28 @@ pub fn progress(server: &mut ServerRecord, progress: &Progress, now: UnixTime) -
 pub fn conclude(server: &mut ServerRecord, outcome: &install::Outcome, now: UnixTime) -> Result<(), Refusal> {
     let running = server.running.as_mut().ok_or(WITHDRAWN)?;
     let (id, ours) = (running.id, |installer: &Installer| installer.run == outcome.run);
-    let failed = |error, disk_touched| Outcome::Failed {
-        problem: Problem::new("InstallerFailed", error),
-        disk_touched,
+    let failed = |error: &str, disk_touched| {
+        let reason =
+            if disk_touched && is_unusable_image(error) { "UnusableImage" } else { "InstallerFailed" };
+        Outcome::Failed { problem: Problem::new(reason, error), disk_touched }
     };
     match (&running.stage, &outcome.error) {
         (Stage::Stopping, _) => {}
+        (Stage::Booting { installer: Some(installer), .. }, error)
+            if ours(installer) && running.kind == Kind::Inspect =>
+        {
+            let ending = match (error, &outcome.hardware) {
+                (Some(error), _) => failed(error, false),
+                (None, None) => {
+                    failed("the installer listed no hardware; build the boot assets again", false)
+                }
+                (None, Some(hardware)) => {
+                    server.facts.inspected = Some(hardware.clone().bounded());
+                    Outcome::Succeeded
+                }
+            };
+            wind_down(running, ending, now);
+        }
         (Stage::Booting { installer: Some(installer), .. }, Some(error)) if ours(installer) => {
             server.finish(id, failed(error, false));
         }
@@ -86,10 +103,24 @@ pub fn conclude(server: &mut ServerRecord, outcome: &install::Outcome, now: Unix
         (Stage::Writing { installer, .. }, None) if ours(installer) && running.kind == Kind::Clean => {
             (running.stage, running.deadline) = (Stage::Stopping, Some(now + SILENCE_SECONDS));
         }
-        (Stage::Writing { installer, .. }, None) if ours(installer) => server.finish(id, Outcome::Succeeded),
+        (Stage::Writing { installer, .. }, None) if ours(installer) => {
+            let call = call::awaited(&running.token, outcome.cloud_init, now);
+            server.finish(id, Outcome::Succeeded);
+            server.facts.installed.iter_mut().for_each(|installed| installed.call = Some(call));
+        }
         _ => return Err(OTHER_RUN),
     }
     Ok(())
+}
+
+/// Whether the installer says that it did not get the bytes that the agent verified.
+pub fn is_damaged_copy(error: &str) -> bool {
+    error.contains("checksum")
+}
+
+/// Whether it blames the image itself, which would fail in the same way again.
+fn is_unusable_image(error: &str) -> bool {
+    error.starts_with("the image") && !is_damaged_copy(error)
 }
 
 #[cfg(test)]
@@ -113,15 +144,25 @@ mod tests {
         let server = &mut record.servers[0];
         assert_eq!(begin(server, Some(&order), &start(1), 0), Err(OTHER_RUN));
         introduce(server, &order, &who(1)).unwrap();
-        assert_eq!(conclude(server, &install::Outcome { run: 1, error: None }, 0), Err(OTHER_RUN));
+        assert_eq!(conclude(server, &install::Outcome { run: 1, ..Default::default() }, 0), Err(OTHER_RUN));
         begin(server, Some(&order), &start(1), 0).unwrap();
         begin(server, Some(&order), &start(1), 0).unwrap();
 
         assert!(introduce(server, &order, &who(2)).is_err());
         assert!(begin(server, Some(&order), &start(2), 0).is_err());
-        assert!(conclude(server, &install::Outcome { run: 2, error: None }, 0).is_err());
-        conclude(server, &install::Outcome { run: 1, error: None }, 0).unwrap();
+        assert!(conclude(server, &install::Outcome { run: 2, ..Default::default() }, 0).is_err());
+        conclude(server, &install::Outcome { run: 1, ..Default::default() }, 0).unwrap();
         assert_eq!(server.running.as_ref().unwrap().stage, Stage::Stopping);
+    }
+
+    #[test]
+    fn an_inspection_may_not_write() {
+        let (order, mut record) = booting(1);
+        let server = &mut record.servers[0];
+        server.running.as_mut().unwrap().kind = Kind::Inspect;
+        introduce(server, &order, &who(1)).unwrap();
+        assert!(begin(server, Some(&order), &start(1), 0).is_err());
+        assert!(!server.running.as_ref().unwrap().has_touched_disk());
     }
 
     #[test]

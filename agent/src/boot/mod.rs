@@ -1,12 +1,18 @@
 //! The rack's boot service: the gate, the installer's API, and the BMCs' leases and files, around `netboot`.
 
-mod files;
+mod call;
+pub mod disc;
+pub mod files;
 mod gate;
 mod handover;
 mod installer;
 mod leases;
+mod network_data;
+mod reach;
 mod routes;
 mod scope;
+mod stock;
+mod witness;
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,14 +26,16 @@ pub use handover::tests::handover;
 pub use leases::Leases;
 use rackwright_netboot::{Config, Gate, HttpServer, ProxyGate, Scope, Server, Status};
 use rackwright_protocol::{
-    plan::{Operation, ServerPlan, Work},
+    plan::{BootFrom, Operation, ServerPlan, Work},
     report::Problem,
     text,
 };
+pub use reach::Reach;
 use tokio::{sync::watch, time::sleep};
+pub use witness::Reaches;
 
 use self::scope::{scope_of, serves, subnet};
-use crate::agent::Agent;
+use crate::{agent::Agent, record::ServerRecord};
 
 const BIND_RETRY: Duration = Duration::from_secs(5);
 
@@ -55,6 +63,7 @@ pub async fn run(agent: &Arc<Agent>) -> Result<()> {
     };
     tokio::select! {
         result = follow => result,
+        never = stock::watch(agent) => match never {},
         result = serve_http(agent, gate.clone()) => result,
         result = serve_hosts(agent, gate, scope) => result,
     }
@@ -62,7 +71,7 @@ pub async fn run(agent: &Arc<Agent>) -> Result<()> {
 
 async fn serve_http(agent: &Arc<Agent>, gate: Arc<dyn Gate>) -> Result<()> {
     let records = agent.fleet.records();
-    if !records.iter().flat_map(|record| &record.servers).any(|server| server.served().next().is_some()) {
+    if !records.iter().flat_map(|record| &record.servers).any(ServerRecord::needs_http) {
         agent.web.subscribe().wait_for(|web| *web != Web::Unwanted).await?;
     }
     drop(records);
@@ -75,6 +84,8 @@ async fn serve_http(agent: &Arc<Agent>, gate: Arc<dyn Gate>) -> Result<()> {
     };
     agent.web.send_replace(Web::Up(server.port()));
     let routes = routes::router(agent.clone())
+        .merge(call::router(agent.clone()))
+        .merge(disc::router(agent.clone()))
         .merge(files::router(agent.clone()))
         .merge(handover::router(agent.clone()));
     match server.run(gate, routes).await? {}
@@ -123,12 +134,14 @@ async fn note_status(agent: &Agent, mut status: watch::Receiver<Status>) -> Resu
 }
 
 /// Has the port bound, unless it is.
+pub fn want_http(agent: &Agent) {
+    agent.web.send_if_modified(|web| *web == Web::Unwanted && std::mem::replace(web, Web::Wanted) != *web);
+}
+
 async fn http_port(agent: &Agent) -> Result<u16, Problem> {
     let mut web = agent.web.subscribe();
     loop {
-        agent
-            .web
-            .send_if_modified(|web| *web == Web::Unwanted && std::mem::replace(web, Web::Wanted) != *web);
+        want_http(agent);
         match web.borrow_and_update().clone() {
             Web::Up(port) => return Ok(port),
             Web::Down(problem) => return Err(problem),
@@ -142,28 +155,39 @@ fn service_down(error: &rackwright_netboot::Error) -> Problem {
     Problem::new("BootServiceDown", text::chain(error))
 }
 
-/// What would keep this server from booting the installer. It is asked before the server is touched.
-pub fn obstacle(agent: &Agent, order: &ServerPlan, operation: &Operation) -> Option<Problem> {
+/// The boot files that this operation needs and the agent lacks.
+pub fn missing_assets(agent: &Agent, server: &ServerRecord, operation: &Operation) -> Option<Problem> {
     let assets = agent.config.netboot().assets;
-    let missing = match &operation.work {
-        Work::Handover(handover) => {
+    let missing = match (&operation.work, operation.boot_from) {
+        (Work::Handover(handover), _) => {
             rackwright_netboot::missing_ipxe(&assets, handover.arch, operation.boot_mode)
-                .unwrap_or_default()
-                .into()
+                .into_iter()
+                .collect()
         }
-        _ => rackwright_netboot::missing_assets(&assets, operation.boot_mode).join(", "),
+        (_, BootFrom::VirtualMedia) => rackwright_netboot::missing_disc_assets(&assets, disc::arch(server)),
+        (_, BootFrom::Network) => rackwright_netboot::missing_assets(&assets, operation.boot_mode),
     };
-    let no_assets = (!missing.is_empty()).then(|| {
-        let arch = if missing.starts_with("arm64") { " --arch arm64 --ipxe-only" } else { "" };
-        let remedy =
-            format!("run `lcmctl boot-assets build{arch} --output {}` on its machine", assets.display());
-        Problem::new("BootAssetsMissing", format!("the agent lacks {missing}; {remedy}"))
-    });
-    let no_address = order.reservation.is_none().then(|| {
-        Problem::new(
-            "NoAddress",
-            "the host has no address to boot with; check the Rack's spec.boot and its pool",
-        )
-    });
-    agent.notes.borrow().boot_problem.clone().or(no_assets).or(no_address)
+    let options = match missing.first()? {
+        name if !name.starts_with("arm64") => "",
+        _ if operation.boot_from == BootFrom::VirtualMedia => " --arch arm64",
+        _ => " --arch arm64 --ipxe-only",
+    };
+    Some(stock::lacking(&missing, options, &assets))
+}
+
+/// What else would keep this server from booting the installer. It is asked before the server is touched.
+pub fn obstacle(agent: &Agent, order: &ServerPlan, operation: &Operation) -> Option<Problem> {
+    match operation.boot_from {
+        BootFrom::Network => {
+            agent.notes.borrow().boot_problem.clone().or(order.reservation.is_none().then(no_address))
+        }
+        BootFrom::VirtualMedia => match &*agent.web.borrow() {
+            Web::Down(problem) => Some(problem.clone()),
+            _ => order.assignment().is_none().then(no_address),
+        },
+    }
+}
+
+fn no_address() -> Problem {
+    Problem::new("NoAddress", "the host has no address to boot with; check the Rack's spec.boot and its pool")
 }

@@ -3,32 +3,41 @@
 use std::sync::Arc;
 
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     extract::{DefaultBodyLimit, Path, Request, State},
     http::StatusCode,
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use rackwright_netboot::Peer;
 use rackwright_protocol::{
     ServerId,
-    install::{Begin, Introduction, Job, Outcome, Progress},
+    image::Image,
+    install::{Begin, Introduction, Job, Log, MAX_LOG, Outcome, Progress},
+    message::InstallerLog,
     now,
-    plan::Work,
+    plan::{BootFrom, Work},
     report::Problem,
+    timeline::Source,
 };
 use tower::ServiceExt;
 use tower_http::services::ServeFile;
 
 use super::{
+    call,
     gate::{self, same},
     installer::{self, Refusal, WITHDRAWN},
+    network_data,
 };
 use crate::{
     agent::Agent,
     record::{Kind, Running, ServerRecord, Stage},
+    worker::SILENCE_SECONDS,
 };
 
-const MAX_BODY: usize = 16 << 10;
+/// For a list of hardware, or a log of which JSON has escaped every byte.
+const MAX_BODY: usize = 8 * MAX_LOG;
+const IMAGE_GONE: Refusal = "the image is gone from the agent's cache; retry the operation";
 
 pub type Shared = State<Arc<Agent>>;
 pub type Reply<T> = Result<T, (StatusCode, String)>;
@@ -39,34 +48,55 @@ pub fn router(agent: Arc<Agent>) -> Router {
         .route("/install/{token}/image", get(image))
         .route("/install/{token}/begin", post(begin))
         .route("/install/{token}/progress", post(progress))
+        .route("/install/{token}/log", post(log))
         .route("/install/{token}/result", post(result))
         .layer(DefaultBodyLimit::max(MAX_BODY))
         .with_state(agent)
 }
 
+/// The only route that gives out user data: to the host's own address, and only until the first write.
 async fn job(
     State(agent): Shared,
+    Extension(peer): Extension<Peer>,
     Path(token): Path<String>,
     Json(who): Json<Introduction>,
 ) -> Reply<Json<Job>> {
     let (id, server) = find_own(&agent, &token)?;
-    let plan = agent.plan();
-    let Some(order) =
-        gate::identify(&plan, &agent.fleet.records(), who.mac, who.uuid).filter(|order| order.id == id)
+    let (plan, records) = (agent.plan(), agent.fleet.records());
+    let just_started = agent.started.elapsed().as_secs() < SILENCE_SECONDS;
+    let Some(order) = gate::identify(&plan, &records, who.mac, who.uuid)
+        .filter(|order| order.id == id && gate::is_host(&plan, &records, order, peer.client, just_started))
     else {
-        tracing::warn!(server = %id, mac = %who.mac, "refused an installer that runs on another machine");
+        tracing::warn!(server = %id, mac = %who.mac, remote = %peer.remote, "refused an installer that runs on another machine");
+        let text = format!("refused an installer on {}, which is not this server's boot NIC", who.mac);
+        agent.fleet.timeline.attempt(id, Source::Installer, &text);
+        agent.reaches.note(id, &server, super::Reach::Refused(who.mac));
         return Err(refuse("this is not the machine that the operation is for; check spec.bootMACAddress"));
     };
-    let job = match &gate::authority(order, &server).ok_or_else(|| refuse(WITHDRAWN))?.work {
-        Work::Install { image, hints, config_drive } => Job::Install {
-            checksum: image.checksum.clone(),
-            size: std::fs::metadata(agent.cache.path(&image.checksum))
-                .map_err(|_| refuse("the image is gone from the agent's cache; retry the operation"))?
-                .len(),
-            hints: hints.clone(),
-            config_drive: config_drive.clone(),
-        },
-        Work::Clean { hints } => Job::Clean { hints: hints.clone(), disk: server.disk },
+    let (operation, running) =
+        gate::authority(order, &server).zip(server.running.as_ref()).ok_or_else(|| refuse(WITHDRAWN))?;
+    let job = match &operation.work {
+        Work::Install { hints, config_drive, keep_data, call_home, .. } => {
+            let payload = image_of(running)
+                .and_then(|image| agent.cache.payload(&image))
+                .ok_or_else(|| refuse(IMAGE_GONE))?;
+            let mut config_drive = config_drive.clone();
+            config_drive.vendor_data = call_home.then(|| call::vendor_data(peer.local, &running.token));
+            if running.boot_from == BootFrom::VirtualMedia && config_drive.network_data.is_none() {
+                config_drive.network_data = order.assignment().map(|own| network_data::fixed(who.mac, own));
+            }
+            Job::Install {
+                checksum: payload.checksum,
+                size: payload.size,
+                disk_bytes: payload.disk_bytes,
+                hints: hints.clone(),
+                disk: server.disk.clone(),
+                config_drive,
+                keep_data: *keep_data,
+            }
+        }
+        Work::Clean { hints, erase } => Job::Clean { hints: hints.clone(), disk: server.disk, erase: *erase },
+        Work::Inspect => Job::Inspect,
         Work::Release | Work::Abort | Work::Handover(_) | Work::GiveUp => return Err(refuse(WITHDRAWN)),
     };
     let order = order.clone();
@@ -75,13 +105,16 @@ async fn job(
 }
 
 async fn image(State(agent): Shared, Path(token): Path<String>, request: Request) -> Reply<Response> {
-    match find(&agent, &token)?.1.running.map(|running| (running.kind, running.stage)) {
-        Some((Kind::Install(image), Stage::Booting { installer: Some(_), .. } | Stage::Writing { .. })) => {
-            let file = ServeFile::new(agent.cache.path(&image.checksum)).with_buf_chunk_size(256 << 10);
-            Ok(file.oneshot(request).await.into_response())
-        }
-        _ => Err(refuse(WITHDRAWN)),
-    }
+    let (id, server) = find(&agent, &token)?;
+    let running = server.running.filter(|running| running.installer().is_some());
+    let image = running.as_ref().and_then(image_of).ok_or_else(|| refuse(WITHDRAWN))?;
+    let payload = agent.cache.payload(&image).ok_or_else(|| refuse(IMAGE_GONE))?;
+    agent.fleet.timeline.attempt(id, Source::Http, "served the image");
+    Ok(ServeFile::new(payload.path).with_buf_chunk_size(256 << 10).oneshot(request).await.into_response())
+}
+
+fn image_of(running: &Running) -> Option<Image> {
+    if let Kind::Install(source) = &running.kind { source.resolved() } else { None }
 }
 
 async fn begin(
@@ -97,7 +130,7 @@ async fn begin(
     })
     .await?;
     if before.running.is_some_and(|running| matches!(running.stage, Stage::Booting { .. })) {
-        agent.outbox.push(id, false, what);
+        agent.tell_of_installer(id, false, what);
     }
     Ok(reply)
 }
@@ -111,6 +144,16 @@ async fn progress(
     change(&agent, id, token, move |server| installer::progress(server, &progress, now())).await
 }
 
+async fn log(State(agent): Shared, Path(token): Path<String>, Json(log): Json<Log>) -> Reply<StatusCode> {
+    let (id, server) = find_own(&agent, &token)?;
+    if server.running.as_ref().and_then(Running::installer).is_none_or(|installer| installer.run != log.run) {
+        return Err(refuse(WITHDRAWN));
+    }
+    // The kernel logs its command line.
+    agent.logs.put(id, InstallerLog::new(now(), &log.text.replace(&token, "TOKEN"))).await;
+    Ok(StatusCode::NO_CONTENT)
+}
+
 async fn result(
     State(agent): Shared,
     Path(token): Path<String>,
@@ -121,11 +164,15 @@ async fn result(
     }
     let (id, server) = find_own(&agent, &token)?;
     // A cached file that went bad would otherwise fail every retry.
-    let blames_image = outcome.error.as_ref().is_some_and(|error| error.contains("checksum"));
-    if let Some(Kind::Install(image)) = server.running.map(|running| running.kind).filter(|_| blames_image) {
-        agent.cache.evict(&image.checksum);
+    let blames_copy = outcome.error.as_deref().is_some_and(installer::is_damaged_copy);
+    if let Some(image) = server.running.as_ref().and_then(image_of).filter(|_| blames_copy) {
+        tokio::spawn(agent.cache.clone().recheck(image));
     }
+    let has_failed = outcome.error.is_some();
     let reply = change(&agent, id, token, move |server| installer::conclude(server, &outcome, now())).await?;
+    if has_failed {
+        agent.offer_log(id);
+    }
     agent.fleet.wake(id.bmc);
     Ok(reply)
 }
@@ -168,7 +215,7 @@ pub async fn change(
     // A task of its own, because a handler is dropped when its client hangs up.
     match tokio::spawn(async move { agent.fleet.update_server(id, guarded).await }).await {
         Ok(Ok(decision)) => decision.map(|()| StatusCode::NO_CONTENT).map_err(refuse),
-        _ => Err((StatusCode::SERVICE_UNAVAILABLE, "the agent cannot write its store".into())),
+        _ => Err(unwritable()),
     }
 }
 
@@ -178,4 +225,8 @@ fn holds(server: &ServerRecord, token: &str) -> bool {
 
 pub fn refuse(why: Refusal) -> (StatusCode, String) {
     (StatusCode::FORBIDDEN, why.into())
+}
+
+pub fn unwritable() -> (StatusCode, String) {
+    (StatusCode::SERVICE_UNAVAILABLE, "the agent cannot write its store".into())
 }

@@ -1,13 +1,15 @@
 //! Fetches a file that has no checksum in the Plan, and keeps it under a name made from its URL.
 
-use rackwright_protocol::{
-    OperationId, bmc::Fingerprint, boot::Handover, image::Checksum, report::Problem, text,
-};
+use rackwright_protocol::{OperationId, bmc::Fingerprint, boot::Handover, image::Checksum, report::Problem};
 use reqwest::{Response, StatusCode, header::CONTENT_TYPE};
 
-use super::{Cache, Fault, image::get};
+use super::{
+    Cache, Fault,
+    image::get,
+    sums::{self, Miss},
+};
 
-/// Of a list of checksums, and of a configuration.
+/// Of a configuration.
 const MAX_TEXT: u64 = 256 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -39,6 +41,24 @@ impl Artifact {
         Some(Self::new(handover.base_config.clone()?, &operation.to_string(), None))
     }
 
+    /// `None` if the server has no list, which S3 says with 403, or the list lacks the file.
+    async fn look_up(&self, name: &str, list: &str) -> Result<Option<Checksum>, Fault> {
+        let failed = |error| self.fault(&super::image::cause(error));
+        let response = get(list).await.map_err(failed)?;
+        if [StatusCode::NOT_FOUND, StatusCode::FORBIDDEN].contains(&response.status()) {
+            return Ok(None);
+        }
+        let list = sums::read(response.error_for_status().map_err(failed)?).await.map_err(failed)?;
+        let flaw = match list.map(|list| sums::find(&list, name)) {
+            None => "is larger than 1 MiB",
+            Some(Err(Miss::Conflicting)) => "has different digests for it",
+            Some(found) => return Ok(found.ok()),
+        };
+        let message =
+            format!("the list of checksums beside {name} {flaw}; correct it. The disk was not touched");
+        Err(Fault::Final(Problem::new("ChecksumNotFound", message)))
+    }
+
     fn fault(&self, cause: &str) -> Fault {
         let (what, field) = self
             .listed
@@ -52,22 +72,11 @@ impl Artifact {
     }
 }
 
-/// The checksum of `name` in what `sha512sum` or its kin printed.
-fn listed_in(list: &str, name: &str) -> Option<Checksum> {
-    list.lines().find_map(|line| {
-        let (checksum, path) = line.trim().split_once(char::is_whitespace)?;
-        let is_it = path.trim_start().trim_start_matches('*').rsplit('/').next() == Some(name);
-        Checksum::parse(checksum).ok().filter(|_| is_it)
-    })
-}
-
 impl Cache {
     pub(super) async fn download_artifact(&self, artifact: &Artifact) -> Result<(), Fault> {
         let failed = |error| artifact.fault(&super::image::cause(error));
         let checksum = match &artifact.listed {
-            Some((name, list)) => {
-                read_list(list).await.map_err(failed)?.and_then(|list| listed_in(&list, name))
-            }
+            Some((name, list)) => artifact.look_up(name, list).await?,
             None => None,
         };
         let response = get(&artifact.url).await.and_then(Response::error_for_status).map_err(failed)?;
@@ -89,33 +98,5 @@ impl Cache {
             return Err(Fault::Final(Problem::new("ChecksumMismatch", message)));
         }
         partial.keep_as(&self.path(&artifact.key)).await
-    }
-}
-
-/// `None` if the server has none. S3 says so with 403.
-async fn read_list(url: &str) -> reqwest::Result<Option<String>> {
-    let response = get(url).await?;
-    if [StatusCode::NOT_FOUND, StatusCode::FORBIDDEN].contains(&response.status()) {
-        return Ok(None);
-    }
-    let (mut response, mut bytes) = (response.error_for_status()?, Vec::new());
-    while let Some(chunk) = response.chunk().await?.filter(|_| (bytes.len() as u64) < MAX_TEXT) {
-        bytes.extend(chunk);
-    }
-    Ok(text::decode(&bytes).ok())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_checksum_is_found_however_the_list_names_the_file() {
-        let (a, b) = ("a".repeat(128), "B".repeat(128));
-        for line in ["  os.iso", " *os.iso", "  ./dist/os.iso ", "\tos.iso"] {
-            let list = format!("# os.iso\n{a}  net-os.iso\n{b}{line}\n");
-            assert_eq!(listed_in(&list, "os.iso"), Checksum::parse(&b).ok(), "{line}");
-            assert_eq!(listed_in(&list, "vmlinuz"), None);
-        }
     }
 }

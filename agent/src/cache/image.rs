@@ -14,7 +14,7 @@ use tokio::{fs::File, io::AsyncWriteExt};
 use super::{Cache, Fault, PARTIAL, SILENCE, room::Room, unwritable};
 
 /// Room is made in steps of this much where the server gives no length.
-const STEP: u64 = 64 << 20;
+pub const STEP: u64 = 64 << 20;
 
 /// A whole download. It is removed when dropped, also if its task is aborted.
 pub struct Partial<'a> {

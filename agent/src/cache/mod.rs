@@ -4,12 +4,16 @@
 mod artifact;
 mod image;
 mod package;
+mod payload;
 mod room;
+mod sums;
+#[cfg(test)]
+mod tests;
 
 use std::{
     collections::{HashMap, HashSet},
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
     time::{Duration, SystemTime},
 };
@@ -26,7 +30,7 @@ use rackwright_protocol::{
 };
 use tokio::{sync::watch, task::AbortHandle, time::Instant};
 
-use crate::record::BmcRecord;
+use crate::record::{BmcRecord, Kind};
 
 const PARTIAL: &str = "partial";
 const SILENCE: Duration = Duration::from_secs(60);
@@ -35,9 +39,26 @@ const LAST_RETRY: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Source {
-    Image { url: String, checksum: Checksum },
-    Package { checksum: Checksum, size: u64 },
+    Image {
+        url: String,
+        checksum: Checksum,
+    },
+    Package {
+        checksum: Checksum,
+        size: u64,
+    },
     Artifact(Artifact),
+    /// An image, and what the installer is served of it.
+    Payload {
+        url: String,
+        checksum: Checksum,
+    },
+    /// An image's line in a checksum file. Those change, so each operation reads its own.
+    Line {
+        list_url: String,
+        image_url: String,
+        operation: OperationId,
+    },
 }
 
 impl From<&Image> for Source {
@@ -59,11 +80,15 @@ impl From<Artifact> for Source {
 }
 
 impl Source {
-    fn checksum(&self) -> &Checksum {
-        let (Self::Image { checksum, .. }
-        | Self::Package { checksum, .. }
-        | Self::Artifact(Artifact { key: checksum, .. })) = self;
-        checksum
+    /// Its name in the cache.
+    fn checksum(&self) -> Option<&Checksum> {
+        match self {
+            Self::Image { checksum, .. }
+            | Self::Payload { checksum, .. }
+            | Self::Package { checksum, .. }
+            | Self::Artifact(Artifact { key: checksum, .. }) => Some(checksum),
+            Self::Line { .. } => None,
+        }
     }
 }
 
@@ -90,6 +115,8 @@ struct Download {
     /// A failure is final for these. Any other operation is a retry, and starts afresh.
     waiting: HashSet<OperationId>,
     task: AbortHandle,
+    /// What a [`Source::Line`] says.
+    listed: Option<Checksum>,
 }
 
 #[derive(Clone)]
@@ -101,6 +128,10 @@ struct Inner {
     downloads: Mutex<HashMap<Source, Download>>,
     /// The names of the files that are not to be evicted.
     needed: Mutex<HashSet<String>>,
+    /// The image of each install that has asked for one. A Plan may name only its checksum file.
+    installs: Mutex<HashMap<OperationId, Checksum>>,
+    /// Held while an image is vetted, which takes a core and a decoder's memory.
+    vetting: Arc<tokio::sync::Mutex<()>>,
     /// The size that each file being written will reach.
     promised: Mutex<HashMap<PathBuf, u64>>,
     uplink: watch::Sender<Option<quinn::Connection>>,
@@ -122,6 +153,8 @@ impl Cache {
             capacity,
             downloads: Mutex::default(),
             needed: Mutex::default(),
+            installs: Mutex::default(),
+            vetting: Arc::default(),
             promised: Mutex::default(),
             uplink: watch::Sender::default(),
             checked: tokio::sync::Mutex::default(),
@@ -140,24 +173,72 @@ impl Cache {
     /// Protects from eviction the Plan's files and those that BMCs and installers read, and stops fetching any other.
     pub fn keep_for(&self, plan: &Plan, records: &[Arc<BmcRecord>]) {
         let wanted: HashSet<Source> = plan.servers.iter().flat_map(sources).collect();
-        let in_use = records.iter().flat_map(|record| &record.servers).flat_map(|server| server.files());
-        let needed = wanted.iter().map(Source::checksum).chain(in_use);
+        let planned: HashSet<_> =
+            plan.servers.iter().filter_map(|server| Some(server.operation.as_ref()?.id)).collect();
+        let servers = || records.iter().flat_map(|record| &record.servers);
+        let running: Vec<_> = servers()
+            .filter_map(|server| match &server.running.as_ref()?.kind {
+                Kind::Install(image) => Some(image.resolved()?.checksum),
+                _ => None,
+            })
+            .collect();
+        let mut installs = self.0.installs.lock().expect("panics abort");
+        installs.retain(|operation, _| planned.contains(operation));
+        let in_use = servers().flat_map(|server| server.files()).chain(&running).chain(installs.values());
+        let needed = wanted.iter().filter_map(Source::checksum).chain(in_use);
         *self.0.needed.lock().expect("panics abort") = needed.map(|checksum| checksum.hex().into()).collect();
         self.0.downloads.lock().expect("panics abort").retain(|source, download| {
-            if !wanted.contains(source) {
+            let is_kept = match source {
+                Source::Payload { .. } | Source::Line { .. } => !download.waiting.is_disjoint(&planned),
+                _ => wanted.contains(source),
+            };
+            if !is_kept {
                 download.task.abort();
             }
-            wanted.contains(source)
+            is_kept
         });
     }
 
     /// Says how far the file is, and starts fetching it if nobody has.
     pub fn fetch(&self, source: impl Into<Source>, operation: OperationId) -> Fetch {
         let source = source.into();
-        if let Ok(file) = fs::File::open(self.path(source.checksum())) {
-            let _ = file.set_times(fs::FileTimes::new().set_accessed(SystemTime::now()));
+        if source.checksum().is_some_and(|checksum| touch(&self.path(checksum))) {
             return Fetch::Ready;
         }
+        self.pursue(source, operation)
+    }
+
+    /// As [`Self::fetch`], but an image is ready only once it has a [`Self::payload`]. One that no installer
+    /// could write fails here, before a host is restarted for it.
+    pub fn installable(&self, image: &Image, operation: OperationId) -> Fetch {
+        let mut installs = self.0.installs.lock().expect("panics abort");
+        installs.insert(operation, image.checksum.clone());
+        self.0.needed.lock().expect("panics abort").insert(image.checksum.hex().into());
+        drop(installs);
+        if self.payload(image).is_some_and(|payload| touch(&payload.path)) {
+            return Fetch::Ready;
+        }
+        self.pursue(Source::Payload { url: image.url.clone(), checksum: image.checksum.clone() }, operation)
+    }
+
+    /// What a checksum file says of an image; else how far the lookup is, which this starts.
+    pub fn checksum_at(
+        &self,
+        list_url: &str,
+        image_url: &str,
+        operation: OperationId,
+    ) -> Result<Checksum, Fetch> {
+        let source = Source::Line { list_url: list_url.into(), image_url: image_url.into(), operation };
+        let downloads = self.0.downloads.lock().expect("panics abort");
+        if let Some(download) = downloads.get(&source) {
+            return download.listed.clone().ok_or_else(|| download.state.clone());
+        }
+        drop(downloads);
+        Err(self.pursue(source, operation))
+    }
+
+    /// For what is not there.
+    fn pursue(&self, source: Source, operation: OperationId) -> Fetch {
         let mut downloads = self.0.downloads.lock().expect("panics abort");
         if let Some(download) = downloads.get_mut(&source) {
             match download.state {
@@ -170,12 +251,14 @@ impl Cache {
             }
         }
         let task = tokio::spawn(self.clone().keep_trying(source.clone())).abort_handle();
-        downloads.insert(source, Download { state: Fetch::Pending(None), waiting: [operation].into(), task });
+        let waiting = [operation].into();
+        downloads.insert(source, Download { state: Fetch::Pending(None), waiting, task, listed: None });
         Fetch::Pending(None)
     }
 
-    /// Drops a file that may have gone bad on this disk.
-    pub fn evict(&self, checksum: &Checksum) {
+    /// Drops a file that has gone bad on this disk, and what was made of it.
+    fn evict(&self, checksum: &Checksum) {
+        self.evict_payload(checksum);
         let _ = fs::remove_file(self.path(checksum));
     }
 
@@ -185,6 +268,13 @@ impl Cache {
             let began = Instant::now();
             let result = match &source {
                 Source::Image { url, checksum } => self.download_image(url, checksum).await,
+                Source::Payload { url, checksum } => {
+                    self.make_payload(Image { url: url.clone(), checksum: checksum.clone() }).await
+                }
+                Source::Line { list_url, image_url, .. } => {
+                    let found = sums::look_up(list_url, image_url).await;
+                    found.map(|checksum| self.update(&source, |download| download.listed = Some(checksum)))
+                }
                 Source::Artifact(artifact) => self.download_artifact(artifact).await,
                 Source::Package { checksum, size } => {
                     let connection = uplink.borrow_and_update().clone();
@@ -204,16 +294,27 @@ impl Cache {
     }
 
     fn set_state(&self, source: &Source, state: Fetch) {
+        self.update(source, |download| download.state = state);
+    }
+
+    fn update(&self, source: &Source, change: impl FnOnce(&mut Download)) {
         if let Some(download) = self.0.downloads.lock().expect("panics abort").get_mut(source) {
-            download.state = state;
+            change(download);
         }
     }
+}
+
+/// Marks a file as just used, if it is there.
+fn touch(path: &Path) -> bool {
+    let Ok(file) = fs::File::open(path) else { return false };
+    let _ = file.set_times(fs::FileTimes::new().set_accessed(SystemTime::now()));
+    true
 }
 
 fn sources(server: &ServerPlan) -> impl Iterator<Item = Source> {
     let install: Vec<Source> =
         match server.operation.as_ref().map(|operation| (&operation.work, operation.id)) {
-            Some((Work::Install { image, .. }, _)) => vec![image.into()],
+            Some((Work::Install { image, .. }, _)) => image.resolved().iter().map(Source::from).collect(),
             Some((Work::Handover(handover), id)) => {
                 let files = Artifact::files(handover).map(|(_, file)| file);
                 files.chain(Artifact::base_config(handover, id)).map(Source::from).collect()

@@ -169,7 +169,7 @@ async fn receive(
     Ok(outcome)
 }
 
-fn hash(mut file: File, mut hasher: Hasher) -> io::Result<Checksum> {
+pub fn hash(mut file: File, mut hasher: Hasher) -> io::Result<Checksum> {
     let mut buffer = vec![0; BUFFER];
     loop {
         match file.read(&mut buffer)? {

@@ -53,8 +53,9 @@ impl Room<'_> {
         let mut lacking = over_capacity.max(more.saturating_add(RESERVE).saturating_sub(free));
 
         let needed = cache.needed.lock().expect("panics abort");
+        // What was made of a file bears its name, with an extension.
         let is_needed =
-            |path: &Path| path.file_name().is_some_and(|name| needed.contains(&*name.to_string_lossy()));
+            |path: &Path| path.file_prefix().is_some_and(|name| needed.contains(&*name.to_string_lossy()));
         files.retain(|(path, _)| !is_needed(path) && !promised.contains_key(path));
         if files.iter().map(|(_, file)| file.len()).sum::<u64>() < lacking {
             let remedy = if lacking == over_capacity {

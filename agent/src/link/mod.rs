@@ -2,6 +2,7 @@
 
 mod identity;
 mod reporter;
+mod requests;
 mod session;
 
 use std::{
@@ -11,6 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
+use futures::{StreamExt, stream::FuturesUnordered};
 pub use identity::Identity;
 use rackwright_certs::{COORDINATOR_NAME, JoinToken, quic};
 use rackwright_protocol::{
@@ -20,12 +22,14 @@ use rackwright_protocol::{
 };
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{agent::Agent, console::Consoles};
+use crate::{agent::Agent, config::Coordinators, console::Consoles};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LAST_RETRY: Duration = Duration::from_secs(10);
 /// For a handshake with one address; a few round trips on the worst of uplinks.
 const DIAL_TIMEOUT: Duration = Duration::from_secs(5);
+const HEAD_START: Duration = Duration::from_millis(300);
+const MAX_ADDRESSES: usize = 16;
 
 type Channel = codec::Channel<quinn::RecvStream, quinn::SendStream>;
 
@@ -46,7 +50,7 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
 pub async fn run(agent: &Arc<Agent>, mut identity: Identity) -> Result<()> {
     let consoles = Consoles::default();
     let mut token = agent.config.token()?.filter(|token| !identity.enrolled_with(token));
-    let (mut pause, mut last_error) = (FIRST_RETRY, String::new());
+    let mut pause = FIRST_RETRY;
     loop {
         let began = Instant::now();
         let result = match &token {
@@ -54,16 +58,15 @@ pub async fn run(agent: &Arc<Agent>, mut identity: Identity) -> Result<()> {
             None => converse(agent, &mut identity, &consoles).await,
         };
         if agent.linked.swap(false, Ordering::Relaxed) {
-            last_error.clear();
+            agent.link_error.send_replace(String::new());
         }
         match result {
             Ok(()) => continue,
             Err(Failure::Fatal(error)) => return Err(error),
             Err(Failure::Link(error)) => {
                 let error = text::clean(&format!("{error:#}"), 500);
-                if error != last_error {
+                if agent.link_error.send_replace(error.clone()) != error {
                     tracing::warn!("no link to the coordinator at {}: {error}", agent.config.coordinator);
-                    last_error = error;
                 }
             }
         }
@@ -99,7 +102,7 @@ async fn converse(agent: &Arc<Agent>, identity: &mut Identity, consoles: &Consol
     let issued = identity.issued.as_ref().context("the agent is not enrolled").map_err(Failure::Fatal)?;
     let (connection, channel) =
         dial(&agent.config.coordinator, quic::enrolled(&identity.key()?, issued)?).await?;
-    tokio::spawn(consoles.clone().serve(agent.clone(), connection.clone()));
+    tokio::spawn(requests::serve(agent.clone(), consoles.clone(), connection.clone()));
     agent.cache.set_uplink(Some(connection.clone()));
     let result = session::run(agent, identity, channel).await;
     agent.cache.set_uplink(None);
@@ -121,16 +124,44 @@ async fn converse(agent: &Arc<Agent>, identity: &mut Identity, consoles: &Consol
     }
 }
 
-async fn dial(coordinator: &str, config: quinn::ClientConfig) -> Result<(quinn::Connection, Channel)> {
-    let mut failure = anyhow!("its name has no address");
-    for address in tokio::net::lookup_host(coordinator).await.context("cannot resolve its name")? {
-        match timeout(DIAL_TIMEOUT, dial_address(address, config.clone())).await {
-            Ok(Ok(connected)) => return Ok(connected),
-            Ok(Err(error)) => failure = error,
-            Err(_) => failure = anyhow!("no answer; check that it runs and that UDP reaches it"),
+/// Tries every address, each a moment after the one before. Only the leader answers.
+async fn dial(
+    coordinators: &Coordinators,
+    config: quinn::ClientConfig,
+) -> Result<(quinn::Connection, Channel)> {
+    let config = &config;
+    let by_name = coordinators.0.iter().zip(0..).map(|(name, place)| async move {
+        sleep(HEAD_START * place).await;
+        let addresses = tokio::net::lookup_host(name).await.context("cannot resolve its name")?;
+        let attempts = addresses.take(MAX_ADDRESSES).zip(0..).map(|(address, place)| async move {
+            sleep(HEAD_START * place).await;
+            let silent = |_| anyhow!("no answer; check that it runs and that UDP reaches it");
+            timeout(DIAL_TIMEOUT, dial_address(address, config.clone())).await.map_err(silent)?
+        });
+        first_success(attempts.collect()).await
+    });
+    let named = by_name.zip(&coordinators.0).map(|(attempt, name)| async move { (name, attempt.await) });
+    let (mut attempts, mut failures) = (named.collect::<FuturesUnordered<_>>(), Vec::new());
+    while let Some((name, result)) = attempts.next().await {
+        match result {
+            Ok(link) => return Ok(link),
+            Err(error) if coordinators.0.len() == 1 => return Err(error),
+            Err(error) => failures.push(format!("{name}: {error:#}")),
         }
     }
-    Err(failure)
+    Err(anyhow!(failures.join("; ")))
+}
+
+/// Or else the first failure, since that of a silent standby comes last and says least.
+async fn first_success<T>(mut attempts: FuturesUnordered<impl Future<Output = Result<T>>>) -> Result<T> {
+    let mut failure = None;
+    while let Some(result) = attempts.next().await {
+        match result {
+            Ok(value) => return Ok(value),
+            Err(error) => failure = failure.or(Some(error)),
+        }
+    }
+    Err(failure.unwrap_or_else(|| anyhow!("its name has no address")))
 }
 
 async fn dial_address(

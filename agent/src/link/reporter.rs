@@ -26,6 +26,7 @@ impl Reporter {
         let converged = notes.accepted.filter(|_| is_converged(plan, &current)).map(|stamp| stamp.generation);
         let rack = RackReport {
             ignored_clients: notes.ignored_clients.clone(),
+            missing_assets: notes.assets_problem.clone(),
             accepted: notes.accepted,
             converged: converged.or(self.rack.as_ref().and_then(|rack| rack.converged)),
             problems: [&notes.boot_problem, &notes.proxy_problem, &notes.discovery_problem]

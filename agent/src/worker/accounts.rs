@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use rackwright_bmc::Error;
 use rackwright_protocol::{
-    ServerId, now,
+    now,
     report::{Origin, Problem},
 };
 
@@ -120,7 +120,7 @@ impl Worker {
     ) -> Result<(), Fault> {
         let problem = match result {
             Ok(()) => {
-                self.agent.outbox.push(ServerId { bmc: self.id, slot: 0 }, false, done);
+                self.agent.tell_of_bmc(self.id, false, done);
                 None
             }
             Err(Fault::Bmc(error))

@@ -71,7 +71,7 @@ impl Worker {
             } else {
                 "restarted the server"
             };
-            self.agent.outbox.push(order.id, false, Problem::new("Reset", how));
+            self.agent.tell(order.id, false, Problem::new("Reset", how));
         }
         let noted = self.agent.fleet.update_server(order.id, |server| {
             (server.facts.reset, server.cycle) = (Some(Finished { id, failure }), cycle)
@@ -100,13 +100,23 @@ impl Worker {
             self.expect_boot(id).await?;
         }
         let bmc = self.bmc()?;
-        let result = match &task.action {
-            Action::Reset => bmc.restart(path, false).await,
-            Action::BootOnce(device, mode) => bmc.set_boot(path, boot_device(*device), *mode).await,
-            Action::Media(_) | Action::ServedMedia(_) => bmc.set_media(path, url.as_deref()).await,
-            Action::Bios(settings) => bmc.set_bios(path, settings).await,
+        // A URL and the values of settings may hold secrets.
+        let (result, what) = match &task.action {
+            Action::Reset => (bmc.restart(path, false).await, "restarted the server".into()),
+            Action::BootOnce(device, mode) => (
+                bmc.set_boot(path, boot_device(*device), *mode).await,
+                format!("set the next boot to {device:?}"),
+            ),
+            Action::Media(None) => (bmc.set_media(path, None).await, "ejected the virtual media".into()),
+            Action::Media(_) | Action::ServedMedia(_) => {
+                (bmc.set_media(path, url.as_deref()).await, "inserted virtual media".into())
+            }
+            Action::Bios(settings) => {
+                (bmc.set_bios(path, settings).await, "changed BIOS settings for the next boot".to_owned())
+            }
             _ => return Ok(()),
         };
+        self.did(id, &what, &result);
         match result {
             // It is sent again until its deadline, and fails for this reason then.
             Err(error @ Error::Busy(_)) if !is_reset => {
@@ -141,11 +151,7 @@ impl Worker {
             Err(Error::Unsupported(_)) => true,
             Err(error) if is_bearable(&error) => {
                 self.next_led = now() + LED_RETRY_SECONDS;
-                self.agent.outbox.push(
-                    id,
-                    true,
-                    Problem::new("LedFailed", format!("cannot set the LED: {error}")),
-                );
+                self.agent.tell(id, true, Problem::new("LedFailed", format!("cannot set the LED: {error}")));
                 return Ok(());
             }
             Err(error) => return Err(error.into()),
@@ -176,7 +182,7 @@ impl Worker {
                     "NtpFailed",
                     format!("cannot set the NTP servers, until tomorrow's try: {error}"),
                 );
-                self.agent.outbox.push(ServerId { bmc: self.id, slot: 0 }, true, what);
+                self.agent.tell_of_bmc(self.id, true, what);
             }
             Err(error) => return Err(error.into()),
         }

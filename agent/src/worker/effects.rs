@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use rackwright_bmc::{BootDevice, Error, PowerAction};
-use rackwright_protocol::{ServerId, report::Problem};
+use rackwright_protocol::{ServerId, plan::BootFrom, report::Problem, timeline::Source};
 use tokio::time::Instant;
 
 use super::{
@@ -43,7 +43,7 @@ impl Worker {
             self.again_in((since / 2).clamp(BUSY_POLL, WAITING_POLL));
             return Ok(());
         }
-        if matches!(effect, Effect::NetworkBoot(_) | Effect::Power(PowerAction::On)) {
+        if matches!(effect, Effect::Boot(..) | Effect::Power(PowerAction::On)) {
             let turn = *pacing.turn.get_or_insert_with(|| {
                 let mut next = self.agent.next_power_on.lock().expect("panics abort");
                 let turn = Instant::now().max(*next);
@@ -57,18 +57,44 @@ impl Worker {
         }
         let is_stuck = repeats.is_some() && !pacing.unasked;
         *pacing = Pacing { sent: Some((effect, Instant::now())), ..Pacing::default() };
-        if matches!(effect, Effect::NetworkBoot(_) | Effect::Power(PowerAction::On)) {
+        if matches!(effect, Effect::Boot(..) | Effect::Power(PowerAction::On)) {
             self.expect_boot(id).await?;
         }
 
+        let disc = match (effect, orders.server(id.slot)) {
+            (Effect::Boot(BootFrom::VirtualMedia, _), Some(order)) => match self.serve_disc(order).await? {
+                Ok(url) => Some(url),
+                Err(problem) => return Ok(self.set_problem(id, Some(problem)).await?),
+            },
+            _ => None,
+        };
+
+        let (agent, entry) = (self.agent.clone(), self.entry.clone());
+        let mut is_withdrawn = false;
         let bmc = self.bmc()?;
         let (result, reason, message) = match effect {
-            Effect::NetworkBoot(mode) => {
+            Effect::Boot(_, mode) => {
+                let (device, reason) = if disc.is_some() {
+                    (BootDevice::Cdrom, "MediaBoot")
+                } else {
+                    (BootDevice::Network, "NetworkBoot")
+                };
                 let booted = async {
-                    bmc.set_boot(path, BootDevice::Network, mode).await?;
+                    if let Some(url) = &disc {
+                        bmc.set_media(path, Some(url)).await?;
+                        agent.fleet.timeline.step(id, Source::Bmc, "inserted the installer's disc");
+                        // That can take minutes, in which the Plan may have changed.
+                        is_withdrawn = Orders::of(&agent.plan(), &entry.record()) != *orders;
+                        if is_withdrawn {
+                            return Ok(());
+                        }
+                    }
+                    bmc.set_boot(path, device, mode).await?;
+                    let source = if disc.is_some() { "virtual CD" } else { "network" };
+                    agent.fleet.timeline.step(id, Source::Bmc, &format!("set the next boot to the {source}"));
                     bmc.set_power(path, PowerAction::On).await
                 };
-                (booted.await, "NetworkBoot", "powered on to boot the installer")
+                (booted.await, reason, "powered on to boot the installer")
             }
             Effect::Task => return Ok(()),
             Effect::Power(action) => {
@@ -80,6 +106,13 @@ impl Worker {
                 (bmc.set_power(path, action).await, reason, message)
             }
         };
+        if is_withdrawn {
+            self.pacing.remove(&id.slot);
+            self.again_in(Duration::ZERO);
+            return Ok(());
+        }
+        // A BMC that copies the whole disc first can take longer than the pause between two tries.
+        self.pacing.entry(id.slot).or_default().sent = Some((effect, Instant::now()));
         self.again_in(BUSY_POLL / 5);
         match result.as_ref().err().filter(|_| effect == Effect::Power(PowerAction::Shutdown)) {
             None | Some(Error::Unsupported(_)) => {}
@@ -95,7 +128,7 @@ impl Worker {
                 "the BMC takes the power command and nothing changes; check the power supplies",
             )),
             Ok(()) => {
-                self.agent.outbox.push(id, false, Problem::new(reason, message));
+                self.agent.tell(id, false, Problem::new(reason, message));
                 None
             }
             Err(error) if fault::is_local(&error) => Some(fault::problem(&error)),

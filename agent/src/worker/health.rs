@@ -41,7 +41,7 @@ impl Worker {
             let taken_in =
                 self.agent.fleet.note_server(id, |server| (take_in(server, &health, log), server.logged));
             let (events, logged) = taken_in.await?;
-            events.into_iter().for_each(|(warning, what)| self.agent.outbox.push(id, warning, what));
+            events.into_iter().for_each(|(warning, what)| self.agent.tell(id, warning, what));
             let readings = Readings {
                 taken: now(),
                 temperatures: health.temperatures,

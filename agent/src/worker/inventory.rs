@@ -66,7 +66,7 @@ pub fn observe(server: &mut ServerRecord, system: &System) -> bool {
     if replaced {
         let ServerReport { identity, power, found_off, .. } = first_sight(system);
         (facts.identity, facts.power, facts.found_off, facts.hardware) = (identity, power, found_off, None);
-        (server.cycle, server.media) = (None, None);
+        (server.cycle, server.media, facts.inspected) = (None, None, None);
         (facts.firmware.inventory, facts.firmware.scan) = (None, None);
         // The disks may have stayed with the chassis. The NIC cannot be relied on to have.
         facts.installed.iter_mut().for_each(|installed| installed.mac = None);

@@ -8,6 +8,7 @@ use rackwright_protocol::{
     bmc::{Credentials, Protocol},
     now,
     report::{Login, Origin, Problem},
+    timeline::Source,
 };
 
 use super::{
@@ -103,6 +104,11 @@ impl Worker {
         let result = Bmc::login(orders.route(&record), orders.trust(&record), credentials).await;
         let error = result.as_ref().err().cloned();
         self.unanswered = matches!(error, Some(Error::LoginUnanswered(_)));
+        // An outage shows as the BMC's problem.
+        if let Some(error) = error.as_ref().filter(|error| !matches!(error, Error::Unreachable(_))) {
+            let text = format!("the login as {} failed: {error}", credentials.username);
+            self.agent.fleet.timeline.attempt(self.id, Source::Bmc, &text);
+        }
         let settle = |record: &mut BmcRecord| {
             match &error {
                 Some(Error::Rejected) => {
@@ -262,7 +268,10 @@ impl Worker {
             });
             refused.await?;
         }
-        Ok(result?)
+        result?;
+        let text = format!("changed the initial password of {}", old.username);
+        self.agent.fleet.timeline.step(self.id, Source::Bmc, &text);
+        Ok(())
     }
 
     /// A session whose end the BMC does not confirm stays in the record, for the next login to close.

@@ -3,6 +3,7 @@
 mod accounts;
 mod budget;
 mod controls;
+mod disc;
 mod effects;
 mod fallback;
 mod fault;
@@ -15,6 +16,8 @@ mod moves;
 mod operation;
 mod orders;
 mod power;
+mod preflight;
+mod readiness;
 mod reset;
 mod scan;
 mod server;
@@ -29,13 +32,14 @@ use std::{
 use anyhow::Result;
 pub use budget::Budget;
 pub use flash::Flashing;
-pub use operation::SILENCE_SECONDS;
+pub use operation::{SILENCE_SECONDS, wind_down};
 use rackwright_bmc::{Bmc, Error};
 use rackwright_protocol::{
-    BmcId, UnixTime,
+    BmcId, ServerId, UnixTime,
     bmc::{Credentials, Endpoint, Led},
     now,
     report::Problem,
+    timeline::Source,
 };
 pub use scan::Turns;
 use tokio::{
@@ -50,6 +54,7 @@ use self::{
     fault::Fault,
     flash::{Returning, Watch},
     orders::Orders,
+    preflight::Verdict,
 };
 use crate::{agent::Agent, fleet::Entry, record::BmcRecord};
 
@@ -85,6 +90,9 @@ struct Worker {
     /// This address has turned out to be a known BMC's new one.
     handed_over: bool,
     pacing: BTreeMap<u8, Pacing>,
+    verdicts: BTreeMap<u8, Verdict>,
+    /// For the hosts whose disc the BMC would not eject.
+    next_eject: BTreeMap<u8, Instant>,
     watches: BTreeMap<u8, Watch>,
     returning: Returning,
     /// In this pass it is unknown whether a staged image is being written.
@@ -112,12 +120,14 @@ pub async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
                 next_health: Instant::now(),
                 handed_over: false,
                 pacing: BTreeMap::new(),
+                verdicts: BTreeMap::new(),
+                next_eject: BTreeMap::new(),
                 watches: BTreeMap::new(),
                 returning: Returning::default(),
                 held: false,
                 leds: BTreeMap::new(),
             };
-            workers.spawn(worker.run(stop.clone()).instrument(tracing::info_span!("bmc", %id)));
+            workers.spawn(worker.run(stop.clone()).instrument(tracing::error_span!("bmc", bmc = %id)));
         }
         tokio::select! {
             () = agent.fleet.added.notified() => {}
@@ -325,6 +335,13 @@ impl Worker {
 
     async fn note<T>(&self, change: impl FnOnce(&mut BmcRecord) -> T) -> Result<T> {
         self.agent.fleet.note(self.id, change).await
+    }
+
+    /// Puts a request to the BMC in the timeline. One that failed shows as the problem that it causes.
+    fn did(&self, id: ServerId, what: &str, result: &Result<(), Error>) {
+        if result.is_ok() {
+            self.agent.fleet.timeline.step(id, Source::Bmc, what);
+        }
     }
 
     fn again_in(&mut self, pause: Duration) {

@@ -7,12 +7,14 @@ use rackwright_bmc::PowerAction;
 use rackwright_protocol::{
     Secret, UnixTime,
     bmc::{BootMode, Power},
-    plan::{Operation, PowerWish, Work},
+    image::Image,
+    plan::{BootFrom, Operation, PowerWish, Work},
     report::{Outcome, Problem},
 };
 
 use super::power;
 use crate::{
+    boot::Reach,
     cache::Fetch,
     record::{Kind, Running, ServerRecord, Stage},
 };
@@ -29,6 +31,8 @@ const OFF_WHILE_BOOTING_SECONDS: u64 = 60;
 const OFF_WHILE_WRITING_SECONDS: u64 = 5;
 /// For the OS of a host that is released with its data.
 const RELEASE_GRACE_SECONDS: u32 = 300;
+/// A host that was powered on for an inspection may have booted its own disk instead.
+const STRAY_BOOT_GRACE_SECONDS: u32 = 120;
 
 pub struct Situation {
     pub now: UnixTime,
@@ -42,6 +46,8 @@ pub struct Situation {
     pub power: Option<Power>,
     /// Whether all is there that the host will ask for.
     pub readiness: Fetch,
+    /// An install's, once its digest is known.
+    pub image: Option<Image>,
     pub slot_free: bool,
     /// For an operation that starts now.
     pub token: Secret,
@@ -50,21 +56,25 @@ pub struct Situation {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
     Power(PowerAction),
-    /// Set a one-time network boot and power on.
-    NetworkBoot(BootMode),
+    /// Set a one-time boot of the installer and power on.
+    Boot(BootFrom, BootMode),
     /// Send the request of the Plan's task.
     Task,
 }
 
 pub fn advance(server: &mut ServerRecord, order: Option<&Operation>, at: &Situation) -> Option<Effect> {
-    if let Some(running) = &server.running {
+    if let Some(running) = &mut server.running {
         let authorised = order.is_some_and(|order| order.id == running.id && !order.work.is_withdrawal());
         let is_given_up = order.is_some_and(|order| order.id == running.id && order.work == Work::GiveUp);
-        // Once the disk is changing, finishing does less harm than stopping.
-        if !authorised && !running.has_touched_disk() {
-            server.finish(running.id, Outcome::Cancelled);
+        let is_aborted = order.is_some_and(|order| order.id == running.id && order.work == Work::Abort);
+        let id = running.id;
+        if is_aborted && is_inspecting(running) {
+            wind_down(running, Outcome::Cancelled, at.now);
+        } else if !authorised && !running.has_touched_disk() {
+            // Once the disk is changing, finishing does less harm than stopping.
+            server.finish(id, Outcome::Cancelled);
         } else if is_given_up && running.is_handover() {
-            server.finish(running.id, failed("GivenUp", "the install was given up while it ran", true));
+            server.finish(id, failed("GivenUp", "the install was given up while it ran", true));
         }
     }
     if let Some(order) =
@@ -74,15 +84,41 @@ pub fn advance(server: &mut ServerRecord, order: Option<&Operation>, at: &Situat
     }
     let running = server.running.as_mut()?;
     let id = running.id;
+    if let Some(order) =
+        order.filter(|order| order.id == id && matches!(running.stage, Stage::Preparing | Stage::Queued))
+    {
+        running.boot_from = order.boot_from;
+        if let (Kind::Install(source), Some(image)) = (&mut running.kind, &at.image) {
+            *source = image.clone().into();
+        }
+    }
     let lapsed = !at.linked && order.is_some_and(|order| at.now > order.expires);
     let step = match running.deadline {
         Some(deadline) if at.now > deadline && !at.just_started => Err(overdue(running)),
         _ => step(running, &mut server.facts.shutdown_deadline, lapsed, at),
     };
-    step.unwrap_or_else(|outcome| {
-        server.finish(id, outcome);
-        None
-    })
+    match step {
+        Ok(effect) => return effect,
+        Err(outcome) if is_inspecting(running) && running.stage != Stage::Stopping => {
+            wind_down(running, outcome, at.now)
+        }
+        Err(outcome) => server.finish(id, outcome),
+    }
+    None
+}
+
+/// Whether it is an inspection for which the host may have been powered on.
+fn is_inspecting(running: &Running) -> bool {
+    running.kind == Kind::Inspect && matches!(running.stage, Stage::Booting { .. } | Stage::Stopping)
+}
+
+/// An inspection found its host off, and leaves it so however it ends.
+pub fn wind_down(running: &mut Running, outcome: Outcome, now: UnixTime) {
+    if running.stage != Stage::Stopping {
+        (running.stage, running.deadline, running.trouble) =
+            (Stage::Stopping, Some(now + POWER_SECONDS), None);
+        running.ending = Some(outcome).filter(|outcome| *outcome != Outcome::Succeeded);
+    }
 }
 
 fn start(server: &mut ServerRecord, order: &Operation, at: &Situation) {
@@ -90,13 +126,14 @@ fn start(server: &mut ServerRecord, order: &Operation, at: &Situation) {
         _ if order.store != at.store_id => {
             let message =
                 "the operation was given to an agent whose store is gone, so how far it got is unknown";
-            return server.finish(order.id, failed("OutcomeUnknown", message, true));
+            return server.finish(order.id, failed("OutcomeUnknown", message, order.work != Work::Inspect));
         }
         Work::Abort | Work::GiveUp => return server.finish(order.id, Outcome::Cancelled),
         Work::Install { image, .. } => Kind::Install(image.clone()),
         Work::Handover(handover) => Kind::handover(handover),
         Work::Clean { .. } => Kind::Clean,
         Work::Release => Kind::Release,
+        Work::Inspect => Kind::Inspect,
     };
     (server.facts.shutdown_deadline, server.cycle) = (None, None);
     server.running = Some(Running {
@@ -108,6 +145,10 @@ fn start(server: &mut ServerRecord, order: &Operation, at: &Situation) {
         deadline: Some(at.now + PREPARE_SECONDS),
         trouble: None,
         off_since: None,
+        boot_from: order.boot_from,
+        paused_until: (order.pause_seconds > 0).then(|| at.now + u64::from(order.pause_seconds)),
+        ending: None,
+        reach: Reach::Nothing,
     });
 }
 
@@ -122,11 +163,19 @@ fn step(
     running.off_since =
         (expects_power && at.power == Some(Power::Off)).then(|| running.off_since.unwrap_or(at.now));
     let off_for = running.off_since.map_or(0, |since| at.now.saturating_sub(since));
+    running.paused_until.take_if(|until| at.now >= *until);
     let mut enter = |running: &mut Running, stage, seconds: u64| {
         (running.stage, running.deadline, running.trouble) = (stage, Some(at.now + seconds), None);
         step(running, shutdown_deadline, lapsed, at)
     };
     match (running.stage.clone(), at.power) {
+        // Somebody has put the server to use since the inspection was authorised.
+        (Stage::Preparing | Stage::Queued | Stage::PoweringOff, Some(Power::On))
+            if running.kind == Kind::Inspect =>
+        {
+            Err(Outcome::Cancelled)
+        }
+        (Stage::Preparing, _) if running.paused_until.is_some() => Ok(None),
         (Stage::Preparing | Stage::Queued, _) if lapsed => {
             let message =
                 "the authority to begin has expired; it is renewed when the agent reaches the coordinator";
@@ -175,7 +224,7 @@ fn step(
             enter(running, Stage::Booting { seen_on: false, installer: None }, BOOT_SECONDS)
         }
         (Stage::Booting { seen_on: false, installer: None }, Some(Power::Off)) => {
-            Ok(Some(Effect::NetworkBoot(running.boot_mode)))
+            Ok(Some(Effect::Boot(running.boot_from, running.boot_mode)))
         }
         (Stage::Booting { seen_on: false, installer }, Some(Power::On)) => {
             running.stage = Stage::Booting { seen_on: true, installer };
@@ -189,9 +238,13 @@ fn step(
         (Stage::Writing { .. }, _) if off_for >= OFF_WHILE_WRITING_SECONDS => {
             Err(failed("OutcomeUnknown", "the host lost power while its disk was being written", true))
         }
-        (Stage::Stopping, Some(Power::Off)) => Err(Outcome::Succeeded),
+        (Stage::Stopping, Some(Power::Off)) => Err(running.ending.take().unwrap_or(Outcome::Succeeded)),
         (Stage::Stopping, power) => {
-            let grace_seconds = if running.kind == Kind::Release { RELEASE_GRACE_SECONDS } else { 0 };
+            let grace_seconds = match running.kind {
+                Kind::Release => RELEASE_GRACE_SECONDS,
+                Kind::Inspect if running.ending.is_some() => STRAY_BOOT_GRACE_SECONDS,
+                _ => 0,
+            };
             let wish = Some(PowerWish::Off { grace_seconds });
             Ok(power::decide(wish, power, shutdown_deadline, at.now).map(Effect::Power))
         }
@@ -200,6 +253,7 @@ fn step(
 }
 
 fn overdue(running: &Running) -> Outcome {
+    let no_boot = format!("the host did not boot the installer in time: {}", running.how_far());
     let (reason, message) = match (&running.trouble, &running.stage) {
         (_, Stage::Writing { .. }) => {
             ("OutcomeUnknown", "the installer fell silent while writing; check the host's console")
@@ -208,16 +262,10 @@ fn overdue(running: &Running) -> Outcome {
         (_, Stage::PoweringOff | Stage::Booting { seen_on: false, .. }) if running.is_handover() => {
             ("NoReboot", "no BMCJob restarted the host in time; check the Inventory's conditions")
         }
-        (_, Stage::Booting { .. }) if running.is_handover() => (
-            "NoNetworkBoot",
-            "the installer did not ask for its configuration in time; check the host's console, cable, VLAN and PXE \
-             setting, and the Inventory's MAC and efiBoot",
-        ),
-        (_, Stage::Booting { installer: None, .. }) => (
-            "NoNetworkBoot",
-            "the host did not boot the installer in time; check its cable, VLAN, PXE setting and spec.bootMode, and \
-             set spec.bootMACAddress to the NIC that boots",
-        ),
+        (_, Stage::Booting { installer: None, .. }) if running.boot_from == BootFrom::VirtualMedia => {
+            ("NoMediaBoot", no_boot.as_str())
+        }
+        (_, Stage::Booting { installer: None, .. }) => ("NoNetworkBoot", no_boot.as_str()),
         (_, Stage::Booting { .. }) => {
             ("InstallerSilent", "the installer started and fell silent; check the host's console")
         }

@@ -7,8 +7,7 @@ use rackwright_protocol::{
     Secret, ServerId,
     bmc::Power,
     now,
-    plan::{ServerPlan, Work},
-    report::Problem,
+    report::{OperationState, Outcome},
 };
 
 use super::{
@@ -18,10 +17,12 @@ use super::{
     inventory,
     operation::{self, Effect, SILENCE_SECONDS, Situation},
     orders::Orders,
-    power, reset,
+    power,
+    readiness::Readiness,
+    reset,
     task::{self, Step},
 };
-use crate::{boot, cache::Fetch, record::Stage};
+use crate::{boot, record::Stage};
 
 impl Worker {
     pub(super) async fn tend(&mut self, orders: &Orders, id: ServerId) -> Result<(), Fault> {
@@ -33,6 +34,13 @@ impl Worker {
             return Ok(self.decide(orders, id, None).await.map(drop)?);
         }
         let path = &before.facts.path;
+        // These can take long, so they come before the reading that the next step rests on.
+        if !self.is_held() {
+            self.eject_spent_disc(id, path).await?;
+        }
+        if let Some(order) = order {
+            self.preflight(orders, order, path).await?;
+        }
         let system = match self.bmc()?.state(path).await {
             Ok(system) => system,
             Err(error) if fault::is_local(&error) => {
@@ -73,7 +81,10 @@ impl Worker {
             match self.bmc()?.set_boot(path, BootDevice::Disk, mode).await {
                 Err(Error::Busy(_)) => self.again_in(REPEAT_AFTER),
                 Err(error) if !fault::is_local(&error) => return Err(error.into()),
-                _ => self.agent.fleet.update_server(id, |server| server.boot_from_disk = None).await?,
+                result => {
+                    self.did(id, "set the host to boot its disk", &result);
+                    self.agent.fleet.update_server(id, |server| server.boot_from_disk = None).await?
+                }
             }
         }
         let unasked = self.pacing.get(&id.slot).is_some_and(|pacing| pacing.unasked);
@@ -105,18 +116,10 @@ impl Worker {
         let Some(before) = self.entry.record().server(id.slot).cloned() else { return Ok(None) };
 
         let operation = order.and_then(|order| order.operation.as_ref());
-        let begun = before.running.as_ref().is_some_and(|running| running.holds_slot());
-        let may_begin =
-            !begun && operation.is_some_and(|operation| before.facts.operation(operation.id).is_none());
-        let slots = if may_begin { Some(agent.slots.lock().await) } else { None };
-        let busy = || {
-            let records = agent.fleet.records();
-            let running = records
-                .iter()
-                .flat_map(|record| &record.servers)
-                .filter_map(|server| server.running.as_ref());
-            running.filter(|running| running.holds_slot()).count()
-        };
+        let waiting = order.filter(|order| self.may_begin(order));
+        let slots = if waiting.is_some() { Some(agent.slots.lock().await) } else { None };
+        let Readiness { state, image, is_fresh } =
+            waiting.map(|order| self.readiness(order, power)).unwrap_or_default();
         let situation = Situation {
             now: now(),
             just_started: agent.started.elapsed().as_secs() < SILENCE_SECONDS,
@@ -124,10 +127,9 @@ impl Worker {
             store_id: agent.store_id,
             flashing: self.is_held(),
             power,
-            readiness: order
-                .filter(|_| may_begin)
-                .map_or(Fetch::Pending(None), |order| self.readiness(order, power)),
-            slot_free: may_begin && busy() < orders.limits.operations.into(),
+            readiness: state,
+            image,
+            slot_free: is_fresh && self.has_free_slot(orders),
             token: Secret::new(hex::encode(rand::random::<[u8; 16]>())),
         };
         let decided = agent.fleet.update_server(id, |server| {
@@ -139,6 +141,15 @@ impl Worker {
             }
             if order.is_none_or(|order| order.suspended && order.task.is_none()) {
                 server.cycle = None;
+            }
+            if let Some(call) = server.call_mut() {
+                call.overdue |= !call.heard && situation.now > call.deadline;
+            }
+            if let Some((running, (operation, reach))) = server.running.as_mut().zip(agent.reaches.take(id))
+                && operation == running.id
+                && reach > running.reach
+            {
+                running.reach = reach;
             }
             let effect = operation::advance(server, operation, &situation);
             let task = order.and_then(|order| order.task.as_ref());
@@ -163,33 +174,26 @@ impl Worker {
         });
         let (effect, stage, is_changing) = decided.await?;
         drop(slots);
+        if let Some(after) = self.entry.record().server(id.slot) {
+            if after.needs_http() {
+                boot::want_http(&agent);
+            }
+            let watched = before.running.as_ref().filter(|running| running.installer().is_some());
+            if let Some(OperationState::Finished(Outcome::Failed { .. })) =
+                watched.and_then(|running| after.facts.operation(running.id))
+            {
+                agent.offer_log(id);
+            }
+            // The operation may have ended just now.
+            if after.has_spent_disc() && power.is_some() && !self.next_eject.contains_key(&id.slot) {
+                self.again_in(WAITING_POLL);
+            }
+        }
         match (stage, is_changing) {
             (Some(Stage::Preparing | Stage::Stopping), _) if power.is_some() => self.again_in(BUSY_POLL * 2),
             (Some(_), _) | (_, true) => self.again_in(WAITING_POLL),
             _ => {}
         }
         Ok(effect)
-    }
-
-    fn readiness(&self, order: &ServerPlan, power: Option<Power>) -> Fetch {
-        let Some(operation) = &order.operation else { return Fetch::Pending(None) };
-        let image = match &operation.work {
-            Work::Install { image, .. } => self.agent.cache.fetch(image, operation.id),
-            Work::Handover(handover) => boot::readiness(&self.agent.cache, handover, operation.id),
-            _ => Fetch::Ready,
-        };
-        let record = self.entry.record();
-        let unseen =
-            || {
-                let known = record.problem.as_ref().or(record.server(order.id.slot)?.facts.problem.as_ref());
-                Some(known.cloned().unwrap_or_else(|| {
-                    Problem::new("PowerUnknown", "the BMC shows no power state; check it")
-                }))
-            };
-        match (image, boot::obstacle(&self.agent, order, operation)) {
-            (Fetch::Ready, None) if power.is_none() => Fetch::Pending(unseen()),
-            (Fetch::Ready, Some(obstacle)) => Fetch::Pending(Some(obstacle)),
-            (image, _) => image,
-        }
     }
 }

@@ -116,6 +116,9 @@ pub fn answered(server: &mut ServerRecord, task: &Task, failure: Option<Problem>
     if matches!((&task.action, &failure), (Action::Media(_), None) | (Action::ServedMedia(_), Some(_))) {
         server.media = None;
     }
+    if matches!(task.action, Action::Media(_) | Action::ServedMedia(_)) && failure.is_none() {
+        server.disc = None;
+    }
     finish(server, task.id, failure);
 }
 

@@ -18,6 +18,7 @@ use crate::{Condition, MAC_PATTERN};
     derive = "PartialEq",
     printcolumn = r#"{"name":"State","type":"string","jsonPath":".status.provisioning.state"}"#,
     printcolumn = r#"{"name":"Ready","type":"string","jsonPath":".status.conditions[?(@.type==\"Ready\")].reason"}"#,
+    printcolumn = r#"{"name":"Booted","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Booted\")].reason"}"#,
     printcolumn = r#"{"name":"Consumer","type":"string","jsonPath":".spec.consumerRef.name"}"#,
     printcolumn = r#"{"name":"Powered","type":"boolean","jsonPath":".status.poweredOn"}"#,
     printcolumn = r#"{"name":"Address","type":"string","jsonPath":".status.address"}"#,
@@ -56,9 +57,13 @@ pub struct BareMetalHostSpec {
     /// Who has claimed the host.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub consumer_ref: Option<ConsumerReference>,
-    /// What deprovisioning does to the installed disk. The default is metadata.
+    /// What deprovisioning erases: `metadata` (the default) the partition tables and signatures, `full` every
+    /// byte, `disabled` nothing. With `disabled` an install also keeps what lies beyond its image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub automated_cleaning_mode: Option<CleaningMode>,
+    /// Cleaning takes the other fixed disks too, and not only the installed one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clean_data_disks: Option<bool>,
     /// Something else installed this host: manage its power, and never touch its disks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub externally_provisioned: Option<bool>,
@@ -96,15 +101,16 @@ pub enum BootMode {
 pub enum CleaningMode {
     Metadata,
     Disabled,
+    Full,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
-    /// Where the agent fetches a raw disk image, plain or compressed with gzip, xz or zstd.
+    /// Where the agent fetches a raw or qcow2 disk image, plain or compressed with gzip, xz or zstd.
     #[schemars(length(max = 2048), regex(pattern = r"^https?://[^\s/]+\S*$"))]
     pub url: String,
-    /// The file's MD5, SHA-256 or SHA-512, in hex.
+    /// The file's MD5, SHA-256 or SHA-512 in hex, or the URL of a checksum file that lists it.
     #[schemars(
         length(max = 2048),
         regex(
@@ -116,10 +122,13 @@ pub struct Image {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("enum" = ["md5", "sha256", "sha512", "auto"]))]
     pub checksum_type: Option<String>,
-    /// Only raw can be installed.
+    /// Only raw and qcow2 can be installed. The file's content tells which it is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("enum" = ["raw", "qcow2", "vdi", "vmdk", "live-iso"]))]
     pub format: Option<String>,
+    /// Whether the image has cloud-init, and so will call home once it has booted. By default the installer looks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cloud_init: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -185,7 +194,8 @@ pub struct BareMetalHostStatus {
     /// The host's address from the Rack's boot pool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<String>,
-    /// Ready: true when the host is as its spec says, and otherwise what it waits for.
+    /// Ready: true when the host is as its spec says, and otherwise what it waits for. Booted, on a provisioned
+    /// host: whether its system has called home.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
@@ -207,7 +217,7 @@ pub struct InstalledImage {
     pub checksum: String,
 }
 
-/// What the BMC lists. Empty text and zeros stand for the unknown.
+/// What the BMC lists, or an inspection found. Empty text and zeros stand for the unknown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct HardwareDetails {

@@ -7,10 +7,18 @@ pub const SYSTEM_NAMESPACE: &str = "rackwright-system";
 pub const AUTHORITY: &str = "rackwright-ca";
 /// That ConfigMap's key.
 pub const AUTHORITY_CERTIFICATE: &str = "ca.crt";
+/// The Lease of the leading coordinator, in that namespace.
+pub const LEASE: &str = "rackwright-coordinator";
+/// The condition that a Rack has, as `False`, while its agent lacks boot files.
+pub const BOOT_ASSETS: &str = "BootAssets";
+/// Its key for the URL of the API.
+pub const AUTHORITY_SERVER: &str = "server";
 pub const FINALIZER: &str = "rackwright.dev/deprovision";
 
 /// Label on a CRD. Setting it to [`PRODUCT`] hands another product's CRD over.
 pub const CRD_OWNER: &str = "rackwright.dev/owner";
+/// Annotation on a CRD, written by the coordinator: its [`crate::schema_hash`].
+pub const CRD_SCHEMA: &str = "rackwright.dev/schema";
 /// Label: the Rack of an OOB, a BMC's Secret or a BareMetalHost.
 pub const RACK: &str = "rackwright.dev/rack";
 /// Label on a BareMetalHost that discovery created: its server's id.
@@ -51,6 +59,11 @@ pub const HARDWARE: &str = "hardware.rackwright.dev/";
 pub const RETRY: &str = "rackwright.dev/retry";
 /// Annotation on a BareMetalHost: its own name lets a held wipe go ahead. The coordinator removes it.
 pub const CONFIRM_WIPE: &str = "rackwright.dev/confirm-wipe";
+/// Annotation on a BareMetalHost: `"true"` boots the installer whatever the BMC says of Secure Boot and disks.
+pub const SKIP_PREFLIGHT: &str = "rackwright.dev/skip-preflight";
+/// Annotation on a BareMetalHost: `disabled` forbids in-band inspection. Empty, it asks for one, and the
+/// coordinator removes it.
+pub const INSPECT: &str = "inspect.metal3.io";
 /// Annotation on a BareMetalHost or a Cluster that is being deleted: `"true"` lets it go with its servers
 /// untouched.
 /// On a Machine it ends the install, whatever the agent may still be doing, and the coordinator removes it.
@@ -84,6 +97,46 @@ pub const CLUSTER_PORT: &str = "clusterPort.harvesterhci.io";
 pub const POWER_ACTION: &str = "rackwright.dev/power-action";
 /// Annotation on an Inventory's BMCJob, written by the coordinator: the install or removal that it is for.
 pub const PURPOSE: &str = "rackwright.dev/purpose";
+
+/// Annotation on a Metal3Host, written by the coordinator: its host, index and addresses. That host has a copy.
+pub const CLAIM: &str = "rackwright.dev/claim";
+/// Annotation on a BareMetalHost, written by the coordinator: its own values of the fields that a Metal3Host sets.
+pub const LENT: &str = "rackwright.dev/lent";
+/// Annotation on a BareMetalHost, written by the coordinator: which Metal3Host abandoned it, and when.
+pub const ABANDONED: &str = "rackwright.dev/abandoned";
+/// Annotation on a BareMetalHost: the DataTemplate for a Metal3Host that names none.
+pub const DATA_TEMPLATE: &str = "rackwright.dev/data-template";
+/// Annotations on a BareMetalHost, as in Metal3: with any value, no Metal3Host claims it.
+pub const UNHEALTHY: &str = "capi.metal3.io/unhealthy";
+pub const PAUSED: &str = "baremetalhost.metal3.io/paused";
+/// Label on a Secret: the Metal3Host that it was rendered for.
+pub const METAL3_HOST: &str = "rackwright.dev/metal3host";
+/// Label on a Metal3Host or a revision's Secret: its Metal3HostDeployment.
+pub const DEPLOYMENT: &str = "rackwright.dev/deployment";
+/// Label on a Metal3Host: the hash of the template that it was made from.
+pub const REVISION: &str = "rackwright.dev/revision";
+/// Annotation on a Metal3Host, written by the coordinator: the keys of the labels that it has from its template.
+pub const TEMPLATE_LABELS: &str = "rackwright.dev/template-labels";
+/// The same for how its template last said to clean.
+pub const TEMPLATE_CLEANING: &str = "rackwright.dev/template-cleaning";
+/// Annotation on a Metal3HostDeployment: the revision to go back to. The coordinator removes it.
+pub const UNDO: &str = "rackwright.dev/undo";
+/// Annotation on a Metal3HostDeployment, written by the coordinator: the generation whose wipes are confirmed.
+pub const CONFIRMED: &str = "rackwright.dev/confirmed";
+/// Annotation on a Metal3HostDeployment: why its template was changed.
+pub const CHANGE_CAUSE: &str = "kubernetes.io/change-cause";
+
+/// Label on a Namespace, OperatorGroup or Subscription: the namespace whose OperatedAssets may use it.
+pub const OPERATORS_FOR: &str = "rackwright.dev/operators-for";
+/// Annotation on one of those, written by the controller: it made the object for that namespace, and may delete it.
+pub const CREATED_FOR: &str = "rackwright.dev/created-for";
+/// Annotation on a Subscription, written by the controller: the OperatedAssets that have left their assets to
+/// its operator, with commas between them. While it names one, the Subscription is not deleted.
+pub const LEFT_BY: &str = "rackwright.dev/left-by";
+/// Annotation on a Subscription, written by the controller: the fields that it keeps from an earlier OperatedAsset.
+pub const INHERITED: &str = "rackwright.dev/inherited";
+/// Annotation on an asset: the OperatedAsset that it belongs to.
+pub const OPERATED_ASSET: &str = "rackwright.dev/operated-asset";
 
 /// Annotation on an AddressClaim, written by the coordinator: its name and its address.
 pub const ADDRESS: &str = "rackwright.dev/address";

@@ -2,13 +2,18 @@
 //!
 //! The comments on fields become the CRDs' descriptions, which `kubectl explain` shows.
 
+pub mod asset;
 pub mod catalog;
+pub mod compliance;
+pub mod data;
+pub mod demand;
 pub mod hardware;
 pub mod host;
 pub mod http;
 pub mod job;
 pub mod keys;
 pub mod machine;
+pub mod network;
 pub mod oob;
 pub mod pool;
 pub mod rack;
@@ -16,8 +21,12 @@ pub mod rollout;
 pub mod rpc;
 pub mod seeder;
 pub mod selector;
+pub mod unit;
 
+pub use asset::OperatedAsset;
 pub use catalog::{FirmwareCatalog, FirmwarePackage};
+pub use data::{Data, DataTemplate};
+pub use demand::{Metal3Host, Metal3HostDeployment};
 pub use hardware::Hardware;
 pub use host::BareMetalHost;
 pub use job::{BaseboardManagement, BmcJob, BmcTask};
@@ -58,11 +67,22 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         Hardware::crd(),
         Inventory::crd(),
         Cluster::crd(),
+        Metal3Host::crd(),
+        Metal3HostDeployment::crd(),
+        DataTemplate::crd(),
+        Data::crd(),
+        OperatedAsset::crd(),
     ];
     for crd in &mut crds {
         crd.labels_mut().insert(keys::CRD_OWNER.into(), keys::PRODUCT.into());
     }
     crds
+}
+
+/// Of a CRD's spec as Rackwright writes it. The API server fills in defaults, so the stored spec differs.
+pub fn schema_hash(crd: &CustomResourceDefinition) -> String {
+    let spec = serde_json::to_vec(&crd.spec).expect("its keys are strings");
+    rackwright_protocol::bmc::Fingerprint::of(&spec).to_string()
 }
 
 /// The condition of this type, if there is one.

@@ -76,12 +76,12 @@ pub struct AddressPoolStatus {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Allocation {
-    /// `baremetalhost`, `inventory`, `cluster`, `hardware`, `addressclaim`, `reserved`, or `quarantined` once
+    /// `baremetalhost`, `metal3host`, `inventory`, `cluster`, `hardware`, `addressclaim`, `reserved`, or `quarantined` once
     /// an owner is gone whose machine may still use the address.
     pub kind: String,
     pub name: String,
     pub namespace: String,
-    /// What uses the address: a server's id, a MAC, or `cluster/NAME`.
+    /// What uses the address: a server's id, the same after `data/`, a MAC, or `cluster/NAME`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub server: Option<String>,
 }

@@ -130,6 +130,10 @@ pub struct BootNetwork {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub proxy_cidrs: Vec<Ipv4Cidr>,
+    /// Every host boots the installer from its BMC's virtual CD, with a static address from `pool`, and the
+    /// agent answers no host's DHCP.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub virtual_media: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

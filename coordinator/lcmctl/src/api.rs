@@ -7,12 +7,18 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use prost::Message;
-use rackwright_api::http::ServerList;
+use rackwright_api::{
+    http::{List, Server},
+    keys,
+};
 use rackwright_protocol::text;
 use reqwest::{Certificate, Identity, Method, RequestBuilder, Response, StatusCode, Url, header};
+use serde::de::DeserializeOwned;
+
+use crate::{cluster::Cluster, context};
 
 // The flags may stand before or after a subcommand, and clap cannot require such ones.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[group(id = "api")]
 pub struct Arguments {
     /// The coordinator's API, such as https://coordinator.example:8443
@@ -27,9 +33,14 @@ pub struct Arguments {
     /// That certificate's private key (PEM)
     #[arg(long, global = true, value_name = "FILE", env = "LCMCTL_KEY")]
     key: Option<PathBuf>,
-    /// The certificate of the coordinator's CA (PEM)
+    /// The certificate of the coordinator's CA (PEM). Without it, the kubeconfig gives the CA, the API and the login
     #[arg(long, global = true, value_name = "FILE", env = "LCMCTL_CA")]
     ca: Option<PathBuf>,
+    #[command(flatten)]
+    pub cluster: Cluster,
+    /// As given to the coordinator
+    #[arg(long, global = true, value_name = "NAME", default_value = keys::SYSTEM_NAMESPACE)]
+    pub system_namespace: String,
 }
 
 pub struct Api {
@@ -54,41 +65,53 @@ impl std::fmt::Display for Refusal {
 impl std::error::Error for Refusal {}
 
 impl Api {
-    pub fn new(arguments: Arguments) -> Result<Self> {
-        let Arguments { server, token, certificate, key, ca } = arguments;
-        let server = server.context("give the coordinator's API with --server or LCMCTL_SERVER")?;
-        let ca = ca.context("give the coordinator's CA with --ca or LCMCTL_CA")?;
+    /// With a CA given, all comes from the flags. Otherwise the kubeconfig's context fills in what they leave out,
+    /// so its credentials go only to a server that its own cluster vouches for.
+    pub async fn connect(arguments: Arguments) -> Result<Self> {
+        let Arguments { mut server, mut token, certificate, key, ca, cluster, system_namespace } = arguments;
         ensure!(certificate.is_some() == key.is_some(), "--certificate and --key go together");
+        let read = |path: &Path| read(path).with_context(|| format!("cannot read {}", path.display()));
+        let mut identity = match certificate.zip(key) {
+            Some((certificate, key)) => Some(format!("{}\n{}", read(&certificate)?, read(&key)?)),
+            None => None,
+        };
+        let authority = if let Some(ca) = &ca {
+            ensure!(
+                !cluster.is_chosen(),
+                "--ca names one cluster and --context or --kubeconfig perhaps another; drop one, or unset LCMCTL_CA"
+            );
+            read(ca)?
+        } else {
+            let lost = "no CA is given with --ca or LCMCTL_CA, and the kubeconfig does not lead to one";
+            let config = cluster.config().await.context(lost)?;
+            let published = context::published(&config, &system_namespace).await.context(lost)?;
+            server = server.or(published.server.and_then(|url| url.parse().ok()));
+            if token.is_none() && identity.is_none() {
+                (token, identity) = (context::token(&config).await?, context::identity(&config)?);
+            }
+            published.authority
+        };
+        let server = server.context("give the coordinator's API with --server or LCMCTL_SERVER")?;
         ensure!(
-            token.is_some() || key.is_some(),
+            token.is_some() || identity.is_some(),
             "log in with --token or LCMCTL_TOKEN, or with --certificate and --key"
         );
         ensure!(
             server.scheme() == "https",
             "--server must start with https://, or the token would travel in clear"
         );
-        let unreadable = || format!("cannot read a certificate from {}", ca.display());
-        let roots = Certificate::from_pem_bundle(read(&ca).with_context(unreadable)?.as_bytes())
-            .ok()
-            .filter(|roots| !roots.is_empty())
-            .with_context(unreadable)?;
+        let roots = Certificate::from_pem_bundle(authority.as_bytes()).ok().filter(|roots| !roots.is_empty());
+        let roots = roots.with_context(|| {
+            format!("cannot read a certificate from {}", ca.unwrap_or(keys::AUTHORITY.into()).display())
+        })?;
         // A console needs HTTP/1.1's upgrade.
         let mut builder = reqwest::Client::builder()
             .tls_certs_only(roots)
             .http1_only()
             .connect_timeout(Duration::from_secs(30));
-        if let Some((certificate, key)) = certificate.zip(key) {
-            let identity = || {
-                let pem = format!("{}\n{}", read(&certificate)?, read(&key)?);
-                anyhow::Ok(Identity::from_pem(pem.as_bytes())?)
-            };
-            builder = builder.identity(identity().with_context(|| {
-                format!(
-                    "cannot read a certificate from {} and its key from {}",
-                    certificate.display(),
-                    key.display()
-                )
-            })?);
+        if let Some(pem) = identity {
+            let identity = Identity::from_pem(pem.as_bytes());
+            builder = builder.identity(identity.context("the client certificate or its key is not in PEM")?);
         }
         Ok(Self {
             client: builder.build().context("cannot set up TLS; check --certificate and --key")?,
@@ -102,10 +125,18 @@ impl Api {
         Ok(self.logged_in(method, self.url(segments)?))
     }
 
-    pub fn get(&self, segments: &[&str], query: Option<(&str, &str)>) -> Result<RequestBuilder> {
+    pub fn get<'a>(
+        &self,
+        segments: &[&str],
+        query: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Result<RequestBuilder> {
         let mut url = self.url(segments)?;
         url.query_pairs_mut().extend_pairs(query);
         Ok(self.logged_in(Method::GET, url))
+    }
+
+    pub fn readiness(&self) -> Result<RequestBuilder> {
+        Ok(self.client.get(self.server.join("/readyz")?))
     }
 
     /// Calls the RPC method at this path.
@@ -130,9 +161,17 @@ impl Api {
         }
     }
 
-    pub async fn servers(&self, namespace: Option<&str>) -> Result<ServerList> {
-        let request = self.get(&["servers"], namespace.map(|namespace| ("namespace", namespace)))?;
-        Ok(send(request.timeout(Duration::from_secs(30)), StatusCode::OK).await?.json().await?)
+    pub async fn fetch<T: DeserializeOwned>(&self, segments: &[&str], query: &[(&str, &str)]) -> Result<T> {
+        let request = self.get(segments, query.iter().copied())?.timeout(Duration::from_secs(60));
+        Ok(send(request, StatusCode::OK).await?.json().await?)
+    }
+
+    pub async fn list<T: DeserializeOwned>(&self, route: &str, query: &[(&str, &str)]) -> Result<List<T>> {
+        self.fetch(&[route], query).await
+    }
+
+    pub async fn servers(&self, namespace: Option<&str>) -> Result<List<Server>> {
+        self.list("servers", &[("namespace", namespace.unwrap_or_default())]).await
     }
 }
 

@@ -3,6 +3,7 @@
 mod arch;
 mod elf;
 mod ipxe;
+mod loader;
 mod modules;
 mod ramdisk;
 mod system;
@@ -29,14 +30,14 @@ pub enum Command {
 
 #[derive(clap::Args)]
 pub struct Build {
-    /// Where to write ARCH/{vmlinuz,initrd,snponly.efi} and x86_64/undionly.kpxe
+    /// Where to write ARCH/{vmlinuz,initrd,snponly.efi,systemd-boot.efi} and x86_64/undionly.kpxe
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
     /// The hosts' architecture, which the root, the installer and iPXE have to share
     #[arg(long, value_name = "ARCH", default_value = "x86_64")]
     arch: Arch,
     /// Collect only iPXE, for hosts that boot a script or another product's installer
-    #[arg(long, conflicts_with_all = ["kernel_version", "installer", "modules"])]
+    #[arg(long, conflicts_with_all = ["kernel_version", "installer", "modules", "systemd_boot"])]
     ipxe_only: bool,
     /// An installed system, or a folder of unpacked packages
     #[arg(long, value_name = "DIR", default_value = "/")]
@@ -51,6 +52,9 @@ pub struct Build {
     /// under the root]
     #[arg(long, value_name = "PATH")]
     ipxe: Option<PathBuf>,
+    /// The loader for installs by virtual media [default: the distribution's, if the root has it]
+    #[arg(long, value_name = "FILE")]
+    systemd_boot: Option<PathBuf>,
     /// A further kernel module to include and load; may be repeated
     #[arg(long = "module", value_name = "NAME", value_delimiter = ',')]
     modules: Vec<String>,
@@ -69,6 +73,9 @@ pub fn run(command: Command) -> Result<()> {
         println!("Wrote {}: iPXE only", folder.display());
         return Ok(());
     }
+    let loader = loader::collect(arch, &build.root, build.systemd_boot.as_deref())?;
+    let has_loader = loader.is_some();
+    files.extend(loader);
     let installer = installer(arch, build.installer)?;
     let kernel = Kernel::find(&build.root, build.kernel_version.as_deref())?;
     let vmlinuz = kernel.image(arch)?;
@@ -94,6 +101,11 @@ pub fn run(command: Command) -> Result<()> {
         modules.len(),
         firmware.found.len()
     );
+    if !has_loader {
+        println!(
+            "Installs by virtual media also need systemd-boot: add the package systemd-boot-efi, or pass --systemd-boot."
+        );
+    }
     if !firmware.lacking.is_empty() {
         eprintln!(
             "No firmware was found for {}. Some of their devices need it: add linux-firmware, or Debian's \

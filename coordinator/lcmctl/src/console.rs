@@ -46,7 +46,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let api = Api::new(arguments.api)?;
+    let api = Api::connect(arguments.api).await?;
     let (namespace, name) = resolve(&api, &arguments.wanted, arguments.namespace).await?;
     let request = api.get(&["servers", &namespace, &name, "console"], None)?;
     let request = request.header(header::CONNECTION, "upgrade").header(header::UPGRADE, UPGRADE);

@@ -5,15 +5,21 @@ mod bmc;
 mod boot_assets;
 mod cluster;
 mod console;
+mod context;
+mod deployment;
+mod doctor;
+mod explain;
 mod firmware;
+mod get;
+mod host;
+mod import;
 mod oob;
 mod output;
 mod rack;
-mod servers;
 
-use std::process::ExitCode;
+use std::{io::Write, process::ExitCode};
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -30,8 +36,25 @@ enum Command {
     /// Make the files that agents boot hosts with
     #[command(subcommand)]
     BootAssets(boot_assets::Command),
+    /// Print a script that completes lcmctl's commands in a shell
+    Completion { shell: clap_complete::Shell },
     /// Open a server's serial console, through the coordinator's API. Ctrl-] leaves
     Console(console::Arguments),
+    /// Check an installation, and say how to put right what is wrong
+    Doctor(doctor::Arguments),
+    /// Say what a server waits for, since when and what to do, above its timeline
+    Explain(explain::Arguments),
+    /// List a part of the fleet, from the coordinator's API
+    Get {
+        kind: get::Kind,
+        #[command(flatten)]
+        arguments: get::Arguments,
+    },
+    /// Look into a BareMetalHost
+    #[command(subcommand)]
+    Host(host::Command),
+    /// Give a Rack the factory passwords in the spreadsheet of a delivery
+    Import(import::Arguments),
     /// Set a server's power, or restart it
     Power(oob::Power),
     /// Give a server's BMC a new password
@@ -39,8 +62,8 @@ enum Command {
     /// Enrol a rack's agent
     #[command(subcommand)]
     Rack(rack::Command),
-    /// List the servers, from the coordinator's API
-    Servers(servers::Arguments),
+    /// Short for `get servers`
+    Servers(get::Arguments),
     #[command(flatten)]
     Firmware(firmware::Command),
 }
@@ -51,11 +74,21 @@ async fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Bmc(command) => bmc::run(command).await,
         Command::BootAssets(command) => boot_assets::run(command),
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "lcmctl", &mut script);
+            std::io::stdout().write_all(&script).map_err(Into::into)
+        }
+        Command::Import(arguments) => import::run(arguments).await,
         Command::Console(arguments) => console::run(arguments).await,
+        Command::Doctor(arguments) => doctor::run(arguments).await,
+        Command::Host(command) => host::run(command).await,
         Command::Power(arguments) => oob::power(arguments).await,
         Command::Rotate(target) => oob::rotate(target).await,
         Command::Rack(command) => rack::run(command).await,
-        Command::Servers(arguments) => servers::run(arguments).await,
+        Command::Servers(arguments) => get::run(get::Kind::Servers, arguments).await,
+        Command::Get { kind, arguments } => get::run(kind, arguments).await,
+        Command::Explain(arguments) => explain::run(arguments).await,
         Command::Firmware(command) => firmware::run(command).await,
     };
     let is_closed_pipe = |error: &anyhow::Error| {
@@ -64,6 +97,7 @@ async fn main() -> ExitCode {
             .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
     };
     match result {
+        Err(error) if error.is::<explain::Stuck>() => ExitCode::from(4),
         Err(error) if !is_closed_pipe(&error) => {
             eprintln!("lcmctl: {error:#}");
             // 2 is for a wrong command line.

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use rackwright_protocol::text;
+pub use rackwright_protocol::text::table;
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -54,25 +54,6 @@ pub fn escape(json: &str) -> String {
         }
     }
     escaped
-}
-
-/// Cells are cleaned, and empty ones shown as a dash. Only the last of a row may be long.
-pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
-    let clean = |row: [String; N]| -> [String; N] {
-        std::array::from_fn(|column| {
-            match text::clean(&row[column], if column + 1 < N { 253 } else { 1000 }) {
-                cell if cell.is_empty() => "-".into(),
-                cell => cell,
-            }
-        })
-    };
-    let rows: Vec<_> = std::iter::once(header.map(String::from)).chain(rows).map(clean).collect();
-    let widths: [usize; N] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; N]| {
-        row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}   ")).collect::<String>()
-    };
-    rows.iter().map(|row| format!("{}\n", line(row).trim_end())).collect()
 }
 
 #[cfg(test)]

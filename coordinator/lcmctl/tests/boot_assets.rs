@@ -141,3 +141,17 @@ fn bad_input_names_the_remedy_and_leaves_the_last_build_alone() {
         assert_eq!(root.sh("cksum out/*/*"), before);
     }
 }
+
+#[test]
+fn systemd_boot_is_taken_from_the_root_if_it_is_for_that_architecture() {
+    let root = Root::new();
+    assert!(String::from_utf8_lossy(&root.build(&[]).stdout).contains("add the package systemd-boot-efi"));
+    let path = "usr/lib/systemd/boot/efi/systemd-bootx64.efi";
+    root.sh("mkdir -p usr/lib/systemd/boot/efi");
+    let program = |machine: &[u8]| [b"MZ", &[0; 0x3a][..], &[0x40, 0, 0, 0], b"PE\0\0", machine].concat();
+    fs::write(root.0.path().join(path), program(&[0x64, 0xaa])).unwrap();
+    assert!(String::from_utf8_lossy(&root.build(&[]).stderr).contains("not an EFI program for x86-64"));
+    fs::write(root.0.path().join(path), program(&[0x64, 0x86])).unwrap();
+    assert!(root.build(&[]).status.success());
+    root.sh(&format!("cmp {path} out/x86_64/systemd-boot.efi"));
+}

@@ -13,11 +13,13 @@ use kube::{
 };
 use rackwright_api::{Rack, keys::PRODUCT};
 use rackwright_protocol::{UnixTime, now, report::Problem};
+use tracing::{Instrument, Span, field};
 
 use super::{describe, has_code, is_conflict};
 use crate::{
     conditions,
     context::Context,
+    hosts, servers,
     world::{Kind, key_of},
     write::{Notice, Object, Verb, Write},
 };
@@ -28,6 +30,45 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 /// `Ok(false)`: the object had changed meanwhile, and the watch will bring the news.
 pub async fn apply(context: &Context, write: Write) -> Result<bool, String> {
     let Write { object, verb, notice } = write;
+    let span = if notice.is_some() { subject(context, &object) } else { Span::none() };
+    dispatch(context, object, verb, notice).instrument(span).await
+}
+
+/// Names the server and the operation that an object's notice is about, as the agent's log does.
+fn subject(context: &Context, object: &Object) -> Span {
+    let (server, operation) = match object {
+        Object::Oob(oob) => (servers::Record::of(oob).map(|record| record.id), None),
+        Object::Host(host) => match hosts::Record::of(host) {
+            Some(record) => (Some(record.server), record.operation.map(|operation| operation.id)),
+            None => (hosts::server_of(&context.world(), host), None),
+        },
+        // A Machine has its OOB's name.
+        Object::Machine(machine) => {
+            let (namespace, name) = key_of(&**machine);
+            (
+                context
+                    .world()
+                    .oobs
+                    .get(&namespace, &name)
+                    .and_then(servers::Record::of)
+                    .map(|record| record.id),
+                None,
+            )
+        }
+        _ => (None, None),
+    };
+    server.map_or(
+        Span::none(),
+        |server| tracing::error_span!("server", %server, operation = operation.map(field::display)),
+    )
+}
+
+async fn dispatch(
+    context: &Context,
+    object: Object,
+    verb: Verb,
+    notice: Option<Notice>,
+) -> Result<bool, String> {
     match object {
         Object::Rack(object) => apply_to(context, *object, verb, notice).await,
         Object::Oob(object) => apply_to(context, *object, verb, notice).await,
@@ -45,6 +86,10 @@ pub async fn apply(context: &Context, write: Write) -> Result<bool, String> {
         Object::Hardware(object) => apply_to(context, *object, verb, notice).await,
         Object::Inventory(object) => apply_to(context, *object, verb, notice).await,
         Object::Cluster(object) => apply_to(context, *object, verb, notice).await,
+        Object::Demand(object) => apply_to(context, *object, verb, notice).await,
+        Object::Deployment(object) => apply_to(context, *object, verb, notice).await,
+        Object::Template(object) => apply_to(context, *object, verb, notice).await,
+        Object::Data(object) => apply_to(context, *object, verb, notice).await,
         Object::Secret(object) => apply_to(context, *object, verb, notice).await,
     }
 }

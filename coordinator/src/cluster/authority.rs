@@ -11,7 +11,7 @@ use kube::{
     Api, Client,
     api::{ObjectMeta, Patch, PatchParams, PostParams},
 };
-use rackwright_api::keys::{AUTHORITY, AUTHORITY_CERTIFICATE, PRODUCT};
+use rackwright_api::keys::{AUTHORITY, AUTHORITY_CERTIFICATE, AUTHORITY_SERVER, PRODUCT};
 use rackwright_certs::Authority;
 use rackwright_protocol::{now, text};
 
@@ -44,7 +44,10 @@ pub async fn authority(client: &Client, options: &Options) -> Result<Authority> 
     let authority = Authority::from_pem(&certificate, &key, now()).context(source)?;
 
     // Written anew from the parsed certificate, since a supplied file may hold the key as well.
-    let data = Some(BTreeMap::from([(AUTHORITY_CERTIFICATE.to_owned(), authority.certificate_pem())]));
+    let data = Some(BTreeMap::from([
+        (AUTHORITY_CERTIFICATE.to_owned(), authority.certificate_pem()),
+        (AUTHORITY_SERVER.to_owned(), api_url(options)),
+    ]));
     let public = ConfigMap { metadata: named(AUTHORITY), data, ..ConfigMap::default() };
     let maps = Api::<ConfigMap>::namespaced(client.clone(), namespace);
     if maps.get_opt(AUTHORITY).await?.is_none_or(|published| published.data != public.data) {
@@ -55,6 +58,13 @@ pub async fn authority(client: &Client, options: &Options) -> Result<Authority> 
         })?;
     }
     Ok(authority)
+}
+
+/// Where lcmctl looks unless it is told otherwise.
+fn api_url(options: &Options) -> String {
+    let (name, port) =
+        (options.api_name.first().map_or("localhost", String::as_str), options.api_listen.port());
+    if name.contains(':') { format!("https://[{name}]:{port}") } else { format!("https://{name}:{port}") }
 }
 
 async fn stored(client: &Client, namespace: &str) -> Result<(Vec<u8>, Vec<u8>)> {

@@ -2,20 +2,15 @@
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd;
 use kube::{Api, ResourceExt, api::PostParams};
-use rackwright_api::keys::{CRD_OWNER, PRODUCT};
-use rackwright_protocol::bmc::Fingerprint;
+use rackwright_api::keys::{CRD_OWNER, CRD_SCHEMA, PRODUCT};
 
 use super::{describe, has_code};
 use crate::world::Availability;
 
-/// Annotation: the hash of the spec as we wrote it. The API server fills in defaults, so the specs differ.
-const INSTALLED: &str = "rackwright.dev/schema";
-
 /// Brings one CRD up to date, if it is ours, and says whether its kind can be used.
 pub async fn ensure(api: &Api<Crd>, wanted: &Crd) -> kube::Result<Availability> {
     let name = wanted.name_any();
-    let hash =
-        Fingerprint::of(&serde_json::to_vec(&wanted.spec).map_err(kube::Error::SerdeError)?).to_string();
+    let hash = rackwright_api::schema_hash(wanted);
     let found = api.get_opt(&name).await?;
     let mut crd = found.clone().unwrap_or_else(|| wanted.clone());
     if crd.labels().get(CRD_OWNER).is_none_or(|owner| owner != PRODUCT) {
@@ -24,7 +19,7 @@ pub async fn ensure(api: &Api<Crd>, wanted: &Crd) -> kube::Result<Availability> 
              product, then hand it over with `kubectl label crd {name} {CRD_OWNER}={PRODUCT} --overwrite`"
         )));
     }
-    if crd.annotations_mut().insert(INSTALLED.into(), hash.clone()) != Some(hash) {
+    if crd.annotations_mut().insert(CRD_SCHEMA.into(), hash.clone()) != Some(hash) {
         crd.spec = wanted.spec.clone();
         let written = match found {
             Some(_) => api.replace(&name, &PostParams::default(), &crd).await,

@@ -3,13 +3,19 @@
 mod apply;
 mod authority;
 mod crds;
+mod endpoints;
+mod orphan;
+mod rights;
 mod watch;
 
 pub use apply::{apply, doomed, record_event};
 pub use authority::authority;
+pub use endpoints::attract;
+pub use orphan::is_orphaning;
+pub use rights::telling_of_missing_rights;
 pub use watch::watch;
 
-fn has_code(error: &kube::Error, code: u16) -> bool {
+pub fn has_code(error: &kube::Error, code: u16) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == code)
 }
 

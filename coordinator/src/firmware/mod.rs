@@ -29,7 +29,9 @@ pub use onboarding::onboard;
 pub use orders::orders;
 use rackwright_api::{Machine, MachineType, keys};
 use rackwright_protocol::{ServerId, UnixTime, report::Problem};
-pub use requests::{install_refusal, installs_queued, scans_queued, unanswered_scan, unfinished_install};
+pub use requests::{
+    failed_install, install_refusal, installs_queued, scans_queued, unanswered_scan, unfinished_install,
+};
 pub use status::statuses;
 
 use self::record::Install;

@@ -88,6 +88,10 @@ pub fn unfinished_install(machine: &Machine) -> bool {
         || Install::of(machine).is_some_and(|install| install.end().is_none())
 }
 
+pub fn failed_install(machine: &Machine) -> bool {
+    Install::of(machine).is_some_and(|install| matches!(install.end(), Some((_, End::Failed(_)))))
+}
+
 pub fn unanswered_scan(machine: &Machine) -> bool {
     let answered = machine.status.as_ref().and_then(|status| status.last_scan_request.as_ref());
     !is_excluded(machine)

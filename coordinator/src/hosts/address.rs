@@ -13,6 +13,7 @@ pub struct BmcAddress {
     pub target: Target,
     /// The Redfish System, where the address names one.
     pub system: Option<String>,
+    pub virtual_media: bool,
 }
 
 impl BmcAddress {
@@ -24,10 +25,15 @@ impl BmcAddress {
         // As in Metal3, a bare address means IPMI.
         let (scheme, rest) = written.trim().split_once("://").unwrap_or(("ipmi", written.trim()));
         let scheme = scheme.to_ascii_lowercase();
-        let protocol = match scheme.split_once('+').unwrap_or((&scheme, "https")) {
+        let (driver, transport) = scheme.split_once('+').unwrap_or((&scheme, "https"));
+        let virtual_media =
+            ["redfish-virtualmedia", "idrac-virtualmedia", "ilo5-virtualmedia"].contains(&driver);
+        let is_redfish = virtual_media || ["redfish", "idrac-redfish", "ilo5-redfish"].contains(&driver);
+        let protocol = match (driver, transport) {
             ("ipmi" | "libvirt", _) => Protocol::Ipmi,
-            ("redfish" | "idrac-redfish" | "ilo5-redfish" | "https", "https") => Protocol::Redfish,
-            ("redfish" | "idrac-redfish" | "ilo5-redfish", "http") | ("http", _) => Protocol::RedfishHttp,
+            ("http", _) => Protocol::RedfishHttp,
+            (_, "https") if is_redfish || driver == "https" => Protocol::Redfish,
+            (_, "http") if is_redfish => Protocol::RedfishHttp,
             _ => return Err(invalid("has a scheme that is not supported")),
         };
         let url =
@@ -47,6 +53,7 @@ impl BmcAddress {
         Ok(Self {
             target: Target { protocol, host, port: url.port().unwrap_or(protocol.default_port()) },
             system,
+            virtual_media,
         })
     }
 }
@@ -83,17 +90,21 @@ mod tests {
                 "redfish://192.0.2.7:443",
                 Some("/redfish/v1/Systems/1"),
             ),
+            ("redfish-virtualmedia://192.0.2.7", "redfish://192.0.2.7:443", None),
+            ("idrac-virtualmedia+https://192.0.2.7", "redfish://192.0.2.7:443", None),
+            ("ilo5-virtualmedia+http://192.0.2.7", "redfish+http://192.0.2.7:80", None),
             ("redfish+http://[2001:db8::7]:8000", "redfish+http://[2001:db8::7]:8000", None),
         ] {
             let address = BmcAddress::parse(written).unwrap();
             assert_eq!((address.target.to_string().as_str(), address.system.as_deref()), (target, system));
+            assert_eq!(address.virtual_media, written.contains("virtualmedia"));
         }
     }
 
     #[test]
     fn a_bad_address_is_refused_without_being_quoted() {
         for written in
-            ["redfish-virtualmedia://192.0.2.7", "ipmi://root:hush@192.0.2.7", "ipmi://", "ipmi://a:99999"]
+            ["redfish-uefihttp://192.0.2.7", "ipmi://root:hush@192.0.2.7", "ipmi://", "ipmi://a:99999"]
         {
             assert!(!BmcAddress::parse(written).unwrap_err().message.contains("hush"), "{written}");
         }

@@ -11,8 +11,14 @@ use crate::{world::World, yaml};
 const MAX_BYTES: usize = 256 << 10;
 const HOSTNAME_KEYS: [&str; 3] = ["hostname", "local-hostname", "local_hostname"];
 
+/// A Metal3Host's name says more than that of whichever host it was given.
+pub fn default_hostname(host: &BareMetalHost) -> String {
+    crate::demand::consumer(host).cloned().unwrap_or_else(|| host.name_any())
+}
+
 pub fn render(world: &World, host: &BareMetalHost) -> Result<ConfigDrive, Problem> {
     let (spec, name, namespace) = (&host.spec, host.name_any(), host.namespace().unwrap_or_default());
+    check_namespaces(host)?;
     let read = |field, reference: &Option<SecretReference>| {
         reference.as_ref().map(|reference| value(world, &namespace, field, reference)).transpose()
     };
@@ -20,8 +26,8 @@ pub fn render(world: &World, host: &BareMetalHost) -> Result<ConfigDrive, Proble
 
     let given = map("metaData", &spec.meta_data)?.unwrap_or_default();
     // cloud-init prefers `hostname`, so a default for it would beat a given `local-hostname`.
-    let hostname =
-        HOSTNAME_KEYS.iter().find_map(|key| given.get(*key).cloned()).unwrap_or_else(|| name.clone().into());
+    let hostname = HOSTNAME_KEYS.iter().find_map(|key| given.get(*key).cloned());
+    let hostname = hostname.unwrap_or_else(|| default_hostname(host).into());
     let defaults = [
         ("uuid", host.uid().unwrap_or_default()),
         ("name", name.clone()),
@@ -37,7 +43,22 @@ pub fn render(world: &World, host: &BareMetalHost) -> Result<ConfigDrive, Proble
         meta_data: json(meta_data),
         user_data: read("userData", &spec.user_data)?.map(|bytes| Secret::new(user_data(bytes))),
         network_data: map("networkData", &spec.network_data)?.map(json),
+        vendor_data: None,
     })
+}
+
+/// No Secret may be another namespace's. This needs neither a Rack nor a server.
+pub fn check_namespaces(host: &BareMetalHost) -> Result<(), Problem> {
+    let (spec, own) = (&host.spec, host.namespace().unwrap_or_default());
+    let references =
+        [("userData", &spec.user_data), ("metaData", &spec.meta_data), ("networkData", &spec.network_data)];
+    for (field, reference) in references {
+        if reference.iter().flat_map(|it| &it.namespace).any(|named| !named.is_empty() && *named != own) {
+            let message = format!("spec.{field} names a Secret in another namespace; copy it to {own}");
+            return Err(Problem::new("ForeignNamespace", message));
+        }
+    }
+    Ok(())
 }
 
 fn value<'a>(
@@ -47,10 +68,6 @@ fn value<'a>(
     reference: &SecretReference,
 ) -> Result<&'a [u8], Problem> {
     let name = &reference.name;
-    if reference.namespace.as_ref().is_some_and(|other| !other.is_empty() && other != namespace) {
-        let message = format!("spec.{field} names a Secret in another namespace; copy it to {namespace}");
-        return Err(Problem::new("ForeignNamespace", message));
-    }
     let bytes = [field, "value"].iter().find_map(|key| world.secret_value(namespace, name, key)).ok_or_else(
         || {
             Problem::new(

@@ -43,7 +43,7 @@ pub fn creations(scene: &Scene) -> Vec<Write> {
         host.metadata.namespace = Some(scene.namespace.to_owned());
         host.metadata.labels =
             Some([(keys::RACK.into(), scene.name.clone()), (keys::DISCOVERED.into(), id.to_string())].into());
-        host.labels_mut().extend(hardware::labels(server.facts?));
+        host.labels_mut().extend(hardware::labels(server.facts?, None));
         host.metadata.annotations = Some([(keys::DISCOVERED_AS.into(), mark(&name, &host.spec.bmc))].into());
         Some(Write::new(Verb::Create, host))
     };

@@ -7,17 +7,43 @@ use rackwright_api::{
     host::{self, HardwareDetails},
     keys,
 };
-use rackwright_protocol::{hardware::MAX_TEXT, report::ServerReport, text};
+use rackwright_protocol::{
+    hardware::{Cpu, Hardware, MAX_TEXT},
+    report::ServerReport,
+    text,
+};
 use serde_json::{Map, json};
 
-use super::Host;
+use super::{Host, Record};
 use crate::{
     scene::Scene,
     write::{Verb, Write},
 };
 
-pub fn details(facts: &ServerReport) -> Option<HardwareDetails> {
-    let (identity, hardware) = (&facts.identity, facts.hardware.as_ref()?);
+/// What the BMC lists, completed by an inspection. Disks are as the installer sees them, since hints go by that.
+fn combine(mut listed: Hardware, found: Hardware) -> Hardware {
+    let is_new = |mac| listed.nics.iter().all(|known| known.mac != mac);
+    let more: Vec<_> = found.nics.into_iter().filter(|nic| is_new(nic.mac)).collect();
+    listed.nics.extend(more);
+    Hardware {
+        bios_version: listed.bios_version.or(found.bios_version),
+        cpu: Cpu {
+            arch: listed.cpu.arch.or(found.cpu.arch),
+            model: listed.cpu.model.or(found.cpu.model),
+            sockets: listed.cpu.sockets.or(found.cpu.sockets),
+            threads: listed.cpu.threads.or(found.cpu.threads),
+        },
+        memory_mebibytes: listed.memory_mebibytes.or(found.memory_mebibytes),
+        disks: if found.disks.is_empty() { listed.disks } else { found.disks },
+        gpus: if listed.gpus.is_empty() { found.gpus } else { listed.gpus },
+        ..listed
+    }
+}
+
+pub fn details(facts: &ServerReport, record: Option<&Record>) -> Option<HardwareDetails> {
+    let found = facts.inspected.as_ref().or(record.and_then(|record| record.inspected.as_deref()));
+    let found = found.cloned().unwrap_or_default().bounded();
+    let (identity, hardware) = (&facts.identity, combine(facts.hardware.clone()?, found));
     let text =
         |value: &Option<String>| value.as_ref().map(|value| text::clean(value, MAX_TEXT)).unwrap_or_default();
     let number = |value: Option<u64>| value.and_then(|value| value.try_into().ok()).unwrap_or(0);
@@ -58,9 +84,9 @@ pub fn details(facts: &ServerReport) -> Option<HardwareDetails> {
     })
 }
 
-/// What the BMC does not list gets no label.
-pub fn labels(facts: &ServerReport) -> BTreeMap<String, String> {
-    let Some(details) = details(facts) else { return BTreeMap::new() };
+/// What is unknown gets no label.
+pub fn labels(facts: &ServerReport, record: Option<&Record>) -> BTreeMap<String, String> {
+    let Some(details) = details(facts, record) else { return BTreeMap::new() };
     let count = |count: i64| if count > 0 { count.to_string() } else { String::new() };
     let labels = [
         ("manufacturer", details.system_vendor.manufacturer),
@@ -81,7 +107,7 @@ pub fn labels(facts: &ServerReport) -> BTreeMap<String, String> {
 pub fn relabel(scene: &Scene, host: &Host) -> Option<Write> {
     let facts =
         scene.servers.get(host.server.as_ref().ok()?)?.facts.filter(|facts| facts.hardware.is_some())?;
-    let (wanted, present) = (labels(facts), host.object.labels());
+    let (wanted, present) = (labels(facts, host.record.as_ref()), host.object.labels());
     let stale = present.keys().filter(|key| key.starts_with(keys::HARDWARE) && !wanted.contains_key(*key));
     let changed = wanted.iter().filter(|(key, value)| present.get(*key) != Some(value));
     let patch: Map<_, _> = stale

@@ -1,8 +1,10 @@
 //! Decides a host's next step. This is the only place where a write to a disk is authorised.
 
-mod checks;
+pub mod checks;
 mod goal;
+pub mod inspection;
 mod memory;
+pub mod retry;
 
 use kube::ResourceExt;
 use rackwright_api::keys;
@@ -14,7 +16,7 @@ use rackwright_protocol::{
 };
 
 use super::{
-    Host, Stage, Wipes, left_untouched,
+    Host, Stage, Wipes, config_drive, left_untouched,
     record::{Disk, Goal, Operation, Record, State},
     spec,
 };
@@ -31,6 +33,8 @@ pub struct Step {
     pub lets_go: bool,
     /// A request to retry or to confirm has not been acted on yet, and will be.
     pub keeps_requests: bool,
+    /// It answers a request for one, if there is any.
+    pub starts_inspection: bool,
     pub notice: Option<Notice>,
 }
 
@@ -89,7 +93,11 @@ fn reason_to_let_go(scene: &Scene, host: &Host) -> Option<&'static str> {
 }
 
 fn advance(scene: &Scene, host: &Host, wipes: Option<&Wipes>, step: &mut Step) -> Result<(), Wait> {
-    let id = host.server.clone().map_err(Wait::judged)?;
+    // A mistake in the spec is told without waiting for a BMC that may never answer.
+    let id = host.server.clone().map_err(|why| match config_drive::check_namespaces(host.object) {
+        Err(foreign) if host.located.is_err() => Wait::error(foreign),
+        _ => Wait::judged(why),
+    })?;
     let server = scene.servers.get(&id);
 
     let mut record = host
@@ -101,7 +109,10 @@ fn advance(scene: &Scene, host: &Host, wipes: Option<&Wipes>, step: &mut Step) -
         step.notice = memory::catch_up(scene, host, server, &mut record);
     }
     let result = pursue(scene, host, server, wipes, &mut record, step);
-    let is_blank = record.disk == Disk::Untouched && record.lease.is_none() && record.operation.is_none();
+    let is_blank = record.disk == Disk::Untouched
+        && record.lease.is_none()
+        && record.operation.is_none()
+        && record.inspected.is_none();
     step.record = (!is_blank || host.record.is_some()).then_some(record);
     result
 }
@@ -116,6 +127,10 @@ fn pursue(
 ) -> Result<(), Wait> {
     let user = record.server.to_string();
     record.lease.take_if(|lease| lease.is_over(scene.world, scene.namespace, &user));
+    // Its Cluster would look as if it were gone, and its install would be called off.
+    if let Some(why) = scene.world.clusters.availability.problem().filter(|_| host.is_node()) {
+        return Err(Wait::on(why));
+    }
     // No node of a Cluster is touched until all have their addresses.
     if host.is_node() && !record.is_running() {
         lease(scene, host, record)?;
@@ -125,27 +140,22 @@ fn pursue(
         return follow(scene, host, server, record, wanted.ok().flatten(), step);
     }
     let Some(goal) = wanted.map_err(Wait::error)? else { return rest(scene, host, server, record, step) };
+    // Its Metal3Host may forbid it.
+    let is_lent = goal == Goal::Clean && crate::demand::consumer(host.object).is_some();
+    if let Some(why) = scene.world.demands.availability.problem().filter(|_| is_lent) {
+        return Err(Wait::on(why));
+    }
     step.goal = Some(goal.clone());
     let inputs = inputs(host, &goal);
     // A node whose webhook was lost may be running, and its inputs change with edits meant for other nodes.
     let may_be_running = matches!(goal, Goal::Join { .. }) && record.disk == Disk::Damaged;
-    if let Some(Operation { state: State::Failed(why), .. }) =
-        record.operation.as_ref().filter(|last| last.inputs == inputs || may_be_running)
-    {
-        if host.annotation(keys::RETRY).is_none() {
-            let remedy = format!("To try again, annotate this host with {}=true", keys::RETRY);
-            return Err(Wait::error(Problem::new(
-                &why.reason,
-                format!("{}. {remedy}", text::clean(&why.message, 800)),
-            )));
-        }
-        record.operation.iter_mut().for_each(|last| last.state = State::Ended);
-    }
+    let last = record.operation.as_mut().filter(|last| last.inputs == inputs || may_be_running);
+    let failed = retry::predecessor(host, server, last).map_err(Wait::error)?;
     let server = checks::before_start(scene, host, server, &goal)?;
 
     let confirmed = host.annotation(keys::CONFIRM_WIPE) == Some(&host.name);
-    let wipes_system =
-        goal != Goal::Release && matches!(record.disk, Disk::Installed { .. } | Disk::Unexplained { .. });
+    let is_counted = failed.as_ref().is_some_and(|(last, _)| last.wipes);
+    let wipes_system = needs_leave_to_wipe(&goal, &record.disk, is_counted);
     if wipes_system && !confirmed && (record.held || matches!(record.disk, Disk::Unexplained { .. })) {
         return Err(confirmation(host, record));
     }
@@ -161,13 +171,19 @@ fn pursue(
         record.held = true;
         return Err(confirmation(host, record));
     }
+    let retries = failed.as_ref().map_or(0, |(last, _)| last.retries.saturating_add(1));
     let what = match &goal {
+        _ if let Some((_, why)) = &failed => {
+            Problem::new("Retrying", retry::counted(retries, &format!("the last failed, as {}", why.message)))
+        }
+        Goal::Inspect => Problem::new("Inspecting", "authorised booting the installer, to list the hardware"),
         Goal::Install(_) | Goal::Join { .. } => Problem::new("Provisioning", "authorised an install"),
         Goal::Clean => Problem::new("Deprovisioning", "authorised cleaning the disk"),
         Goal::Release => {
             Problem::new("Deprovisioning", "authorised powering off, with the disk left as it is")
         }
     };
+    step.starts_inspection = goal == Goal::Inspect;
     let (store, oob) = (agent.hello.store, server.name.clone());
     record.operation = Some(Operation {
         id,
@@ -176,11 +192,24 @@ fn pursue(
         at: scene.now,
         goal,
         inputs,
-        wipes: wipes_system,
+        wipes: wipes_system || is_counted,
         state: State::Running,
+        retries,
+        again: false,
     });
-    (record.held, step.keeps_requests, step.notice) = (false, false, Some(Notice::normal(what.clone())));
+    (record.held, step.keeps_requests, step.notice) =
+        (false, false, Some(Notice { warning: retries > 0, what: what.clone() }));
     Err(Wait::on(what))
+}
+
+/// Whether it destroys a system. `is_counted`: an earlier attempt has had leave, which covers a system that is known.
+fn needs_leave_to_wipe(goal: &Goal, disk: &Disk, is_counted: bool) -> bool {
+    match disk {
+        _ if *goal == Goal::Release => false,
+        Disk::Installed { .. } => !is_counted,
+        Disk::Unexplained { .. } => true,
+        Disk::Untouched | Disk::Damaged => false,
+    }
 }
 
 /// An operation is under way.
@@ -217,7 +246,8 @@ fn follow(
         Some(OperationState::Running { step, troubled, deadline }) => {
             let deadline =
                 deadline.map(|deadline| format!(" (deadline {})", text::time(deadline))).unwrap_or_default();
-            Wait { why: Problem::new(&step.reason, format!("{}{deadline}", step.message)), error: *troubled }
+            let message = retry::counted(operation.retries, &format!("{}{deadline}", step.message));
+            Wait { why: Problem::new(&step.reason, message), error: *troubled }
         }
         _ => Wait::on(Problem::new("Starting", "the operation is about to start")),
     })
@@ -276,12 +306,11 @@ fn rest(
 /// Asks the host's pool for an address, and takes it once it is there.
 fn lease(scene: &Scene, host: &Host, record: &mut Record) -> Result<(), Wait> {
     let waiting = || Wait::on(Problem::new("AwaitingAddress", "waiting for an address from its pool"));
-    let is_proxied = scene.rack.spec.boot.pool.is_none() && !scene.config.proxy_cidrs.is_empty();
     let lease = match (&mut record.lease, &host.node) {
         (Some(lease), _) if lease.released => return Err(waiting()),
         (Some(lease), _) if lease.address.is_some() => return Ok(()),
         (lease, Some(node)) => lease.insert(Lease::new(node.pool.clone(), node.wanted)),
-        (None, None) if is_proxied => return Ok(()),
+        (None, None) if checks::is_proxied(scene, host) => return Ok(()),
         (lease, None) => lease.insert(Lease::new(scene.config.boot_pool.clone().map_err(Wait::error)?, None)),
     };
     let user = record.server.to_string();
@@ -320,4 +349,18 @@ fn operation_id(host: &Host, record: &Record, inputs: &str) -> OperationId {
     let seed = serde_json::json!([object.uid, object.generation, last, inputs]).to_string();
     let Fingerprint([a, b, c, d, e, f, g, h, ..]) = Fingerprint::of(seed.as_bytes());
     OperationId(u64::from_be_bytes([a, b, c, d, e, f, g, h]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_second_attempt_is_no_second_wipe_unless_the_disk_is_unexplained() {
+        let installed = Disk::Installed { url: "a".into(), checksum: "b".into() };
+        let unexplained = Disk::Unexplained { url: "a".into(), checksum: "b".into() };
+        let needs =
+            |disk| [false, true].map(|is_counted| needs_leave_to_wipe(&Goal::Clean, disk, is_counted));
+        assert_eq!([needs(&installed), needs(&unexplained)], [[true, false], [true, true]]);
+    }
 }

@@ -1,7 +1,9 @@
 //! BareMetalHosts: which server each stands for, and the installs and wipes that they ask for.
 
 mod address;
+mod booted;
 mod config_drive;
+mod contents;
 mod discovered;
 mod hardware;
 mod lifecycle;
@@ -15,13 +17,15 @@ mod wipes;
 use std::collections::BTreeMap;
 
 pub use address::{BmcAddress, placement};
+pub use booted::BOOTED;
 use kube::ResourceExt;
 pub use node::{Node, Stage, system};
 pub use orders::{declarations, installed, operation, reservation};
 use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{Mac, ServerId, report::Problem};
-pub use record::Record;
+pub use record::{Disk, Record};
 use serde_json::json;
+pub use spec::image;
 pub use status::{statuses, strays};
 pub use wipes::Wipes;
 
@@ -51,6 +55,8 @@ pub struct Host<'a> {
     /// Made by discovery, and so no declaration.
     pub discovered: bool,
     pub declared: Option<BmcAddress>,
+    /// Its address or its Rack says to boot the installer from the BMC's virtual drive.
+    pub virtual_media: bool,
     /// The server that it speaks for. No two hosts have the same.
     pub server: Result<ServerId, Problem>,
     /// The server that its address leads to. It stays with another that it still has something of.
@@ -141,6 +147,8 @@ fn bind<'a>(scene: &Scene, object: &'a BareMetalHost) -> Host<'a> {
         name: object.name_any(),
         node: Node::of(object),
         discovered: found_as.is_some(),
+        virtual_media: scene.rack.spec.boot.virtual_media
+            || address.as_ref().is_ok_and(|address| address.virtual_media),
         declared: address.ok().filter(|_| found_as.is_none()),
         server: recorded.map_or(located.clone(), Ok),
         located,
@@ -178,6 +186,9 @@ fn patch(host: &Host, step: &lifecycle::Step) -> Option<Write> {
         .into_iter()
         .filter(|key| !step.keeps_requests && host.annotation(key).is_some());
     annotations.extend(spent.map(|key| (key.to_owned(), serde_json::Value::Null)));
+    if step.starts_inspection && lifecycle::inspection::is_requested(host) {
+        annotations.insert(keys::INSPECT.into(), serde_json::Value::Null);
+    }
     let keep = step.record.as_ref().is_some_and(Record::is_live) && !step.lets_go;
     let finalizers =
         write::finalizers(host.object.finalizers(), keep).filter(|_| !(host.is_deleted() && keep));

@@ -1,14 +1,18 @@
 //! What hosts contribute to the Plan.
 
-use rackwright_api::BareMetalHost;
+use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{
     bmc::{BootMode, Credentials},
-    plan::{Declaration, Operation, Reservation, Work},
+    image::RootDeviceHints,
+    plan::{BootFrom, Declaration, Operation, Reservation, Work},
     report::{Installed, Problem},
 };
 
 use super::{
-    Host, Stage, config_drive,
+    Host, Stage,
+    booted::Call,
+    config_drive,
+    lifecycle::{checks, retry},
     record::{Disk, Goal, State},
     spec,
 };
@@ -46,7 +50,7 @@ pub fn reservation(scene: &Scene, host: &Host) -> Option<Reservation> {
     let assignment = if is_proxied { None } else { Some(record.assignment(scene.world, scene.namespace)?) };
     let mac = host.boot_mac().or(record.mac.filter(|_| !record.is_running()));
     let Some(node) = &host.node else {
-        return Some(Reservation { assignment, hostname: host.name.clone(), mac });
+        return Some(Reservation { assignment, hostname: config_drive::default_hostname(host.object), mac });
     };
     let cluster = scene.world.clusters.get(scene.namespace, &node.cluster);
     let assignment = assignment
@@ -63,7 +67,13 @@ pub fn installed(host: &Host) -> Option<Installed> {
     else {
         return None;
     };
-    Some(Installed { url, checksum, mac: record.mac, address: record.address() })
+    Some(Installed {
+        url,
+        checksum,
+        mac: record.mac,
+        address: record.address(),
+        call: record.call.as_ref().map(Call::for_agent),
+    })
 }
 
 pub fn operation(scene: &Scene, host: &Host, server: &Server) -> Option<Operation> {
@@ -74,11 +84,25 @@ pub fn operation(scene: &Scene, host: &Host, server: &Server) -> Option<Operatio
     let work = match &operation.goal {
         // Harvester's installer says nothing until it ends, and may never.
         Goal::Join { .. } if operation.state == State::Aborting && is_dismissed => Work::GiveUp,
+        // Aborting it would power the host off.
+        Goal::Inspect
+            if operation.oob != server.name
+                || server.in_maintenance()
+                || wanted.externally_provisioned == Some(true)
+                || host.annotation(keys::INSPECT).is_some_and(|value| !value.trim().is_empty())
+                || checks::permission(scene, host, server).is_err() =>
+        {
+            Work::GiveUp
+        }
         _ if operation.state == State::Aborting || operation.oob != server.name => Work::Abort,
         Goal::Install(image) => match config_drive::render(scene.world, host.object) {
-            Ok(config_drive) => {
-                Work::Install { image: image.clone(), hints: spec::hints(wanted), config_drive }
-            }
+            Ok(config_drive) => Work::Install {
+                image: image.clone(),
+                hints: spec::hints(wanted),
+                config_drive,
+                keep_data: spec::keeps_data(wanted),
+                call_home: wanted.image.as_ref().is_none_or(|image| image.cloud_init != Some(false)),
+            },
             Err(_) => Work::Abort,
         },
         Goal::Join { .. } => {
@@ -86,8 +110,15 @@ pub fn operation(scene: &Scene, host: &Host, server: &Server) -> Option<Operatio
                 host.node.as_ref().map(|node| seeder::handover(scene.world, scene.namespace, node, record));
             handover.and_then(Result::ok).map_or(Work::Abort, |handover| Work::Handover(handover.into()))
         }
-        Goal::Clean => Work::Clean { hints: record.hints.clone().unwrap_or_else(|| spec::hints(wanted)) },
+        Goal::Clean => {
+            // Those of the install, unless a disk has since been named for an agent that no longer knows it.
+            let now = spec::hints(wanted);
+            let names_disk = |hints: &RootDeviceHints| hints.serial_number.is_some() || hints.wwn.is_some();
+            let then = record.hints.clone().filter(|then| names_disk(then) || !names_disk(&now));
+            Work::Clean { hints: then.unwrap_or(now), erase: spec::erase(wanted) }
+        }
         Goal::Release => Work::Release,
+        Goal::Inspect => Work::Inspect,
     };
     let boot_mode = match &host.node {
         Some(node) if !node.efi => BootMode::Legacy,
@@ -99,6 +130,15 @@ pub fn operation(scene: &Scene, host: &Host, server: &Server) -> Option<Operatio
         store: operation.store,
         expires: operation.at.saturating_add(VALID_SECONDS),
         boot_mode,
+        boot_from: if host.virtual_media && operation.goal.boots_installer() {
+            BootFrom::VirtualMedia
+        } else {
+            BootFrom::Network
+        },
+        pause_seconds: if operation.retries > 0 { retry::PAUSE_SECONDS } else { 0 },
+        skip_preflight: host
+            .annotation(keys::SKIP_PREFLIGHT)
+            .is_some_and(|value| value.eq_ignore_ascii_case("true")),
         work,
     })
 }

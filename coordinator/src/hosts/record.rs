@@ -3,13 +3,12 @@ use std::net::Ipv4Addr;
 use kube::ResourceExt;
 use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{
-    Mac, OperationId, ServerId, UnixTime, Uuid,
-    image::{Image, RootDeviceHints},
-    plan::Assignment,
-    report::Problem,
+    Mac, OperationId, ServerId, UnixTime, Uuid, hardware::Hardware, image::RootDeviceHints, plan::Assignment,
+    report::Problem, source::ImageSource,
 };
 use serde::{Deserialize, Serialize};
 
+use super::booted::Call;
 use crate::{
     as_text,
     ipam::{self, Lease, Span},
@@ -41,6 +40,14 @@ pub struct Record {
     /// A wipe went over the fleet's limit, and waits for confirmation however long that takes.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub held: bool,
+    /// The installed system's call home.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub call: Option<Call>,
+    /// What the last in-band inspection found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inspected: Option<Box<Hardware>>,
+    #[serde(default, rename = "inspectionFailed", skip_serializing_if = "Option::is_none")]
+    pub inspection_failed: Option<Problem>,
     /// The latest.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operation: Option<Operation>,
@@ -80,12 +87,22 @@ pub struct Operation {
     /// Whether it destroys an installed system.
     pub wipes: bool,
     pub state: State,
+    /// How many attempts failed before this one.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub retries: u8,
+    /// It has failed, and another attempt follows by itself.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub again: bool,
+}
+
+fn is_zero(count: &u8) -> bool {
+    *count == 0
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Goal {
-    Install(Image),
+    Install(ImageSource),
     /// Be installed as a node, by Harvester's own installer.
     Join {
         cluster: String,
@@ -96,6 +113,7 @@ pub enum Goal {
     },
     Clean,
     Release,
+    Inspect,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -106,6 +124,13 @@ pub enum State {
     Aborting,
     Failed(Problem),
     Ended,
+}
+
+impl Goal {
+    /// Whether the host boots Rackwright's own installer for it.
+    pub fn boots_installer(&self) -> bool {
+        matches!(self, Self::Install(_) | Self::Clean | Self::Inspect)
+    }
 }
 
 impl Record {
@@ -127,14 +152,29 @@ impl Record {
             mac: None,
             hints: None,
             held: false,
+            call: None,
+            inspected: None,
+            inspection_failed: None,
             operation: None,
         }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.operation.as_ref().is_some_and(|last| matches!(last.state, State::Failed(_)))
     }
 
     pub fn is_running(&self) -> bool {
         self.operation
             .as_ref()
             .is_some_and(|operation| matches!(operation.state, State::Running | State::Aborting))
+    }
+
+    /// Why the last operation failed, if it will not be tried again by itself. A failed inspection does not count.
+    pub fn given_up(&self) -> Option<&Problem> {
+        match self.operation.as_ref()? {
+            Operation { state: State::Failed(why), again: false, .. } => Some(why),
+            _ => None,
+        }
     }
 
     /// Whether powering the server on now would be wrong: it is about to be installed, which would cut
@@ -205,6 +245,11 @@ mod tests {
                 operation(r#""release""#, r#""aborting""#)
             ),
             format!(r#""disk":"untouched",{}"#, operation(r#""clean""#, r#""ended""#)),
+            format!(
+                r#""disk":"untouched","call":{{"token":"{}","cloudInit":true,"deadline":9,"overdue":true,"heard":true}},"inspectionFailed":{{"reason":"A","message":"b"}},{}"#,
+                "ab".repeat(32),
+                operation(r#""inspect""#, r#""ended","retries":2,"again":true"#)
+            ),
             format!(
                 r#""disk":"untouched",{}"#,
                 operation(

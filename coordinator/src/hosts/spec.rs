@@ -1,28 +1,42 @@
 //! A BareMetalHost's spec, in the agent's terms.
 
-use rackwright_api::host::{self, BareMetalHostSpec};
+use rackwright_api::host::{self, BareMetalHostSpec, CleaningMode};
 use rackwright_protocol::{
     bmc::BootMode,
-    image::{Checksum, Image, RootDeviceHints},
+    image::{Erase, RootDeviceHints},
     report::Problem,
+    source::{Digest, ImageSource},
 };
 
-pub fn image(image: &host::Image) -> Result<Image, Problem> {
+pub fn image(image: &host::Image) -> Result<ImageSource, Problem> {
     let unsupported = |message: &str| Problem::new("UnsupportedImage", message);
-    if image.format.as_ref().is_some_and(|format| format != "raw") {
+    if image.format.as_ref().is_some_and(|format| format != "raw" && format != "qcow2") {
         return Err(unsupported(
-            "spec.image.format must be raw; convert the image with `qemu-img convert -O raw`",
+            "spec.image.format must be raw or qcow2; convert the image with `qemu-img convert -O raw`",
         ));
     }
-    let checksum = Checksum::parse(&image.checksum)
+    let checksum = Digest::try_from(image.checksum.clone())
         .map_err(|error| unsupported(&format!("spec.image.checksum: {error}")))?;
-    let algorithm = checksum.algorithm().name();
-    if image.checksum_type.as_ref().is_some_and(|named| named != "auto" && named != algorithm) {
+    if let Digest::Given(digest) = &checksum
+        && let algorithm = digest.algorithm().name()
+        && image.checksum_type.as_ref().is_some_and(|named| named != "auto" && named != algorithm)
+    {
         return Err(unsupported(&format!(
             "spec.image.checksum has the length of {algorithm}; correct it or checksumType"
         )));
     }
-    Ok(Image { url: image.url.clone(), checksum })
+    Ok(ImageSource { url: image.url.clone(), checksum })
+}
+
+pub fn erase(spec: &BareMetalHostSpec) -> Erase {
+    Erase {
+        full: spec.automated_cleaning_mode == Some(CleaningMode::Full),
+        data_disks: spec.clean_data_disks == Some(true),
+    }
+}
+
+pub fn keeps_data(spec: &BareMetalHostSpec) -> bool {
+    spec.automated_cleaning_mode == Some(CleaningMode::Disabled)
 }
 
 pub fn boot_mode(spec: &BareMetalHostSpec) -> Result<BootMode, Problem> {
@@ -31,7 +45,7 @@ pub fn boot_mode(spec: &BareMetalHostSpec) -> Result<BootMode, Problem> {
         Some(host::BootMode::Legacy) => Ok(BootMode::Legacy),
         Some(host::BootMode::UefiSecureBoot) => Err(Problem::new(
             "UnsupportedBootMode",
-            "Secure Boot would reject the unsigned iPXE; turn it off and set spec.bootMode to UEFI",
+            "Secure Boot would reject the installer's unsigned loader; turn it off and set spec.bootMode to UEFI",
         )),
     }
 }

@@ -1,6 +1,6 @@
 use kube::ResourceExt;
 use rackwright_api::{
-    BareMetalHost,
+    BareMetalHost, Condition,
     host::{BareMetalHostStatus, InstalledImage, Provisioning},
     keys,
 };
@@ -8,8 +8,10 @@ use rackwright_protocol::{UnixTime, bmc::Power, report::Problem, text};
 use serde_json::json;
 
 use super::{
-    Host, hardware, left_untouched,
-    lifecycle::{self, Step, Wait},
+    Host, Record,
+    booted::{self, BOOTED},
+    config_drive, hardware, left_untouched,
+    lifecycle::{self, Step, Wait, inspection},
     placement,
     record::{Disk, Goal},
 };
@@ -22,6 +24,8 @@ use crate::{
 };
 
 const REGISTERING: &str = "registering";
+const PROVISIONED: &str = "provisioned";
+const INSPECTED: &str = "Inspected";
 
 pub fn statuses(scene: &Scene) -> Vec<Write> {
     scene.hosts.iter().filter_map(|host| status(scene, host)).collect()
@@ -55,14 +59,25 @@ fn status(scene: &Scene, host: &Host) -> Option<Write> {
     let mut status = BareMetalHostStatus {
         provisioning: Provisioning { state: state(host, server, &step).into(), image },
         powered_on: facts.is_some_and(|facts| facts.power == Some(Power::On)),
-        hardware: facts.and_then(hardware::details),
+        hardware: facts.and_then(|facts| hardware::details(facts, record)),
         // It outlasts the OOB, to show that there was one.
         oob: server.map(|server| server.name.clone()).or(old.oob.clone().filter(|_| host.server.is_ok())),
         address: record.and_then(|record| record.address()).map(|address| address.to_string()),
         ..BareMetalHostStatus::default()
     };
     let wait = step.wait.map(|wait| with_way_out(host, wait));
-    let notice = set_ready(host.object, &mut status, wait.as_ref(), scene.now);
+    let mut notice = set_ready(host.object, &mut status, wait.as_ref(), scene.now);
+    if status.provisioning.state == PROVISIONED {
+        let booted =
+            booted::condition(host.object, record.and_then(|record| record.call.as_ref()), scene.now);
+        let why = Problem::new(&booted.reason, &booted.message);
+        let is_news = Conditions::new(host.object, &old.conditions, scene.now).is_news(BOOTED, &why);
+        if is_news && ["CalledHome", "NoCall"].contains(&why.reason.as_str()) {
+            notice = notice.or(Some(Notice { warning: booted.status != "True", what: why }));
+        }
+        status.conditions.push(booted);
+    }
+    status.conditions.extend(server.and_then(|server| inspected(scene, host, server, record)));
     if let Some(why) = server
         .filter(|_| host.object.spec.online.is_some())
         .and_then(|server| servers::power(scene, server).overruled)
@@ -76,6 +91,25 @@ fn status(scene: &Scene, host: &Host) -> Option<Write> {
     replace(host.object, status, notice)
 }
 
+/// Only where an inspection has been asked for or has ended.
+fn inspected(scene: &Scene, host: &Host, server: &Server, record: Option<&Record>) -> Option<Condition> {
+    let blank = Record::blank(host.name.clone(), scene.name.clone(), server.record.id);
+    let record = record.unwrap_or(&blank);
+    let (holds, why) = if record.is_running() && record.operation.as_ref()?.goal == Goal::Inspect {
+        return None;
+    } else if inspection::is_requested(host) {
+        (false, inspection::obstacle(scene, host, server, record)?)
+    } else if let Some(why) = &record.inspection_failed {
+        let remedy = format!("To try again, annotate this host with {}=", keys::INSPECT);
+        (false, Problem::new(&why.reason, format!("{}. {remedy}", why.message)))
+    } else {
+        record.inspected.as_ref()?;
+        (true, Problem::new(INSPECTED, "the installer has listed the hardware"))
+    };
+    let old = host.object.status.as_ref().map_or(&[][..], |status| &status.conditions);
+    Some(Conditions::new(host.object, old, scene.now).make(INSPECTED, holds, &why))
+}
+
 fn state(host: &Host, server: Option<&Server>, step: &Step) -> &'static str {
     let record = step.record.as_ref();
     let inspected = server.and_then(|server| server.facts).is_some_and(|facts| facts.hardware.is_some());
@@ -87,10 +121,11 @@ fn state(host: &Host, server: Option<&Server>, step: &Step) -> &'static str {
         _ if host.server.is_err() => REGISTERING,
         (Some(Goal::Install(_) | Goal::Join { .. }), _) if begun => "provisioning",
         (Some(Goal::Clean | Goal::Release), _) => "deprovisioning",
-        (_, Disk::Installed { .. } | Disk::Unexplained { .. }) => "provisioned",
+        (Some(Goal::Inspect), _) => "inspecting",
+        (_, Disk::Installed { .. } | Disk::Unexplained { .. }) => PROVISIONED,
         _ if server.is_none() => REGISTERING,
         _ if !inspected => "inspecting",
-        _ if host.object.spec.externally_provisioned == Some(true) => "provisioned",
+        _ if host.object.spec.externally_provisioned == Some(true) => PROVISIONED,
         _ => "available",
     }
 }
@@ -131,7 +166,11 @@ fn waiting(object: &BareMetalHost, wait: &Wait, now: UnixTime) -> Option<Write> 
     if status.provisioning.state.is_empty() {
         status.provisioning.state = REGISTERING.into();
     }
+    let lasting =
+        status.conditions.iter().filter(|condition| [BOOTED, INSPECTED].contains(&condition.type_.as_str()));
+    let lasting: Vec<_> = lasting.cloned().collect();
     let notice = set_ready(object, &mut status, Some(wait), now);
+    status.conditions.extend(lasting);
     replace(object, status, notice)
 }
 
@@ -153,7 +192,14 @@ pub fn strays(world: &World, now: UnixTime) -> Vec<Write> {
                     .telling(Some(left_untouched("the host's Rack is gone"))),
             );
         }
-        waiting(object, &Wait { why: placement(object, world).err()?, error: true }, now)
+        let homeless = placement(object, world).err()?;
+        let why = match config_drive::check_namespaces(object) {
+            Err(foreign) => {
+                Problem::new(&foreign.reason, format!("{}. Also, {}", foreign.message, homeless.message))
+            }
+            Ok(()) => homeless,
+        };
+        waiting(object, &Wait { why, error: true }, now)
     };
     world.hosts.tagged(&Tag::Stray).filter_map(stray).collect()
 }

@@ -1,6 +1,6 @@
 //! Who a caller is, and what Kubernetes lets them do.
 
-use std::convert::Infallible;
+use std::{convert::Infallible, time::Instant};
 
 use axum::{
     extract::FromRequestParts,
@@ -14,17 +14,20 @@ use kube::{Api, Resource, api::PostParams};
 use rackwright_certs::ClientCertificate;
 use rackwright_protocol::text;
 
-use super::Refusal;
+use super::{Refusal, web};
 use crate::{cluster, context::Context};
 
 /// A right in words, and as Kubernetes is asked for it.
 pub type Need = (String, SubjectAccessReviewSpec);
 
 /// What a caller shows. A certificate comes first, as it does in Kubernetes.
+#[derive(Clone)]
 pub enum Caller {
     /// TLS has verified it.
     Certificate(ClientCertificate),
     Token(String),
+    /// The id of a login to the console.
+    Session(String),
     Stranger,
 }
 
@@ -32,15 +35,15 @@ impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
-        if let Some(Some(certificate)) = parts.extensions.remove::<Option<ClientCertificate>>() {
-            return Ok(Self::Certificate(certificate));
+        if let Some(Some(certificate)) = parts.extensions.get::<Option<ClientCertificate>>() {
+            return Ok(Self::Certificate(certificate.clone()));
         }
         let value = parts.headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok());
         Ok(match value.and_then(|value| value.split_once(' ')) {
             Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") && !token.trim().is_empty() => {
                 Self::Token(token.trim().into())
             }
-            _ => Self::Stranger,
+            _ => web::session(&parts.headers).map_or(Self::Stranger, |id| Self::Session(id.into())),
         })
     }
 }
@@ -61,6 +64,13 @@ pub fn may<K: Resource<DynamicType = ()>>(verb: &str, namespace: Option<&str>, n
     };
     let need = SubjectAccessReviewSpec { resource_attributes: Some(attributes), ..Default::default() };
     (format!("{verb} {}", K::plural(&())), need)
+}
+
+pub fn on_subresource((right, mut need): Need, subresource: &str) -> Need {
+    need.resource_attributes
+        .iter_mut()
+        .for_each(|attributes| attributes.subresource = Some(subresource.into()));
+    (format!("{right}/{subresource}"), need)
 }
 
 /// Returns the caller's name.
@@ -94,44 +104,53 @@ impl User {
         format!("{:?}", (&self.0.username, &self.0.uid))
     }
 
-    pub async fn permit(&self, context: &Context, (right, need): Need) -> Result<(), Refusal> {
+    pub async fn is_allowed(&self, context: &Context, (_, need): Need) -> Result<bool, Refusal> {
         let UserInfo { username: user, groups, extra, uid } = self.0.clone();
         let spec = SubjectAccessReviewSpec { user, groups, extra, uid, ..need };
-        let review = SubjectAccessReview { spec, ..Default::default() };
-        let review =
-            Api::all(context.client.clone()).create(&PostParams::default(), &review).await.map_err(failed)?;
-        if review.status.is_some_and(|status| status.allowed) {
-            return Ok(());
+        let review = ask(context, SubjectAccessReview { spec, ..Default::default() }).await?;
+        Ok(review.status.is_some_and(|status| status.allowed))
+    }
+
+    pub async fn permit(&self, context: &Context, need: Need) -> Result<(), Refusal> {
+        let refusal = format!("this needs the right to {}; ask for a role that has it", need.0);
+        if self.is_allowed(context, need).await? {
+            Ok(())
+        } else {
+            Err(Refusal(StatusCode::FORBIDDEN, refusal))
         }
-        Err(Refusal(
-            StatusCode::FORBIDDEN,
-            format!("this needs the right to {right}; ask for a role that has it"),
-        ))
     }
 }
 
 async fn authenticate(context: &Context, caller: &Caller) -> Result<Option<UserInfo>, Refusal> {
-    match caller {
+    let token = match caller {
         Caller::Certificate(ClientCertificate { user, groups }) => {
             let groups = groups.iter().cloned().chain(["system:authenticated".into()]).collect();
-            Ok(Some(UserInfo { username: Some(user.clone()), groups: Some(groups), ..Default::default() }))
+            return Ok(Some(UserInfo {
+                username: Some(user.clone()),
+                groups: Some(groups),
+                ..Default::default()
+            }));
         }
-        Caller::Token(token) => {
-            let spec = TokenReviewSpec { token: Some(token.clone()), audiences: None };
-            let review = TokenReview { spec, ..Default::default() };
-            let review = Api::all(context.client.clone())
-                .create(&PostParams::default(), &review)
-                .await
-                .map_err(failed)?;
-            Ok(review
-                .status
-                .filter(|status| status.authenticated == Some(true))
-                .and_then(|status| status.user))
-        }
-        Caller::Stranger => Ok(None),
+        Caller::Token(token) => Some(token.clone()),
+        Caller::Session(id) => context.sessions.token(id, Instant::now()),
+        Caller::Stranger => None,
+    };
+    if token.is_none() {
+        return Ok(None);
     }
+    let spec = TokenReviewSpec { token, audiences: None };
+    let review = ask(context, TokenReview { spec, ..Default::default() }).await?;
+    Ok(review.status.filter(|status| status.authenticated == Some(true)).and_then(|status| status.user))
 }
 
-fn failed(error: kube::Error) -> Refusal {
-    Refusal(StatusCode::BAD_GATEWAY, format!("cannot ask Kubernetes: {}", cluster::describe(&error)))
+async fn ask<K>(context: &Context, review: K) -> Result<K, Refusal>
+where
+    K: Resource<DynamicType = ()> + Clone + std::fmt::Debug + serde::Serialize + serde::de::DeserializeOwned,
+{
+    let failed = |why: String| Refusal(StatusCode::BAD_GATEWAY, format!("cannot ask Kubernetes: {why}"));
+    let (api, parameters) = (Api::all(context.client.clone()), PostParams::default());
+    let answer = tokio::time::timeout(super::edit::KUBERNETES, api.create(&parameters, &review)).await;
+    answer
+        .map_err(|_| failed("it does not answer".into()))?
+        .map_err(|error| failed(cluster::describe(&error)))
 }

@@ -11,6 +11,7 @@ use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     service::TowerToHyperService,
 };
+use nix::sys::socket::{setsockopt, sockopt::TcpUserTimeout};
 use rackwright_certs::{ClientCertificate, HTTP2};
 use tokio::{
     net::TcpStream,
@@ -27,10 +28,13 @@ const MAX_STREAMS: u32 = 32;
 const WINDOW: u32 = 4 << 20;
 /// After this long without a new request, an HTTP/2 connection closes once its last one has ended.
 const IDLE: Duration = Duration::from_secs(60);
+const STALL_MILLISECONDS: u32 = 120_000;
 
 pub async fn serve(tls: TlsAcceptor, stream: TcpStream, router: Router) {
     // A console sends a key at a time.
     let _ = stream.set_nodelay(true);
+    // A client that reads nothing would hold its place for ever.
+    let _ = setsockopt(&stream, TcpUserTimeout, &STALL_MILLISECONDS);
     let Ok(Ok(stream)) = timeout(PATIENCE, tls.accept(stream)).await else { return };
     let session = stream.get_ref().1;
     let certificate = session.peer_certificates().and_then(|chain| ClientCertificate::parse(chain.first()?));

@@ -10,17 +10,14 @@ use axum::{
 };
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
-use k8s_openapi::api::{
-    authorization::v1::{ResourceAttributes, SubjectAccessReviewSpec},
-    core::v1::ObjectReference,
-};
+use k8s_openapi::api::core::v1::ObjectReference;
 use kube::{Resource, ResourceExt};
 use rackwright_api::{Oob, keys};
 use rackwright_protocol::{
     ServerId,
     codec::{self, VERSIONS},
-    console::{Answer, HEARTBEAT, Input, MAX_FRAME, Open, Output, UPGRADE},
-    now,
+    console::{Answer, HEARTBEAT, Input, MAX_FRAME, Output, UPGRADE},
+    message, now,
     report::Problem,
     text,
 };
@@ -28,7 +25,7 @@ use tokio::time::timeout;
 
 use super::{
     PATIENCE, Refusal,
-    access::{Caller, Need, authorise},
+    access::{Caller, authorise, may, on_subresource},
 };
 use crate::{cluster, context::Context, link::Channel, servers::Record, world::World, write::Notice};
 
@@ -43,7 +40,8 @@ pub async fn open(
     caller: Caller,
     mut request: Request,
 ) -> Result<Response, Refusal> {
-    let user = authorise(&context, &caller, [may_open(&namespace, &name)]).await?;
+    let need = on_subresource(may::<Oob>("create", Some(&namespace), Some(&name)), "console");
+    let user = authorise(&context, &caller, [need]).await?;
     let wanted = request.headers().get(header::UPGRADE).is_some_and(|protocol| protocol == UPGRADE);
     let Some(upgrade) = request.extensions_mut().remove::<OnUpgrade>().filter(|_| wanted) else {
         let detail = format!("this route needs an upgrade to {UPGRADE}; use `lcmctl console`");
@@ -75,22 +73,12 @@ pub async fn open(
     Ok((StatusCode::SWITCHING_PROTOCOLS, headers).into_response())
 }
 
-fn may_open(namespace: &str, name: &str) -> Need {
-    let create = ResourceAttributes {
-        verb: Some("create".into()),
-        group: Some(Oob::group(&()).into()),
-        resource: Some(Oob::plural(&()).into()),
-        subresource: Some("console".into()),
-        namespace: Some(namespace.into()),
-        name: Some(name.into()),
-        ..Default::default()
-    };
-    let need = SubjectAccessReviewSpec { resource_attributes: Some(create), ..Default::default() };
-    ("create oobs/console".into(), need)
-}
-
 /// The OOB, its rack and its server.
-fn find(world: &World, namespace: &str, name: &str) -> Result<(ObjectReference, String, ServerId), Refusal> {
+pub fn find(
+    world: &World,
+    namespace: &str,
+    name: &str,
+) -> Result<(ObjectReference, String, ServerId), Refusal> {
     if !world.is_synced() {
         return Err(Refusal::starting());
     }
@@ -109,7 +97,7 @@ async fn ask(connection: &quinn::Connection, server: ServerId) -> Result<(Channe
     // Plans go first.
     write.set_priority(-1)?;
     let mut agent = Channel::negotiate(read, write, VERSIONS, MAX_FRAME).await?;
-    agent.sender.send(&Open { server }).await?;
+    agent.sender.send(&message::Request::Console(server)).await?;
     let answer = agent.receiver.receive().await?;
     Ok((agent, answer))
 }

@@ -1,34 +1,45 @@
 //! The HTTPS API. Kubernetes says who a caller is and what they may see.
 
 mod access;
+mod calls;
 mod connection;
 mod console;
+mod edit;
+mod fleet;
+mod guard;
 mod rpc;
-mod servers;
 mod tls;
+mod web;
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::{Context as _, Result};
 use axum::{
-    Router,
+    Json, Router,
     extract::State,
     http::{StatusCode, header},
+    middleware::{from_fn, map_response},
     response::{IntoResponse, Response},
     routing::get,
 };
 use k8s_openapi::api::authorization::v1::{NonResourceAttributes, SubjectAccessReviewSpec};
+use rackwright_api::http::Problem;
+use rackwright_certs::Authority;
 use rackwright_protocol::now;
-use tokio::{net::TcpListener, sync::Semaphore};
+use tokio::{net::TcpListener, task::JoinSet};
 
+pub use self::web::Sessions;
 use self::{
-    access::{Caller, authorise},
+    access::{Caller, authorise, identify},
+    edit::Editor,
     tls::Tls,
 };
-use crate::{context::Context, world::Availability};
+use crate::{context::Context, options::Options, world::Availability};
 
 const MAX_CONNECTIONS: usize = 256;
-/// For the handshake, and for each request's headers.
+/// Of a request that is no RPC and no upload.
+const MAX_BODY: usize = 64 << 10;
+/// For the handshake, for each request's headers, and for such a body.
 const PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Listener(TcpListener, Tls);
@@ -37,6 +48,10 @@ pub struct Listener(TcpListener, Tls);
 struct Refusal(StatusCode, String);
 
 impl Refusal {
+    fn no_route() -> Self {
+        Self(StatusCode::NOT_FOUND, "there is no such route; see /openapi.json".into())
+    }
+
     fn starting() -> Self {
         Self(StatusCode::SERVICE_UNAVAILABLE, "the coordinator is starting; try again".into())
     }
@@ -45,51 +60,73 @@ impl Refusal {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let Self(status, detail) = self;
-        let body = serde_json::json!({"status": status.as_u16(), "title": status.canonical_reason(), "detail": detail});
-        (status, [(header::CONTENT_TYPE, "application/problem+json")], body.to_string()).into_response()
+        let title = status.canonical_reason().unwrap_or_default().into();
+        let challenge =
+            (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        let problem = Json(Problem { status: status.as_u16(), title, detail });
+        (status, challenge, [(header::CONTENT_TYPE, "application/problem+json")], problem).into_response()
     }
 }
 
-pub async fn bind(context: &Context) -> Result<Listener> {
-    let tls = Tls::new(context.authority.issue_server(&context.options.api_name, now())?)?;
-    let address = context.options.api_listen;
+pub async fn bind(authority: &Authority, options: &Options) -> Result<Listener> {
+    let tls = Tls::new(authority.issue_server(&options.api_name, now())?)?;
+    let address = options.api_listen;
     let listener = TcpListener::bind(address).await;
     let listener = listener
         .with_context(|| format!("cannot listen on TCP {address}; choose another with --api-listen"))?;
     Ok(Listener(listener, tls))
 }
 
-pub async fn serve(context: &Arc<Context>, Listener(listener, tls): Listener) -> Result<()> {
-    tokio::select! {
-        result = accept(context, &listener, &tls) => result,
-        never = tls.follow(&context.client) => match never {},
-    }
+/// Alive, and not ready. Its connections end with it, so none goes on being refused by a leader.
+pub async fn stand_by(listener: &Listener) -> Result<()> {
+    let refusal = async || {
+        Refusal(StatusCode::SERVICE_UNAVAILABLE, "this coordinator stands by; ask the leader".into())
+    };
+    accept(listener, Router::new().route("/healthz", get(async || "ok\n")).fallback(refusal)).await
 }
 
-async fn accept(context: &Arc<Context>, listener: &TcpListener, tls: &Tls) -> Result<()> {
+pub async fn serve(context: &Arc<Context>, listener: Listener) -> Result<()> {
+    let editor = Editor::new(context);
     let router = Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
-        .route("/api/v1/servers", get(servers::get))
         .route("/api/v1/servers/{namespace}/{name}/console", get(console::open))
-        .fallback(async || Refusal(StatusCode::NOT_FOUND, "there is no such route".into()))
+        .merge(web::router())
+        .method_not_allowed_fallback(no_method)
+        .fallback(no_route)
         .with_state(context.clone())
-        .merge(rpc::router(context)?);
-    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
-    loop {
-        let place = places.clone().acquire_owned().await?;
-        let Ok((stream, _)) = listener.accept().await else {
-            // Out of file descriptors, most likely, which passes.
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
-        };
-        let connection = connection::serve(tls.acceptor(), stream, router.clone());
-        tokio::spawn(async move {
-            connection.await;
-            drop(place);
-        });
+        .merge(fleet::router(context, editor.clone()))
+        .layer(map_response(guard::as_problem))
+        .merge(rpc::router(context, editor)?)
+        .layer(from_fn(guard::same_origin));
+    tokio::select! {
+        result = accept(&listener, router) => result,
+        never = listener.1.follow(&context.client) => match never {},
     }
+}
+
+async fn accept(Listener(listener, tls): &Listener, router: Router) -> Result<()> {
+    let mut connections = JoinSet::new();
+    loop {
+        tokio::select! {
+            Some(_) = connections.join_next() => {}
+            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
+                Ok((stream, _)) => drop(connections.spawn(connection::serve(tls.acceptor(), stream, router.clone()))),
+                // Out of file descriptors, most likely, which passes.
+                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+            },
+        }
+    }
+}
+
+/// A stranger does not learn which routes exist.
+async fn no_route(State(context): State<Arc<Context>>, caller: Caller) -> Refusal {
+    identify(&context, &caller).await.err().unwrap_or_else(Refusal::no_route)
+}
+
+async fn no_method(State(context): State<Arc<Context>>, caller: Caller) -> Result<StatusCode, Refusal> {
+    identify(&context, &caller).await.map(|_| StatusCode::METHOD_NOT_ALLOWED)
 }
 
 /// Ready also while some controllers are off, which it then lists.
@@ -114,7 +151,7 @@ async fn metrics(State(context): State<Arc<Context>>, caller: Caller) -> Result<
         authorise(&context, &caller, [("get /metrics".into(), need)]).await?;
     }
     Ok((
-        [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")],
+        [(header::CONTENT_TYPE, rackwright_protocol::metrics::CONTENT_TYPE)],
         crate::metrics::render(&context.world(), now()),
     ))
 }

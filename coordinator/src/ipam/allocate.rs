@@ -13,6 +13,7 @@ pub const HOST: &str = "baremetalhost";
 pub const INVENTORY: &str = "inventory";
 pub const CLUSTER: &str = "cluster";
 pub const HARDWARE: &str = "hardware";
+pub const DEMAND: &str = "metal3host";
 pub const CLAIM: &str = "addressclaim";
 pub const QUARANTINED: &str = "quarantined";
 

@@ -12,12 +12,12 @@ use serde_json::json;
 
 use super::{
     Ask, Lease, Span,
-    allocate::{CLAIM, CLUSTER, Claim, HARDWARE, HOST, INVENTORY},
+    allocate::{CLAIM, CLUSTER, Claim, DEMAND, HARDWARE, HOST, INVENTORY},
     has_room, owner_of, source, taken,
 };
 use crate::{
     conditions::{Conditions, READY},
-    hardware, hosts, seeder,
+    demand, hardware, hosts, seeder,
     world::{Key, Tag, World, key_of},
     write::{Verb, Write},
 };
@@ -47,6 +47,11 @@ pub fn all(world: &World, pool: &AddressPool) -> Vec<Claim> {
         let record = seeder::Record::of(cluster);
         Some(leased(owner(CLUSTER, cluster.name_any(), record.user()), record.vip?))
     });
+    let demands = world.demands.tagged(&tag).filter_map(|machine| {
+        let record = demand::Record::of(machine).filter(|record| !record.is_superseded(world, &key.0))?;
+        let (lease, owner) = (record.leases.get(&key.1)?, owner(DEMAND, machine.name_any(), record.user()));
+        Some(Claim { owner, address: lease.address, wanted: None, released: lease.released })
+    });
     let hardware = world.hardware.beside(pool).flat_map(|object| {
         let inside = hardware::addresses(object)
             .filter(|(address, _)| span.as_ref().is_some_and(|span| span.is_assignable(*address)));
@@ -65,7 +70,7 @@ pub fn all(world: &World, pool: &AddressPool) -> Vec<Claim> {
         wanted: wanted(claim),
         released: false,
     });
-    hosts.chain(clusters).chain(hardware).chain(claims).collect()
+    hosts.chain(clusters).chain(demands).chain(hardware).chain(claims).collect()
 }
 
 fn user(claim: &AddressClaim) -> String {

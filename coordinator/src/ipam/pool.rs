@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{
     OVERLAP, Span,
-    allocate::{self, Allocations, CLAIM, CLUSTER, HARDWARE, HOST, INVENTORY, QUARANTINED},
+    allocate::{self, Allocations, CLAIM, CLUSTER, DEMAND, HARDWARE, HOST, INVENTORY, QUARANTINED},
     claims, delegate, overlapping, owner_of, usable_span,
 };
 use crate::{
@@ -62,6 +62,7 @@ fn allocations(world: &World, pool: &AddressPool, open: Option<&Span>) -> Alloca
         (INVENTORY, world.hosts.is_ready()),
         (CLUSTER, world.clusters.is_ready()),
         (HARDWARE, world.hardware.is_ready()),
+        (DEMAND, world.demands.is_ready()),
         (CLAIM, world.claims.is_ready()),
     ];
     let seen: Vec<&str> = seen.into_iter().filter_map(|(kind, seen)| seen.then_some(kind)).collect();

@@ -327,7 +327,9 @@ fn files_are_collected_only_from_caches_that_are_whole() {
     let more =
         [off::<BmcTask>, off::<Machine>, off::<FirmwareRollout>, off::<k8s_openapi::api::core::v1::Secret>];
     let seeders = [off::<AddressClaim>, off::<Hardware>, off::<Inventory>, off::<Cluster>];
-    others.iter().chain(&more).chain(&seeders).for_each(|switch_off| switch_off(&mut world));
+    let demands = [off::<Metal3Host>, off::<Metal3HostDeployment>, off::<DataTemplate>, off::<Data>];
+    others.iter().chain(&more).chain(&seeders).chain(&demands).for_each(|switch_off| switch_off(&mut world));
+    world.assets = Availability::Ready;
     assert_eq!(upkeep::references(&world), Some([Fingerprint::of(b"own")].into()));
 
     off::<FirmwarePackage>(&mut world);

@@ -97,7 +97,7 @@ pub async fn collect(context: &Context) -> Result<()> {
         }
         let is_used = |sha256: Fingerprint| {
             let is_named = references(&context.world())?.contains(&sha256);
-            Some(is_named || context.links.is_planned(sha256))
+            context.term.lasts().then(|| is_named || context.links.is_planned(sha256))
         };
         if let Err(error) = context.store.collect(is_used, retention, now()).await {
             tracing::warn!("{error}");

@@ -2,7 +2,9 @@
 
 mod admission;
 mod fetch;
+pub mod logs;
 mod session;
+pub mod timeline;
 
 use std::{
     collections::HashMap,
@@ -16,10 +18,12 @@ use rackwright_certs::quic;
 use rackwright_protocol::{
     bmc::Fingerprint,
     codec::{self, MAX_ENROL_FRAME, MAX_FRAME, VERSIONS},
+    message::Request,
     now,
     plan::{Plan, Stamp},
     text,
 };
+use serde::de::DeserializeOwned;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore, watch},
     time::timeout,
@@ -31,6 +35,8 @@ use crate::context::Context;
 const MAX_STRANGERS: usize = 512;
 /// For the handshake, and then for an enrolment or an agent's first Report.
 const INTRODUCTION: Duration = Duration::from_secs(20);
+/// For an agent to answer a request.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 pub type Channel = codec::Channel<quinn::RecvStream, quinn::SendStream>;
 type Delivery = Option<(Stamp, Arc<Plan>)>;
@@ -74,6 +80,25 @@ impl Links {
             link.connection.close(0u8.into(), b"the rack's enrolment has changed");
         }
     }
+}
+
+/// Asks a rack's agent, on a stream of its own, for an answer of at most `limit` bytes.
+async fn request<T: DeserializeOwned>(
+    context: &Context,
+    rack: &str,
+    what: Request,
+    limit: usize,
+) -> Result<T> {
+    let connection = context.links.connection(rack).context("it is not connected")?;
+    let exchange = async {
+        let (write, read) = connection.open_bi().await?;
+        // Plans go first.
+        write.set_priority(-1)?;
+        let mut agent = Channel::negotiate(read, write, VERSIONS, limit).await?;
+        agent.sender.send(&what).await?;
+        Ok(agent.receiver.receive().await?)
+    };
+    timeout(PATIENCE, exchange).await.context("it does not answer")?
 }
 
 pub fn bind(context: &Context) -> Result<quinn::Endpoint> {

@@ -8,15 +8,16 @@ use rackwright_protocol::{
     message::{ToAgent, ToCoordinator},
     now,
     plan::Stamp,
-    report::{Event, Problem},
+    report::{Event, INSTALLER_LOG, Problem},
     text,
 };
 use tokio::sync::{mpsc, watch};
 
-use super::{Channel, Delivery, Link, fetch};
+use super::{Channel, Delivery, Link, fetch, logs};
 use crate::{
     cluster,
     context::Context,
+    leader::Term,
     queue::Work,
     servers,
     world::{Agent, Tag},
@@ -56,7 +57,7 @@ pub async fn run(context: &Context, connection: quinn::Connection, channel: Chan
     let ended = tokio::select! {
         result = session.listen(channel.receiver, batches) => result,
         result = fetch::serve(&context.store, &rack, &connection, plans.clone()) => result,
-        result = speak(channel.sender, held, plans, outgoing) => result,
+        result = speak(&context.term, channel.sender, held, plans, outgoing) => result,
         result = session.record(events) => result,
     };
     let why = ended.err().map(|error| text::clean(&format!("{error:#}"), 300)).unwrap_or_default();
@@ -128,6 +129,12 @@ impl Session<'_> {
             }
             match oob {
                 Some(oob) => {
+                    if event.what.reason == INSTALLER_LOG
+                        && let Err(error) = logs::keep(self.context, &self.rack, event.server, &oob).await
+                    {
+                        let why = text::clean(&format!("{error:#}"), 300);
+                        tracing::warn!(rack = self.rack, server = %event.server, "cannot keep an installer's log: {why}");
+                    }
                     let notice = Notice { warning: event.warning, what: event.what };
                     cluster::record_event(client.clone(), oob, &suffix, &notice, event.time).await;
                 }
@@ -152,6 +159,7 @@ impl Session<'_> {
 }
 
 async fn speak(
+    term: &Term,
     mut sender: Sender<quinn::SendStream>,
     held: Option<Stamp>,
     mut plans: watch::Receiver<Delivery>,
@@ -170,6 +178,7 @@ async fn speak(
                 }
             }
         };
+        ensure!(term.lasts(), "this coordinator no longer leads");
         sender.send(&message).await?;
     }
 }

@@ -4,6 +4,7 @@
 use std::{net::IpAddr, sync::Arc};
 
 use ipnet::{IpNet, Ipv4Net};
+use kube::ResourceExt;
 use rackwright_api::Rack;
 use rackwright_protocol::{
     plan::{LeaseRange, Limits, MAX_SWEPT_ADDRESSES},
@@ -15,6 +16,7 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use super::{
     filters::{self, FilterFile},
     pools::Pools,
+    units,
 };
 use crate::world::World;
 
@@ -57,7 +59,13 @@ impl Config {
             problems.push(Problem::new("InvalidSpec", message));
         }
         let filters = spec.oob.filters_secret.as_ref().map(|name| filter_file(world, &spec.namespace, name));
-        let filters = filters.and_then(|read| read.map_err(|problem| problems.push(problem)).ok());
+        let mut filters = filters
+            .unwrap_or_else(|| Ok(FilterFile::default()))
+            .map_err(|problem| problems.push(problem))
+            .ok();
+        if let Some(file) = &mut filters {
+            problems.extend(units::add(world, &spec.namespace, &rack.name_any(), &mut file.filters).err());
+        }
         let pools = Pools { world, rack, oob: &oob_cidrs, boot: &boot_cidrs, proxy: &proxy_cidrs };
         let (bmc_leases, host_leases) =
             (pools.for_bmcs(&mut problems), pools.for_unknown_hosts(&mut problems));

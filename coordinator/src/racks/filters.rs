@@ -18,7 +18,7 @@ const MAX_CREDENTIALS: usize = 16;
 const MAX_TAGS: usize = 32;
 const MAX_NTP_SERVERS: usize = 8;
 /// Each is probed at every address of a sweep.
-const MAX_SERVICES: usize = 8;
+pub const MAX_SERVICES: usize = 8;
 /// IPMI's 16 bytes, less the six letters that follow.
 const MAX_PREFIX: usize = 10;
 const DEFAULT_PREFIX: &str = "metal-";

@@ -6,6 +6,7 @@ mod filters;
 mod pools;
 mod stamp;
 mod status;
+mod units;
 
 pub use config::Config;
 pub use covering::covering;

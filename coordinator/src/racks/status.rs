@@ -1,5 +1,5 @@
 use rackwright_api::{
-    Rack,
+    Rack, keys,
     rack::{AgentStatus, IgnoredClient, IgnoredEndpoint, RackStatus},
 };
 use rackwright_protocol::{
@@ -35,6 +35,7 @@ pub fn decide(scene: &Scene, plan: Plan, trouble: Option<Problem>) -> Decision {
     let delivery = agent.map(|agent| (agent.session, stamp::next(scene.stamp, hash), plan));
 
     let off = scene.world.availabilities().into_iter().filter_map(Availability::problem);
+    let off = off.filter(|why| why.reason == FOREIGN_CRD);
     let suspended = scene.halt.clone().filter(|halt| halt.reason == stamp::SUSPENDED);
     let reported = scene.agent.iter().flat_map(|agent| agent.rack.problems.iter().take(8).cloned());
     let problems =
@@ -81,6 +82,8 @@ pub fn decide(scene: &Scene, plan: Plan, trouble: Option<Problem>) -> Decision {
     };
     if let Some(agent) = scene.agent {
         describe_agent(agent, &mut status);
+        let missing = agent.rack.missing_assets.iter();
+        status.conditions.extend(missing.map(|why| conditions.make(keys::BOOT_ASSETS, false, why)));
     }
     let write = (status != old).then(|| {
         Write::new(Verb::ReplaceStatus, Rack { status: Some(status), ..scene.rack.clone() }).telling(notice)

@@ -29,6 +29,22 @@ use crate::{
 
 const MAX_NAME: usize = 200;
 
+const SEEDERS_FINALIZER: &str = "finalizer.cluster.harvesterhci.io";
+
+/// Refuses a Cluster that Seeder has worked on: its nodes may be running, and a claim would overwrite them.
+pub fn check_origin(cluster: &Cluster, record: &Record) -> Result<(), Problem> {
+    // Our own status never has a phase without the Secret.
+    let has_its_status =
+        cluster.status.as_ref().is_some_and(|old| old.status.is_some() && old.credentials_secret.is_none());
+    let is_its = has_its_status || cluster.finalizers().iter().any(|name| name == SEEDERS_FINALIZER);
+    if is_its && record.vip.is_none() && record.installed.is_empty() {
+        let message = "Seeder made this Cluster, and taking it over would install its nodes anew; remove its \
+                       finalizers, delete it, and declare the nodes as externallyProvisioned hosts";
+        return Err(Problem::new("MadeBySeeder", message));
+    }
+    Ok(())
+}
+
 /// A node of the spec that has no host yet.
 pub struct Newcomer<'a> {
     pub host: &'a BareMetalHost,

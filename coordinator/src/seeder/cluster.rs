@@ -45,9 +45,12 @@ pub struct Site<'a> {
 /// `wholesale` says of a deleted Cluster whether it goes with its namespace or its CRD.
 pub fn reconcile(world: &World, key: &Key, wholesale: Option<bool>, now: UnixTime) -> Vec<Write> {
     let Some(cluster) = world.clusters.get(&key.0, &key.1) else {
-        return credentials::holds(world, key, &[]);
+        return if world.clusters.is_ready() { credentials::holds(world, key, &[]) } else { Vec::new() };
     };
     let site = Site { world, cluster, key, record: Record::of(cluster), members: members::of(world, key) };
+    if let Err(why) = admission::check_origin(cluster, &site.record) {
+        return status::refuse(cluster, why, now).into_iter().collect();
+    }
     let outcome = match (cluster.metadata.deletion_timestamp.is_some(), wholesale) {
         (false, _) => site.grow(),
         (true, Some(wholesale)) => site.dissolve(wholesale),
@@ -109,6 +112,7 @@ impl<'a> Site<'a> {
 
     fn grow(&self) -> Result<(), Stop> {
         self.check_kinds()?;
+        self.world.closed(&self.key.0).map_or(Ok(()), Err)?;
         self.catch_up()?;
         // A slip in a node's name would otherwise power the right one off.
         let newcomers = admission::newcomers(self.world, self.cluster, &self.record, &self.members)?;

@@ -25,9 +25,10 @@ pub use harvester::{handover, hostname, with_nameservers};
 pub use inventory::{awaits_poweroff, changes, connections, statuses, strays};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::{Resource, ResourceExt};
-pub use probe::{Probe, run};
+pub use probe::{KUBECONFIG, Probe, run};
 use rackwright_api::{AddressPool, Cluster, keys, seeder::AddressConfig};
 pub use record::Record;
+pub use status::RUNNING;
 
 use crate::{conditions::READY, world::World};
 

@@ -28,7 +28,7 @@ use crate::{
     write::{Verb, Write},
 };
 
-const KUBECONFIG: &str = "kubeconfig";
+pub const KUBECONFIG: &str = "kubeconfig";
 const AT_ONCE: usize = 16;
 const TICK: Duration = Duration::from_secs(1);
 /// While a node is awaited, and afterwards.

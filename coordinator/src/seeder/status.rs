@@ -59,7 +59,17 @@ pub fn write(site: &Site, wait: Option<Problem>, now: UnixTime) -> Option<Write>
     })
 }
 
-const RUNNING: &str = "clusterRunning";
+/// Leaves the rest of the status as it is, since that may hold the only copy of a running cluster's token.
+pub fn refuse(cluster: &Cluster, why: Problem, now: UnixTime) -> Option<Write> {
+    let old = cluster.status.clone().unwrap_or_default();
+    let conditions = vec![Conditions::new(cluster, &old.conditions, now).make(READY, false, &why)];
+    (conditions != old.conditions).then(|| {
+        let refused = Cluster { status: Some(ClusterStatus { conditions, ..old }), ..cluster.clone() };
+        Write::new(Verb::ReplaceStatus, refused).telling(Some(Notice::warning(why)))
+    })
+}
+
+pub const RUNNING: &str = "clusterRunning";
 
 fn phase(site: &Site) -> Option<&'static str> {
     site.record.address().and(credentials::token(site.world, site.cluster))?;

@@ -43,7 +43,7 @@ pub struct Server<'a> {
 }
 
 pub fn changes(scene: &Scene) -> Vec<Write> {
-    if !scene.world.oobs.is_ready() {
+    if !scene.world.oobs.is_ready() || scene.world.closed(scene.namespace).is_some() {
         return Vec::new();
     }
     let mut room = rotation::room(scene);

@@ -21,7 +21,7 @@ pub fn wants_on(scene: &Scene, server: &Server) -> Option<bool> {
 }
 
 fn online(scene: &Scene, server: &Server) -> Option<bool> {
-    scene.host_of(server.record.id).filter(|host| !host.is_deleted())?.object.spec.online
+    scene.host_of(server.record.id).filter(|host| !host.is_deleted())?.online()
 }
 
 pub fn power(scene: &Scene, server: &Server) -> Decision {
@@ -54,6 +54,9 @@ pub fn power(scene: &Scene, server: &Server) -> Decision {
             (!on).then(|| {
                 Problem::new("OperationRunning", "the server is powered off once its operation has ended")
             })
+        } else if by_oob.is_none() && host.is_some_and(|host| on && host.object.spec.online == Some(false)) {
+            let remedy = format!("to power it off, set spec.power of OOB {}", server.name);
+            Some(Problem::new("KeptOn", format!("a Metal3Host keeps the server on; {remedy}")))
         } else {
             let message =
                 format!("spec.power of OOB {} overrules the host's spec.online; set it to None", server.name);

@@ -38,6 +38,9 @@ pub struct Record {
     /// Whether the specs wanted the server on when a task set its power. That wish is not followed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overruled: Option<bool>,
+    /// An agent first saw it running, which one with a new store would not know.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub found_running: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +72,7 @@ impl Record {
             nic: None,
             reset: None,
             overruled: None,
+            found_running: false,
         };
         let mut record = Self { endpoint: bmc.endpoint, ..known.cloned().unwrap_or(blank) };
         (record.mac, record.certificate) = (bmc.mac.or(record.mac), bmc.certificate.or(record.certificate));
@@ -77,6 +81,7 @@ impl Record {
             record.uuid = record.uuid.or(facts.identity.uuid);
             record.serial =
                 record.serial.or(facts.identity.serial.as_ref().map(|serial| text::clean(serial, MAX_TEXT)));
+            record.found_running |= !facts.found_off;
             record.nic = record.nic.or(facts.macs().into_iter().min());
         }
         record

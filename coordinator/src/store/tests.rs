@@ -232,8 +232,13 @@ async fn a_bucket_keeps_its_promises() {
         String::from_utf8(client.get(&note.location).await.unwrap().bytes().await.unwrap().into()).unwrap();
     store.sweep(now()).await.unwrap();
     assert!(client.put_part(&path, &id, 0, "x".into()).await.is_ok(), "a young upload may be alive");
-    store.sweep(now() + 2 * DAY).await.unwrap();
-    assert!(client.put_part(&path, &id, 0, "x".into()).await.is_err());
+    // A part that was still on its way can bring an aborted upload back.
+    eventually("the upload's end", || async {
+        client.put(&note.location, id.clone().into()).await.unwrap();
+        store.sweep(now() + 2 * DAY).await.unwrap();
+        client.put_part(&path, &id, 0, "x".into()).await.is_err()
+    })
+    .await;
     assert!(notes().await.unwrap().is_empty() && client.head(&path).await.is_err());
 
     let refusal = weed.store(&dir, "hunter2").sizes().await.unwrap_err().to_string();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use kube::{Resource, ResourceExt};
 use rackwright_protocol::report::Problem;
 
-use crate::scene::FOREIGN_CRD;
+use crate::{family::Family, scene::FOREIGN_CRD};
 
 /// Namespace and name. The namespace of a Rack is empty.
 pub type Key = (String, String);
@@ -14,18 +14,25 @@ pub fn key_of(object: &impl Resource) -> Key {
     (object.namespace().unwrap_or_default(), object.name_any())
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Availability {
     /// Nothing may be concluded from the cache yet.
+    #[default]
     Pending,
     Ready,
     /// Its CRD cannot be used, for this reason.
     Off(String),
+    /// It is not read. There may be objects all the same.
+    SwitchedOff(Family),
 }
 
 impl Availability {
     pub fn problem(&self) -> Option<Problem> {
-        if let Self::Off(why) = self { Some(Problem::new(FOREIGN_CRD, why)) } else { None }
+        match self {
+            Self::Off(why) => Some(Problem::new(FOREIGN_CRD, why)),
+            Self::SwitchedOff(family) => Some(family.switched_off()),
+            Self::Pending | Self::Ready => None,
+        }
     }
 }
 
@@ -41,6 +48,12 @@ pub enum Tag {
     Cluster(Key),
     /// The host that is claimed for it.
     Inventory(Key),
+    /// What a Metal3Host has claimed.
+    Consumer(Key),
+    /// A Metal3HostDeployment's Metal3Hosts and revisions.
+    Deployment(Key),
+    /// The hosts that speak for it.
+    Oob(Key),
     /// A MachineType.
     Type(Key),
     Bmc(rackwright_protocol::BmcId),
@@ -51,8 +64,9 @@ pub struct Cache<K> {
     pub availability: Availability,
     objects: BTreeMap<Key, (K, Vec<Tag>)>,
     index: BTreeMap<Tag, BTreeSet<Key>>,
-    /// The newest version that the watch has delivered.
-    watched: u64,
+    /// The newest version that the watch has delivered, by namespace, since each may have a watch of its own.
+    watched: BTreeMap<String, u64>,
+    revision: u64,
 }
 
 impl<K> Default for Cache<K> {
@@ -61,7 +75,8 @@ impl<K> Default for Cache<K> {
             availability: Availability::Pending,
             objects: BTreeMap::new(),
             index: BTreeMap::new(),
-            watched: 0,
+            watched: BTreeMap::new(),
+            revision: 0,
         }
     }
 }
@@ -69,6 +84,11 @@ impl<K> Default for Cache<K> {
 impl<K: Resource> Cache<K> {
     pub fn is_ready(&self) -> bool {
         self.availability == Availability::Ready
+    }
+
+    /// It grows with every change.
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     pub fn get(&self, namespace: &str, name: &str) -> Option<&K> {
@@ -97,9 +117,10 @@ impl<K: Resource> Cache<K> {
     /// writes, and an answer can arrive after the watch has shown the object's deletion.
     pub(super) fn takes(&mut self, object: &K, watched: bool) -> bool {
         let Some(offered) = version(object) else { return watched };
-        let is_news = watched || offered > self.watched;
+        let newest = self.watched.entry(object.namespace().unwrap_or_default()).or_default();
+        let is_news = watched || offered > *newest;
         if watched {
-            self.watched = self.watched.max(offered);
+            *newest = offered.max(*newest);
         }
         is_news
             && self
@@ -111,7 +132,7 @@ impl<K: Resource> Cache<K> {
 
     /// Starts over, as after a restore, when versions may have gone back.
     pub(super) fn restart(&mut self) -> Vec<Key> {
-        self.watched = 0;
+        self.watched.clear();
         self.objects.keys().cloned().collect()
     }
 
@@ -120,11 +141,13 @@ impl<K: Resource> Cache<K> {
         for tag in &tags {
             self.index.entry(tag.clone()).or_default().insert(key.clone());
         }
+        self.revision += 1;
         self.objects.insert(key, (object, tags));
     }
 
     pub(super) fn remove(&mut self, key: &Key) -> Option<(K, Vec<Tag>)> {
         let (object, tags) = self.objects.remove(key)?;
+        self.revision += 1;
         for tag in &tags {
             if self.index.get_mut(tag).is_some_and(|keys| keys.remove(key) && keys.is_empty()) {
                 self.index.remove(tag);

@@ -5,17 +5,21 @@ use std::fmt::Debug;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, Resource, ResourceExt};
 use rackwright_api::{
-    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, FirmwareCatalog,
-    FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine, MachineType, Oob, Rack, keys,
+    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, Data,
+    DataTemplate, FirmwareCatalog, FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine,
+    MachineType, Metal3Host, Metal3HostDeployment, Oob, Rack, keys,
 };
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Cache, Tag, World, key_of};
-use crate::{hardware, hosts, ipam, jobs, queue::Work, seeder, servers};
+use crate::{demand, hardware, hosts, ipam, jobs, queue::Work, seeder, servers};
 
 pub trait Kind:
     Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static
 {
+    /// Whether a change can matter to the Metal3Hosts of its namespace.
+    const CONCERNS_DEMAND: bool = false;
+
     fn api(client: Client, namespace: &str) -> Api<Self>;
     fn cache(world: &mut World) -> &mut Cache<Self>;
 
@@ -55,8 +59,8 @@ impl Kind for Rack {
         &mut world.racks
     }
 
-    fn concerns(&self, _: &World) -> Vec<Work> {
-        vec![Work::Rack(self.name_any())]
+    fn concerns(&self, world: &World) -> Vec<Work> {
+        [vec![Work::Rack(self.name_any())], demand::within(world, &self.spec.namespace)].concat()
     }
 
     fn reshapes(old: Option<&Self>, new: Option<&Self>) -> bool {
@@ -71,6 +75,7 @@ impl Kind for Rack {
 }
 
 impl Kind for Oob {
+    const CONCERNS_DEMAND: bool = true;
     cached!(oobs);
 
     fn tags(&self, world: &World) -> Vec<Tag> {
@@ -90,6 +95,7 @@ impl Kind for Oob {
 }
 
 impl Kind for BareMetalHost {
+    const CONCERNS_DEMAND: bool = true;
     cached!(hosts);
 
     fn tags(&self, world: &World) -> Vec<Tag> {
@@ -99,7 +105,14 @@ impl Kind for BareMetalHost {
         let key = |name| (self.namespace().unwrap_or_default(), name);
         let node = hosts::Node::of(self)
             .map(|node| [Tag::Cluster(key(node.cluster)), Tag::Inventory(key(node.inventory))]);
-        std::iter::once(rack).chain(pool).chain(node.into_iter().flatten()).collect()
+        let consumer = demand::consumer(self).map(|name| Tag::Consumer(key(name.clone())));
+        let oob = self.status.as_ref().and_then(|status| status.oob.clone()).map(|name| Tag::Oob(key(name)));
+        std::iter::once(rack)
+            .chain(pool)
+            .chain(oob)
+            .chain(consumer)
+            .chain(node.into_iter().flatten())
+            .collect()
     }
 
     /// A Cluster may be waiting for it to come free, and its Inventory may lie elsewhere.
@@ -112,6 +125,7 @@ impl Kind for BareMetalHost {
 }
 
 impl Kind for AddressPool {
+    const CONCERNS_DEMAND: bool = true;
     cached!(pools);
 
     fn concerns(&self, world: &World) -> Vec<Work> {
@@ -164,6 +178,7 @@ impl Kind for BmcJob {
 }
 
 impl Kind for BmcTask {
+    const CONCERNS_DEMAND: bool = true;
     cached!(tasks);
 
     fn tags(&self, world: &World) -> Vec<Tag> {
@@ -178,6 +193,7 @@ impl Kind for BmcTask {
 }
 
 impl Kind for Machine {
+    const CONCERNS_DEMAND: bool = true;
     cached!(machines);
 
     fn tags(&self, world: &World) -> Vec<Tag> {
@@ -295,11 +311,47 @@ impl Kind for Cluster {
     }
 }
 
+impl Kind for Metal3Host {
+    const CONCERNS_DEMAND: bool = true;
+    cached!(demands);
+
+    fn tags(&self, _: &World) -> Vec<Tag> {
+        let key = |name| (key_of(self).0, name);
+        let pools = demand::Record::of(self).into_iter().flat_map(|record| record.leases.into_keys());
+        pools
+            .map(key)
+            .map(Tag::Pool)
+            .chain(demand::owner(self).cloned().map(key).map(Tag::Deployment))
+            .collect()
+    }
+}
+
+impl Kind for Metal3HostDeployment {
+    const CONCERNS_DEMAND: bool = true;
+    cached!(deployments);
+}
+
+impl Kind for DataTemplate {
+    const CONCERNS_DEMAND: bool = true;
+    cached!(templates);
+}
+
+impl Kind for Data {
+    const CONCERNS_DEMAND: bool = true;
+    cached!(data);
+
+    fn tags(&self, _: &World) -> Vec<Tag> {
+        self.spec.claim.iter().map(|claim| Tag::Consumer((key_of(self).0, claim.name.clone()))).collect()
+    }
+}
+
 impl Kind for Secret {
+    const CONCERNS_DEMAND: bool = true;
     cached!(secrets);
 
     fn tags(&self, _: &World) -> Vec<Tag> {
-        seeder::holders(self).map(Tag::Cluster).collect()
+        let revision = demand::keeper(self).map(|name| Tag::Deployment((key_of(self).0, name.clone())));
+        seeder::holders(self).map(Tag::Cluster).chain(revision).collect()
     }
 
     fn concerns(&self, world: &World) -> Vec<Work> {

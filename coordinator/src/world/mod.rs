@@ -12,12 +12,13 @@ use k8s_openapi::api::core::v1::Secret;
 pub use kinds::Kind;
 use kube::{Resource, ResourceExt};
 use rackwright_api::{
-    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, FirmwareCatalog,
-    FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine, MachineType, Oob, Rack,
+    AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, Data,
+    DataTemplate, FirmwareCatalog, FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine,
+    MachineType, Metal3Host, Metal3HostDeployment, Oob, Rack,
 };
-use rackwright_protocol::local;
+use rackwright_protocol::{local, report::Problem};
 
-use crate::{firmware, jobs, library, queue::Work, seeder};
+use crate::{demand, firmware, jobs, library, queue::Work, seeder};
 
 #[derive(Default)]
 pub struct World {
@@ -37,7 +38,13 @@ pub struct World {
     pub hardware: Cache<Hardware>,
     pub inventories: Cache<Inventory>,
     pub clusters: Cache<Cluster>,
+    pub demands: Cache<Metal3Host>,
+    pub deployments: Cache<Metal3HostDeployment>,
+    pub templates: Cache<DataTemplate>,
+    pub data: Cache<Data>,
     pub secrets: Cache<Secret>,
+    /// Of the CRD alone. The controller of OperatedAssets reads them itself.
+    pub assets: Availability,
     /// The catalogues as last read.
     pub shelf: library::Shelf,
     pub fleet: firmware::Fleet,
@@ -49,6 +56,10 @@ pub struct World {
     pub machine: local::Machine,
     /// Clusters' tokens and passwords stay out of statuses.
     pub hides_secrets: bool,
+    /// The only ones that Racks may use, if there are any. The Secrets of others are not known.
+    pub rack_namespaces: Vec<String>,
+    /// Those of them whose Secrets Kubernetes refuses to list.
+    pub refused_namespaces: BTreeSet<String>,
     work: BTreeSet<Work>,
 }
 
@@ -57,7 +68,7 @@ impl World {
         Self { machine, hides_secrets, ..Self::default() }
     }
 
-    pub fn availabilities(&self) -> [&Availability; 17] {
+    pub fn availabilities(&self) -> [&Availability; 22] {
         [
             &self.racks.availability,
             &self.oobs.availability,
@@ -75,13 +86,34 @@ impl World {
             &self.hardware.availability,
             &self.inventories.availability,
             &self.clusters.availability,
+            &self.demands.availability,
+            &self.deployments.availability,
+            &self.templates.availability,
+            &self.data.availability,
             &self.secrets.availability,
+            &self.assets,
         ]
     }
 
     /// Until then an object that is missing may only be late.
     pub fn is_synced(&self) -> bool {
         self.racks.is_ready() && !self.availabilities().contains(&&Availability::Pending)
+    }
+
+    /// Why a namespace's Secrets are not known, so that none of them may be taken for missing.
+    pub fn closed(&self, namespace: &str) -> Option<Problem> {
+        let open = &self.rack_namespaces;
+        let remedy = if self.refused_namespaces.contains(namespace) {
+            "the coordinator may not list its Secrets; run `helm upgrade` to make its RoleBinding again"
+        } else if !open.is_empty() && !open.iter().any(|it| it == namespace) {
+            "add it to the coordinator's --rack-namespace, or the chart's rackNamespaces"
+        } else {
+            return None;
+        };
+        Some(Problem::new(
+            "NamespaceNotAllowed",
+            format!("Racks may not use the namespace {namespace}; {remedy}"),
+        ))
     }
 
     /// A Rack that is being deleted counts as gone.
@@ -146,13 +178,19 @@ impl World {
         }
         for (object, tags) in versions {
             self.work.extend(object.concerns(self));
+            if K::CONCERNS_DEMAND {
+                self.work.extend(demand::beside(self, &object));
+            }
             self.work.extend(tags.into_iter().filter_map(|tag| match tag {
                 Tag::Rack(name) => Some(Work::Rack(name)),
                 Tag::Pool(key) => Some(Work::Pool(key)),
                 Tag::Board(key) => Some(Work::Jobs(key)),
                 Tag::Cluster(key) => Some(Work::Cluster(key)),
                 Tag::Stray => Some(Work::Strays),
-                Tag::Bmc(_) | Tag::Uuid(_) | Tag::Type(_) | Tag::Inventory(_) => None,
+                Tag::Bmc(_) | Tag::Uuid(_) | Tag::Type(_) | Tag::Inventory(_) | Tag::Oob(_) => None,
+                Tag::Consumer((namespace, _)) | Tag::Deployment((namespace, _)) => {
+                    Some(Work::Demand(namespace))
+                }
             }));
         }
         if reshapes {
@@ -176,8 +214,15 @@ impl World {
         let clusters = self.clusters.all().map(key_of).chain(self.secrets.all().flat_map(seeder::holders));
         let pools = pools.chain(asked).chain(clusters.map(Work::Cluster));
         let jobs = self.jobs.all().map(|job| Work::Jobs(jobs::board_of(job)));
-        let all: Vec<Work> =
-            racks.chain(pools).chain(jobs).chain([Work::Strays, Work::Firmware, Work::Library]).collect();
+        let demands = (self.demands.all().map(key_of).chain(self.deployments.all().map(key_of)))
+            .chain(self.templates.all().map(key_of).chain(self.data.all().map(key_of)))
+            .map(|(namespace, _)| Work::Demand(namespace));
+        let all: Vec<Work> = racks
+            .chain(pools)
+            .chain(jobs)
+            .chain(demands)
+            .chain([Work::Strays, Work::Firmware, Work::Library])
+            .collect();
         self.work.extend(all);
     }
 

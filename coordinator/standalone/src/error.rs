@@ -3,7 +3,8 @@ use std::{io, path::PathBuf};
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
-        "{program} is not on PATH; run deploy/install-kubernetes and add the folder that it prints to PATH"
+        "{program} is not on PATH; run deploy/install-kubernetes and add the folder that it prints to PATH, or \
+         with the Debian package run `/usr/lib/rackwright/install-kubernetes /opt/rackwright`"
     )]
     Missing { program: &'static str },
     #[error("another coordinator is using {dir}; stop it, or give this one another folder")]
@@ -25,6 +26,8 @@ pub enum Error {
          ports chosen, after which copies of the kubeconfig no longer work"
     )]
     PortTaken { port: u16, file: PathBuf },
+    #[error("cannot give the coordinator its rights; the API server's last answer at {path} was: {cause}")]
+    Rights { path: String, cause: String },
     #[error("cannot start {program}")]
     Spawn { program: &'static str, source: io::Error },
     #[error("{program} {what}; its log, {log}, ends:\n{tail}")]

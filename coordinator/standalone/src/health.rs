@@ -3,7 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use reqwest::{Client, RequestBuilder};
+use reqwest::{Client, Method, RequestBuilder};
 use rustls::{
     ClientConfig, RootCertStore,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
@@ -29,6 +29,12 @@ impl Health {
         })
     }
 
+    /// To the API server, as its administrator.
+    pub fn request(&self, method: Method, ports: Ports, path: &str) -> RequestBuilder {
+        let url = format!("https://127.0.0.1:{}/{path}", ports.api_server);
+        self.api_server.request(method, url).bearer_auth(&self.token)
+    }
+
     /// Waits for as long as it takes.
     pub async fn ready(&self, program: Program, ports: Ports) {
         let url = |port, path| format!("https://127.0.0.1:{port}/{path}");
@@ -36,8 +42,7 @@ impl Health {
             Program::Etcd => succeed(|| self.etcd.get(url(ports.etcd, "health"))).await,
             Program::ApiServer => {
                 for path in ["readyz", "api/v1/namespaces/default"] {
-                    succeed(|| self.api_server.get(url(ports.api_server, path)).bearer_auth(&self.token))
-                        .await;
+                    succeed(|| self.request(Method::GET, ports, path)).await;
                 }
             }
             // Nothing waits for it.

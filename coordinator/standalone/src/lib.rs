@@ -1,6 +1,7 @@
 //! A supervised Kubernetes control plane for a coordinator that has no cluster: etcd, the API server
 //! and the controller manager, as child processes on 127.0.0.1, with all their state in one folder.
 
+mod accounts;
 mod credentials;
 mod error;
 mod folder;
@@ -20,7 +21,7 @@ use std::{
 use futures::future::select_all;
 use tracing::{debug, info};
 
-pub use crate::error::Error;
+pub use crate::{accounts::Account, error::Error};
 use crate::{
     folder::Folder, health::Health, ports::Ports, program::Program, service::Service, spawner::Spawner,
 };
@@ -40,12 +41,29 @@ pub struct ControlPlane {
 }
 
 impl ControlPlane {
-    /// Returns once the API server is ready and the namespace `default` exists.
+    /// Returns once the API server is ready and the namespace `default` exists. No [`Account`] is given a right.
     pub async fn start(dir: &Path) -> Result<ControlPlane, Error> {
+        Ok(Self::bring_up(dir, accounts::NAMESPACE).await?.0)
+    }
+
+    /// Also installs the chart's RBAC in `namespace`, less that of the `disabled` families of controllers.
+    pub async fn start_with_rights(
+        dir: &Path,
+        namespace: &str,
+        disabled: &[&str],
+    ) -> Result<ControlPlane, Error> {
+        let (plane, health, ports) = Self::bring_up(dir, namespace).await?;
+        let began = std::time::Instant::now();
+        accounts::Administrator { health: &health, ports }.install(namespace, disabled).await?;
+        debug!(took = ?began.elapsed(), "the accounts have their rights");
+        Ok(plane)
+    }
+
+    async fn bring_up(dir: &Path, namespace: &str) -> Result<(ControlPlane, Health, Ports), Error> {
         let executables = Program::find_all()?;
         let folder = Folder::claim(dir).await?;
         pki::prepare(&folder, time::OffsetDateTime::now_utc())?;
-        let tokens = credentials::prepare(&folder)?;
+        let tokens = credentials::prepare(&folder, namespace)?;
         let health = Health::new(&folder, &tokens.admin)?;
         let kept = Ports::load(&folder)?;
         let kubeconfig = folder.join(credentials::KUBECONFIG);
@@ -67,12 +85,16 @@ impl ControlPlane {
         };
         ports.save(&plane.folder)?;
         info!(port = ports.api_server, kubeconfig = %plane.kubeconfig.display(), "the control plane is ready");
-        Ok(plane)
+        Ok((plane, health, ports))
     }
 
     /// An administrator's kubeconfig, which refers to no other file.
     pub fn kubeconfig(&self) -> &Path {
         &self.kubeconfig
+    }
+
+    pub fn kubeconfig_of(&self, account: Account) -> PathBuf {
+        self.folder.join(&account.kubeconfig())
     }
 
     /// Restarts children that die, and returns only when one keeps dying. Cancel-safe.

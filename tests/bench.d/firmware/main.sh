@@ -1,10 +1,8 @@
 # shellcheck shell=bash disable=SC2154 # tests/bench sets root and work.
 
 firmware() {
-    local here=$root/tests/bench.d/firmware shrink=${BENCH_SHRINK:-1} side load free
-    if [[ ! $shrink =~ ^[1-9][0-9]{0,3}$ ]] || ((shrink > 1024)); then
-        die "BENCH_SHRINK must be a whole number from 1 to 1024"
-    fi
+    local here=$root/tests/bench.d/firmware shrink side load free
+    shrink=$(shrink_factor)
     local package_bytes=$(((1 << 30) / shrink)) catalog_bytes=$(((100 << 20) / shrink))
     check_machine openssl:openssl time:time
     # shellcheck disable=SC2016 # The inner shell expands it.

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{Process, binary, netns, proxy::Proxy, wait_for, wait_until};
 
-/// A standalone coordinator, and the tools that an operator uses with it.
+/// A standalone coordinator, which has only the chart's rights, and the tools that an administrator uses with it.
 pub struct Lab {
     pub coordinator: Process,
     proxy: Option<Proxy>,
@@ -50,6 +50,15 @@ impl Lab {
         };
         lab.wait_ready();
         lab
+    }
+
+    /// Stops a standalone coordinator, and starts it with other flags.
+    pub fn restart_with(&mut self, flags: &[&str]) {
+        self.coordinator.stop();
+        let mut command = Command::new(binary("rackwright-coordinator"));
+        command.arg("--standalone").arg(self.path("cluster")).args(flags);
+        self.coordinator = Process::spawn(self.path("coordinator.log"), &command);
+        self.wait_ready();
     }
 
     /// Makes [`Self::get`] cheap enough for many threads to poll at once, in the namespace `default`.

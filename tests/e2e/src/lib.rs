@@ -3,20 +3,24 @@
 //! Each test runs in namespaces of its own ([`netns::enter`]), so all use the same ports and addresses,
 //! and nothing that a test starts outlives it. The binaries must be built first, as `tests/run` does.
 
+mod cluster;
 mod front;
 mod lab;
 pub mod netns;
 mod process;
 mod proxy;
 mod rack;
+mod stuck;
 pub mod vm;
 
 use std::time::{Duration, Instant};
 
+pub use cluster::Cluster;
 pub use front::tls_front;
 pub use lab::{Lab, condition, reason};
 pub use process::{Process, binary};
 pub use rack::{FACTORY, SimRack};
+pub use stuck::{Case, Stuck};
 
 /// Generous, since tests share two cores with virtual machines. Nothing asserts on speed.
 pub const PATIENCE: Duration = Duration::from_secs(120);

@@ -29,6 +29,30 @@ pub fn enter() -> bool {
     let thread = thread::current();
     let test =
         thread.name().filter(|name| *name != "main").expect("call netns::enter on the test's own thread");
+    let mut command = again();
+    command.args([test, "--exact", "--nocapture", "--include-ignored"]);
+    let (output, input) = std::io::pipe().unwrap();
+    command.arg("--color=never").stdin(Stdio::null()).stdout(input.try_clone().unwrap()).stderr(input);
+    let mut child = spawn(&mut command);
+    // It holds the pipe open.
+    drop(command);
+
+    let mut passed = false;
+    for line in BufReader::new(output).split(b'\n') {
+        let line = String::from_utf8_lossy(&line.unwrap()).into_owned();
+        passed |= line.starts_with("test result: ok. 1 passed;");
+        println!("| {line}");
+    }
+    let status = child.wait().unwrap();
+    assert!(
+        status.success() && passed,
+        "{test} did not pass in its namespace ({status}); its output is above"
+    );
+    false
+}
+
+/// A command that runs this program in such namespaces.
+pub fn again() -> Command {
     let mut command = Command::new("setpriv");
     command.args([
         "--pdeathsig",
@@ -44,23 +68,15 @@ pub fn enter() -> bool {
         command.arg("--map-root-user");
     }
     // The shell stays as PID 1 to reap orphans. A fresh sysfs shows this network's interfaces, where allowed.
-    command.args(["sh", "-c", r#"exec 2>&1; mount -t sysfs sysfs /sys; "$@"; exit $?"#, "sh"]);
-    command.arg(env::current_exe().unwrap()).args([test, "--exact", "--nocapture", "--include-ignored"]);
+    command.args(["sh", "-c", r#"mount -t sysfs sysfs /sys; "$@"; exit $?"#, "sh"]);
     command.env(INSIDE, "1").env("PATH", format!("{}:/usr/sbin:/sbin", env::var("PATH").unwrap_or_default()));
-    let mut child = spawn(command.arg("--color=never").stdin(Stdio::null()).stdout(Stdio::piped()));
+    command.arg(env::current_exe().unwrap());
+    command
+}
 
-    let mut passed = false;
-    for line in BufReader::new(child.stdout.take().unwrap()).split(b'\n') {
-        let line = String::from_utf8_lossy(&line.unwrap()).into_owned();
-        passed |= line.starts_with("test result: ok. 1 passed;");
-        println!("| {line}");
-    }
-    let status = child.wait().unwrap();
-    assert!(
-        status.success() && passed,
-        "{test} did not pass in its namespace ({status}); its output is above"
-    );
-    false
+/// Whether this is the test's second run, in its namespaces.
+pub fn is_inside() -> bool {
+    env::var_os(INSIDE).is_some()
 }
 
 /// Makes a bridge on which the test's own namespace has `addresses`, such as `192.0.2.1/24`.

@@ -14,26 +14,34 @@ use crate::{netns, wait_for, wait_until};
 
 /// One of the workspace's programs, from the same build as the test.
 pub fn binary(name: &str) -> PathBuf {
-    let path = std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join(name);
+    let own = std::env::current_exe().unwrap();
+    let path = own.ancestors().skip(1).find(|folder| !folder.ends_with("deps")).unwrap().join(name);
     assert!(path.exists(), "{} is missing; tests/run builds it", path.display());
     path
 }
 
 /// A program that can be stopped and started again. It is killed when dropped, and then shows the end
-/// of its log if the test is failing.
+/// of its log if the test is failing. A coordinator that was refused something by RBAC fails the test.
 pub struct Process {
     command: Vec<OsString>,
     log: PathBuf,
     child: Option<Child>,
+    may_be_refused: bool,
 }
 
 impl Process {
     pub fn spawn(log: impl AsRef<Path>, command: &Command) -> Self {
         let command =
             std::iter::once(command.get_program()).chain(command.get_args()).map(Into::into).collect();
-        let mut process = Self { command, log: log.as_ref().into(), child: None };
+        let mut process = Self { command, log: log.as_ref().into(), child: None, may_be_refused: false };
         process.start();
         process
+    }
+
+    /// For one that is not under the chart's RBAC, or whose API server restarts and so refuses all at first.
+    pub fn that_may_be_refused(mut self) -> Self {
+        self.may_be_refused = true;
+        self
     }
 
     pub fn start(&mut self) {
@@ -66,6 +74,16 @@ impl Process {
         self.child.as_ref().expect("it is not running").id()
     }
 
+    /// Starts it again if it has ended, as systemd would. Returns whether it had.
+    pub fn revive(&mut self) -> bool {
+        let has_ended = self.child.as_mut().is_none_or(|child| child.try_wait().unwrap().is_some());
+        if has_ended {
+            self.child = None;
+            self.start();
+        }
+        has_ended
+    }
+
     /// Waits for it to end by itself.
     pub fn exit(&mut self) -> ExitStatus {
         let status = wait_for("a process to exit", || self.child.as_mut().unwrap().try_wait().unwrap());
@@ -91,6 +109,14 @@ impl Drop for Process {
             let log = self.log();
             let lines: Vec<&str> = log.lines().collect();
             eprintln!("--- {}\n{}", self.log.display(), lines[lines.len().saturating_sub(40)..].join("\n"));
+        }
+        // A test could pass without what was refused, such as an Event.
+        let log = self.log();
+        let refusals: Vec<&str> = log.lines().filter(|line| line.contains("lacks a right")).collect();
+        if !refusals.is_empty() && !self.may_be_refused {
+            let complaint = format!("add what is missing to deploy/chart/rbac:\n{}", refusals.join("\n"));
+            assert!(std::thread::panicking(), "{complaint}");
+            eprintln!("--- {complaint}");
         }
     }
 }

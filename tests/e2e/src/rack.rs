@@ -1,9 +1,9 @@
-use std::process::Command;
+use std::{path::Path, process::Command};
 
 use rackwright_sim::{Phase, Truth};
 use serde_json::{Value, json};
 
-use crate::{Lab, Process, binary, wait_for};
+use crate::{Lab, Process, binary, condition, wait_for};
 
 pub const FACTORY: (&str, &str) = ("admin", "factory-secret");
 
@@ -17,6 +17,11 @@ pub struct SimRack {
 impl SimRack {
     /// Starts the servers, with `settings` laid over the simulator's configuration of the rack.
     pub fn new(lab: &Lab, number: u8, servers: u32, settings: Value) -> Self {
+        Self::in_folder(&lab.path(""), number, servers, settings)
+    }
+
+    /// The same without a lab. With a `firstBmc` off loopback, its addresses must be local ones.
+    pub fn in_folder(dir: &Path, number: u8, servers: u32, settings: Value) -> Self {
         let name = format!("rack-{number}");
         let mut rack = json!({
             "name": name, "servers": servers, "bmcPort": 8444, "firstBmc": format!("127.{number}.1.10"),
@@ -24,16 +29,20 @@ impl SimRack {
             "factory": {"username": FACTORY.0, "password": FACTORY.1},
         });
         rack.as_object_mut().unwrap().extend(settings.as_object().unwrap().clone());
-        let config = lab.path(&format!("{name}-sim.json"));
+        let config = dir.join(format!("{name}-sim.json"));
         std::fs::write(
             &config,
             json!({"control": format!("127.{number}.0.1:18000"), "racks": [rack]}).to_string(),
         )
         .unwrap();
-        rackwright_sim::assets::write(&lab.path("assets")).unwrap();
+        rackwright_sim::assets::write(&dir.join("assets")).unwrap();
         let mut command = Command::new(binary("rackwright-sim"));
-        command.arg("run").arg("--config").arg(config).arg("--dir").arg(lab.path(&format!("{name}-disks")));
-        let simulator = Process::spawn(lab.path(&format!("{name}-sim.log")), &command);
+        command.arg("run").arg("--config").arg(config).arg("--dir").arg(dir.join(format!("{name}-disks")));
+        if settings["firstBmc"].as_str().is_some_and(|address| !address.starts_with("127.")) {
+            assert!(crate::netns::is_inside());
+            command.arg("--any-address");
+        }
+        let simulator = Process::spawn(dir.join(format!("{name}-sim.log")), &command);
         simulator.wait_for_log("ready");
         // A simulator with another's name has its identities too.
         let name = settings["name"].as_str().map_or(name, String::from);
@@ -139,7 +148,7 @@ spec:
         self.wait(index, &format!("{phase:?}"), |truth| truth.phase == phase)
     }
 
-    /// `spec.image` for the simulator's image `demo` or `other`.
+    /// `spec.image` for the simulator's image `demo`, `other`, `plain` or `broken`.
     pub fn image(&self, name: &str) -> Value {
         let url = self.url(&format!("images/{name}.raw.gz"));
         let checksum =
@@ -147,11 +156,12 @@ spec:
         json!({"url": url, "checksum": checksum.trim()})
     }
 
-    /// Installs `demo` through a host, and waits until it runs.
+    /// Installs `demo` through a host, and waits until it has called home.
     #[track_caller]
     pub fn install(&self, lab: &Lab, index: u32, host: &str) -> Truth {
         lab.patch("bmh", host, json!({"image": self.image("demo")}));
         lab.wait_reason("bmh", host, "Provisioned");
+        lab.wait("bmh", host, "its call", |host| condition(host, "Booted")["status"] == "True");
         self.wait(index, "its OS", |truth| truth.phase == Phase::Os && truth.address.is_some())
     }
 

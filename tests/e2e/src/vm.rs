@@ -149,6 +149,17 @@ impl Vm {
         self
     }
 
+    /// From the next boot on, this image is in a CD drive that comes first; or there is no such drive.
+    pub fn set_cd(&self, image: Option<&Path>) {
+        let line = self.read("qemu");
+        let without = line.split("-blockdev\n").next().unwrap();
+        let drive = image.map(|image| {
+            fs::copy(image, self.dir.join("cd.iso")).unwrap();
+            "-blockdev\ndriver=file,filename=cd.iso,read-only=on,node-name=cd\n-device\nide-cd,drive=cd,bootindex=0\n"
+        });
+        fs::write(self.dir.join("qemu"), format!("{without}{}", drive.unwrap_or_default())).unwrap();
+    }
+
     /// The serial number in the FRU and in SMBIOS.
     pub fn serial(&self) -> &str {
         &self.serial

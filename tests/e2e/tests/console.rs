@@ -224,7 +224,8 @@ fn tokens_alone_work_while_the_client_ca_cannot_be_read() {
         .unwrap();
     let mut command = Command::new(binary("rackwright-coordinator"));
     command.args(["--agent-listen=127.0.0.1:7444", "--api-listen=127.0.0.1:8445", "--kubeconfig"]);
-    let limited = Process::spawn(lab.path("limited.log"), command.arg(lab.path("limited")));
+    let limited =
+        Process::spawn(lab.path("limited.log"), command.arg(lab.path("limited"))).that_may_be_refused();
     limited.wait_for_log("only bearer tokens");
 
     let status = |flags: &[&str]| {

@@ -206,6 +206,7 @@ fn a_detached_demo_can_be_used_stopped_and_started_again() {
 }
 
 #[test]
+#[ignore = "takes long; tests/run --full runs it"]
 fn two_demos_run_side_by_side_and_ctrl_c_leaves_nothing() {
     if !netns::enter() {
         return;

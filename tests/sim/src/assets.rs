@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 pub enum Asset {
     BiosLoader,
     UefiLoader,
+    DiscLoader,
     Kernel,
     Initrd,
 }
@@ -17,6 +18,7 @@ impl Asset {
         match self {
             Self::BiosLoader => "undionly.kpxe",
             Self::UefiLoader => "snponly.efi",
+            Self::DiscLoader => "systemd-boot.efi",
             Self::Kernel => "vmlinuz",
             Self::Initrd => "initrd",
         }
@@ -26,7 +28,7 @@ impl Asset {
         let length = match self {
             // Whole TFTP blocks, so that the transfer must end with an empty one.
             Self::BiosLoader => 8 * 512,
-            Self::UefiLoader => 10_000,
+            Self::UefiLoader | Self::DiscLoader => 10_000,
             Self::Kernel => 40_000,
             Self::Initrd => 70_000,
         };
@@ -38,7 +40,7 @@ impl Asset {
 pub fn write(dir: &Path) -> io::Result<()> {
     let dir = dir.join("x86_64");
     fs::create_dir_all(&dir)?;
-    [Asset::BiosLoader, Asset::UefiLoader, Asset::Kernel, Asset::Initrd]
+    [Asset::BiosLoader, Asset::UefiLoader, Asset::DiscLoader, Asset::Kernel, Asset::Initrd]
         .into_iter()
         .try_for_each(|asset| fs::write(dir.join(asset.name()), asset.bytes()))
 }

@@ -180,7 +180,7 @@ async fn image(Path(name): Path<String>) -> Result<Bytes, Refusal> {
     let (name, digest) = name.strip_suffix(".sha256").map_or((name.as_str(), false), |name| (name, true));
     let image = IMAGES.iter().find(|image| image.name == name);
     let image =
-        image.ok_or((StatusCode::NOT_FOUND, "the images are demo.raw.gz and other.raw.gz\n".into()))?;
+        image.ok_or((StatusCode::NOT_FOUND, "the images are {demo,other,plain,broken}.raw.gz\n".into()))?;
     let file = blocking(|| image.file()).await?;
     Ok(if digest { file.sha256.clone().into() } else { file.bytes.clone() })
 }

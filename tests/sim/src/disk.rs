@@ -28,6 +28,8 @@ pub struct Disk {
 pub struct ConfigDrive {
     pub hostname: Option<String>,
     pub user_data: Option<String>,
+    pub network_data: Option<serde_json::Value>,
+    pub vendor_data: Option<serde_json::Value>,
 }
 
 impl Disk {
@@ -77,6 +79,15 @@ impl Disk {
         IMAGES.iter().find(|image| image.partition() == content).map(|image| image.name)
     }
 
+    /// Whether the first 64 KiB of a partition hold this text.
+    pub fn has(&self, marker: &str) -> bool {
+        let mut starts = self
+            .partitions()
+            .into_iter()
+            .flat_map(|(start, _)| self.read(start.saturating_mul(SECTOR), 64 << 10));
+        starts.any(|bytes| bytes.windows(marker.len()).any(|window| window == marker.as_bytes()))
+    }
+
     /// Finds the drive as cloud-init does: by the label of its file system.
     pub fn config_drive(&self) -> Result<ConfigDrive> {
         for (start, sectors) in self.partitions() {
@@ -98,7 +109,17 @@ impl Disk {
                 serde_json::from_slice(&meta).context("meta_data.json is not JSON")?;
             let hostname = ["hostname", "local-hostname"].into_iter().find_map(|key| meta[key].as_str());
             let user_data = read("user_data").ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-            return Ok(ConfigDrive { hostname: hostname.map(str::to_owned), user_data });
+            let json = |name: &str| {
+                let parsed = read(name).ok().map(|bytes| serde_json::from_slice(&bytes));
+                parsed.transpose().with_context(|| format!("{name} is not JSON"))
+            };
+            let (network_data, vendor_data) = (json("network_data.json")?, json("vendor_data.json")?);
+            return Ok(ConfigDrive {
+                hostname: hostname.map(str::to_owned),
+                user_data,
+                network_data,
+                vendor_data,
+            });
         }
         Ok(ConfigDrive::default())
     }

@@ -19,11 +19,23 @@ const SIZE: usize = 6 * MIB;
 pub const PARTITION: Range<usize> = MIB..5 * MIB;
 const LINUX_DATA: uuid::Uuid = uuid::uuid!("0fc63daf-8483-4772-8e79-3d69d8477de4");
 
-pub static IMAGES: [Image; 2] = [Image::new("demo.raw.gz"), Image::new("other.raw.gz")];
+/// One of cloud-init's file names, by which the installer knows that an image has it.
+pub const CLOUD_INIT: &str = "DataSourceConfigDrive.py";
+/// A system with this never gets as far as calling home.
+pub const BROKEN: &str = "rackwright-sim: broken system";
+
+pub static IMAGES: [Image; 4] = [
+    Image::new("demo.raw.gz", &[CLOUD_INIT]),
+    Image::new("other.raw.gz", &[CLOUD_INIT]),
+    Image::new("plain.raw.gz", &[]),
+    Image::new("broken.raw.gz", &[CLOUD_INIT, BROKEN]),
+];
 
 /// Made on first use, to keep start-up quick.
 pub struct Image {
     pub name: &'static str,
+    /// At the start of its partition.
+    markers: &'static [&'static str],
     partition: OnceLock<Vec<u8>>,
     file: OnceLock<ImageFile>,
 }
@@ -34,12 +46,16 @@ pub struct ImageFile {
 }
 
 impl Image {
-    const fn new(name: &'static str) -> Self {
-        Self { name, partition: OnceLock::new(), file: OnceLock::new() }
+    const fn new(name: &'static str, markers: &'static [&'static str]) -> Self {
+        Self { name, markers, partition: OnceLock::new(), file: OnceLock::new() }
     }
 
     pub fn partition(&self) -> &[u8] {
-        self.partition.get_or_init(|| noise(self.name, PARTITION.len()))
+        self.partition.get_or_init(|| {
+            let (mut bytes, markers) = (noise(self.name, PARTITION.len()), self.markers.join("\0"));
+            bytes[..markers.len()].copy_from_slice(markers.as_bytes());
+            bytes
+        })
     }
 
     pub fn file(&self) -> &ImageFile {

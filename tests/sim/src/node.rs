@@ -96,7 +96,11 @@ impl Node {
         let state = &mut *self.state.lock().expect("a panic ends the process");
         let now = Instant::now();
         state.server.advance(now);
+        let asked = state.server.counters.power_requests;
         let result = change(&mut state.server);
+        if state.server.counters.power_requests > asked {
+            state.server.power_asked_at = Some(jiff::Timestamp::now().as_microsecond());
+        }
         self.follow(state, now);
         result
     }

@@ -132,15 +132,27 @@ pub struct Truth {
     pub hanging: usize,
     pub installer_boots: u64,
     pub os_boots: u64,
+    /// The `power_offs` that hit a running system.
+    pub os_stops: u64,
+    /// Runs of the installer that wrote to the disk and ended well, leaving it bootable or not.
+    pub installs: u64,
+    pub cleans: u64,
+    /// Runs that wrote to the disk and then failed, or lost power.
+    pub broken_writes: u64,
+    /// When the BMC last took a power command, in microseconds since 1970.
+    pub power_asked_at: Option<i64>,
     /// The file exists once an installer has booted.
     pub disk: PathBuf,
     pub disk_touched: bool,
-    /// `demo.raw.gz` or `other.raw.gz`, if the disk holds all of that image's partition.
+    /// Such as `demo.raw.gz`, if the disk holds all of that image's partition.
     pub image: Option<String>,
     /// What the running OS read from its config drive.
     pub hostname: Option<String>,
     pub user_data: Option<String>,
-    /// The lease of whatever runs on the host now.
+    pub network_data: Option<serde_json::Value>,
+    /// The agent has taken the running OS's call.
+    pub called_home: bool,
+    /// The address of whatever runs on the host now.
     pub address: Option<Ipv4Addr>,
     /// The file that the boot ROM last ran.
     pub boot_file: Option<String>,

@@ -146,7 +146,7 @@ fn cpu(summary: &Value, processors: &[Cpu]) -> Cpu {
     }
 }
 
-fn disk(drive: &Value) -> Option<Disk> {
+pub(super) fn disk(drive: &Value) -> Option<Disk> {
     let is_wwn = |id: &&Value| matches!(id["DurableNameFormat"].as_str(), Some("NAA" | "EUI" | "NGUID"));
     let mut wwns = drive["Identifiers"].items().iter().filter(is_wwn);
     let disk = Disk {

@@ -48,6 +48,10 @@ impl Client {
         Err(first_refusal.unwrap_or_else(no_drive))
     }
 
+    pub async fn check_media(&mut self, path: &str) -> Result<(), Error> {
+        self.drives(path).await.map(drop)
+    }
+
     /// The system's optical slots, else its manager's. Where both have some, they are the same ones.
     async fn drives(&mut self, path: &str) -> Result<Vec<(String, Value)>, Error> {
         let system = self.get(path).await?;

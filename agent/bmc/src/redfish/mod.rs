@@ -23,6 +23,7 @@ mod managers;
 mod media;
 mod ntp;
 mod power;
+mod preflight;
 mod record;
 mod reply;
 mod sessions;

@@ -9,8 +9,7 @@ use nix::{
     errno::Errno,
     kmod::{ModuleInitFlags, finit_module},
 };
-
-use super::console::log;
+use rackwright_installer::Journal;
 
 /// Holds `NAME.ko` and `index`, whose lines are `needs NAME OTHER`, `alias NAME PATTERN` and `always NAME`.
 const FOLDER: &str = "/lib/modules";
@@ -57,12 +56,13 @@ pub struct Loader {
     index: Index,
     tried: HashSet<String>,
     seen: HashSet<String>,
+    journal: Journal,
 }
 
 impl Loader {
-    pub fn start() -> io::Result<Self> {
+    pub fn start(journal: Journal) -> io::Result<Self> {
         let index = Index::parse(&fs::read_to_string(format!("{FOLDER}/index"))?);
-        let mut loader = Self { index, tried: HashSet::new(), seen: HashSet::new() };
+        let mut loader = Self { index, tried: HashSet::new(), seen: HashSet::new(), journal };
         loader.load(loader.index.always.clone());
         Ok(loader)
     }
@@ -83,7 +83,7 @@ impl Loader {
             // Makes loading a controller's driver wait for its disks. The file is absent until SCSI is loaded.
             fs::write("/sys/module/scsi_mod/parameters/scan", "sync").ok();
             if let Err(error) = insert(&name) {
-                log(&format!("cannot load module {name}: {error}"));
+                self.journal.note(format!("cannot load module {name}: {error}"));
             }
         }
     }

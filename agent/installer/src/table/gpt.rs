@@ -6,7 +6,7 @@ use std::{
 use gptman::{GPTHeader, GPTPartitionEntry};
 use rackwright_protocol::Uuid;
 
-use super::{Layout, mbr, place};
+use super::{Esp, Layout, Signature, mbr, place};
 use crate::Error;
 
 const ENTRY_SIZE: u32 = 128;
@@ -15,6 +15,7 @@ const MAX_ENTRIES: u32 = 1024;
 const MAX_LBA: u64 = 1 << 48;
 /// "Linux filesystem data", which nothing mounts by its type.
 const DRIVE_TYPE: Uuid = Uuid::from_u128(0x0fc63daf_8483_4772_8e79_3d69d8477de4);
+const ESP_TYPE: Uuid = Uuid::from_u128(0xc12a7328_f81f_11d2_ba4b_00a0c93ec93b);
 
 fn read(
     disk: &mut (impl Read + Seek),
@@ -56,7 +57,8 @@ pub fn lay_out(mut head: Vec<u8>, drive: Vec<u8>, disk_size: u64, sector: u64) -
     let array_sectors = u64::from(header.number_of_partition_entries * ENTRY_SIZE).div_ceil(sector);
     let usable = header.first_usable_lba..=header.last_usable_lba;
     let inside = |entry: &GPTPartitionEntry| {
-        usable.contains(&entry.starting_lba) && usable.contains(&entry.ending_lba)
+        usable.contains(&entry.starting_lba)
+            && (entry.starting_lba..=*usable.end()).contains(&entry.ending_lba)
     };
     if header.primary_lba != 1
         || header.partition_entry_lba < 2
@@ -70,7 +72,17 @@ pub fn lay_out(mut head: Vec<u8>, drive: Vec<u8>, disk_size: u64, sector: u64) -
 
     let old_backup = header.backup_lba * sector;
     let backup_at = disk_size.saturating_sub((array_sectors + 1) * sector);
-    let room = place(&drive, backup_at, (old_backup + sector).max(head.len() as u64))?;
+    let extent = (old_backup + sector).max(head.len() as u64);
+    let room = place(&drive, backup_at, extent)?;
+    let esps = (1..)
+        .zip(&entries)
+        .filter(|(_, entry)| entry.partition_type_guid == ESP_TYPE.to_bytes_le())
+        .map(|(number, entry)| Esp {
+            number,
+            bytes: entry.starting_lba * sector..(entry.ending_lba + 1) * sector,
+            signature: Signature::Gpt(entry.unique_partition_guid),
+        })
+        .collect();
 
     let slot = entries.iter_mut().find(|entry| entry.is_unused()).ok_or(Error::TableFull)?;
     let random = (u128::from(crate::random()) << 64 | u128::from(crate::random())).to_le_bytes();
@@ -105,7 +117,7 @@ pub fn lay_out(mut head: Vec<u8>, drive: Vec<u8>, disk_size: u64, sector: u64) -
         None => tail.push((old_backup, vec![0; sector as usize])),
     }
     tail.extend([(room, drive), (backup_at, backup.bytes.into_inner())]);
-    Ok(Layout { head, tail, room })
+    Ok(Layout { head, tail, room, extent, esps })
 }
 
 /// The end of a disk in memory, addressed as the whole disk is.

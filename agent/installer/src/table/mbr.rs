@@ -3,12 +3,15 @@ use std::{
     ops::Range,
 };
 
-use super::{Layout, place};
+use super::{Esp, Layout, Signature, place};
 use crate::Error;
 
+const DISK_ID_AT: usize = 440;
 const ENTRIES_AT: usize = 446;
 const ENTRY_SIZE: usize = 16;
 const FAT12: u8 = 0x01;
+/// The proper type of an EFI system partition, and the FAT types that firmware takes as well.
+const ESP: [u8; 7] = [0xef, FAT12, 0x04, 0x06, 0x0b, 0x0c, 0x0e];
 /// The cylinder, head and sector that mean "use the LBA".
 const NO_CHS: [u8; 3] = [0xfe, 0xff, 0xff];
 /// Ends a chain of logical partitions that loops.
@@ -68,14 +71,24 @@ pub fn lay_out(
     }
     let slot = entries.iter().position(|entry| !entry.is_used()).ok_or(Error::TableFull)?;
     let last = entries.iter().filter(|entry| entry.is_used()).map(|entry| entry.range(0).end).max();
-    let needed = (last.unwrap_or(0) * sector).max(head.len() as u64);
+    let extent = (last.unwrap_or(0) * sector).max(head.len() as u64);
     // An MBR reaches only the first 2 TiB.
-    let room = place(&drive, disk_size.min(u64::from(u32::MAX) * sector), needed)?;
+    let room = place(&drive, disk_size.min(u64::from(u32::MAX) * sector), extent)?;
+    let signature = Signature::Mbr(std::array::from_fn(|index| head[DISK_ID_AT + index]));
+    let esps = (1..)
+        .zip(entries)
+        .filter(|(_, entry)| entry.is_used() && ESP.contains(&entry.kind))
+        .map(|(number, entry)| Esp {
+            number,
+            bytes: entry.start * sector..entry.range(0).end * sector,
+            signature,
+        })
+        .collect();
 
     let sectors = |bytes: u64| ((bytes / sector) as u32).to_le_bytes();
     let entry = [&[0][..], &NO_CHS, &[FAT12], &NO_CHS, &sectors(room), &sectors(drive.len() as u64)].concat();
     head[ENTRIES_AT + slot * ENTRY_SIZE..][..ENTRY_SIZE].copy_from_slice(&entry);
-    Ok(Layout { head, tail: vec![(room, drive)], room })
+    Ok(Layout { head, tail: vec![(room, drive)], room, extent, esps })
 }
 
 /// Makes a protective MBR cover the disk. A hybrid one describes real partitions and stays as it is.

@@ -14,13 +14,14 @@ use rackwright_installer::{BlockDevice, Error, Machine, Next};
 use rackwright_protocol::{
     Mac, Secret,
     image::{Algorithm, ConfigDrive, Hasher, RootDeviceHints},
-    install::{BootArgs, Job, Outcome},
+    install::{BootArgs, Job, Log, Outcome},
 };
 
 pub const TOKEN: &str = "s3cret-token";
 pub const META_DATA: &str = r#"{"uuid": "1", "hostname": "node-1"}"#;
 pub const USER_DATA: &str = "#cloud-config\npassword: hunter2\n";
 pub const NETWORK_DATA: &str = r#"{"links": []}"#;
+pub const VENDOR_DATA: &str = r#"{"cloud-init": ""}"#;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -44,6 +45,8 @@ pub enum Reply {
 pub struct Agent {
     pub job: Job,
     pub image: Vec<u8>,
+    /// But for its disks.
+    pub machine: Machine,
     pub stop: AtomicBool,
 }
 
@@ -57,16 +60,28 @@ impl Agent {
         let mut hasher = Hasher::new(Algorithm::Sha256);
         hasher.update(&image);
         let config_drive = ConfigDrive {
+            vendor_data: Some(VENDOR_DATA.into()),
             meta_data: META_DATA.into(),
             user_data: Some(Secret::new(USER_DATA.into())),
             network_data: Some(NETWORK_DATA.into()),
         };
         let (size, hints) = (image.len() as u64, RootDeviceHints::default());
-        Self { image, ..Self::with(Job::Install { checksum: hasher.finish(), size, hints, config_drive }) }
+        Self {
+            image,
+            ..Self::with(Job::Install {
+                checksum: hasher.finish(),
+                size,
+                disk_bytes: 0,
+                hints,
+                disk: None,
+                config_drive,
+                keep_data: false,
+            })
+        }
     }
 
     pub fn with(job: Job) -> Self {
-        Self { job, image: Vec::new(), stop: AtomicBool::new(false) }
+        Self { job, image: Vec::new(), machine: Machine::default(), stop: AtomicBool::new(false) }
     }
 
     pub fn run(&self, disks: &[BlockDevice]) -> Run {
@@ -78,7 +93,7 @@ impl Agent {
         let address = listener.local_addr().unwrap();
         let args = BootArgs {
             url: format!("http://{address}/install/{TOKEN}"),
-            mac: Mac([2, 0, 0, 0, 0, 1]),
+            mac: Some(Mac([2, 0, 0, 0, 0, 1])),
             address: "127.0.0.1/8".parse().unwrap(),
             gateway: None,
         };
@@ -89,7 +104,7 @@ impl Agent {
                     scope.spawn(|| self.serve(stream.unwrap(), &requests, &script));
                 }
             });
-            let machine = Machine { uuid: None, disks: disks.to_vec() };
+            let machine = Machine { disks: disks.to_vec(), ..self.machine.clone() };
             let result = std::panic::catch_unwind(|| rackwright_installer::run(&args, &machine, &self.stop));
             done.store(true, Ordering::SeqCst);
             TcpStream::connect(address).unwrap();
@@ -140,12 +155,26 @@ impl Run {
         self.requests.iter().filter(|request| request.route == route).collect()
     }
 
+    pub fn routes(&self) -> Vec<&str> {
+        self.requests.iter().map(|request| &*request.route).collect()
+    }
+
+    /// The last that was sent.
+    pub fn log(&self) -> String {
+        serde_json::from_slice::<Log>(&self.of("log").last().unwrap().body).unwrap().text
+    }
+
+    #[track_caller]
+    pub fn outcome(&self) -> Outcome {
+        let [result] = self.of("result")[..] else { panic!("not reported once: {:?}", self.result) };
+        serde_json::from_slice(&result.body).unwrap()
+    }
+
     /// The error that the agent was told of, once.
     #[track_caller]
     pub fn reported_error(&self) -> String {
         assert!(self.result.is_err(), "the job succeeded");
-        let [result] = self.of("result")[..] else { panic!("not reported once: {:?}", self.result) };
-        let error = serde_json::from_slice::<Outcome>(&result.body).unwrap().error.unwrap();
+        let error = self.outcome().error.unwrap();
         assert!(!error.contains(TOKEN) && !error.contains("hunter2"), "{error}");
         error
     }

@@ -2,7 +2,10 @@ use rackwright_installer::BlockDevice;
 use rackwright_protocol::install::{Begin, Job, TargetDisk};
 use serde_json::{Value, json};
 
-use crate::{agent::Agent, disks::TestDisk};
+use crate::{
+    agent::Agent,
+    disks::{MIB, TestDisk, gpt_image},
+};
 
 const GIB: u64 = 1 << 30;
 
@@ -34,16 +37,25 @@ fn server() -> Vec<BlockDevice> {
     ]
 }
 
-/// The name of the disk that was chosen, or the error.
-fn choose(
-    mut disks: Vec<BlockDevice>,
-    hints: &Value,
-    installed: Option<TargetDisk>,
-) -> Result<String, String> {
-    let file = TestDisk::new(1 << 16);
+/// The name of the disk that was chosen, or the error: for cleaning if one is `installed`, and else for an install.
+fn choose(disks: Vec<BlockDevice>, hints: &Value, installed: Option<TargetDisk>) -> Result<String, String> {
+    let asked = serde_json::from_value(hints.clone()).unwrap();
+    if installed.is_some() {
+        return chosen(
+            disks,
+            Agent::with(Job::Clean { hints: asked, disk: installed, erase: Default::default() }),
+        );
+    }
+    let mut agent = Agent::installing(gpt_image());
+    let Job::Install { hints, .. } = &mut agent.job else { unreachable!() };
+    *hints = asked;
+    chosen(disks, agent)
+}
+
+fn chosen(mut disks: Vec<BlockDevice>, agent: Agent) -> Result<String, String> {
+    let file = TestDisk::new(16 * MIB);
     disks.iter_mut().for_each(|disk| disk.path = file.device.path.clone());
-    let job = Job::Clean { hints: serde_json::from_value(hints.clone()).unwrap(), disk: installed };
-    let run = Agent::with(job).run(&disks);
+    let run = agent.run(&disks);
     match run.of("begin")[..] {
         [begin] => Ok(serde_json::from_slice::<Begin>(&begin.body).unwrap().disk.name),
         _ => Err(run.reported_error()),
@@ -117,4 +129,46 @@ fn cleaning_follows_the_installed_disk_rather_than_its_name() {
     );
     assert_eq!(choose(server(), &hints, installed(None, 4000)).unwrap(), "/dev/sda");
     assert!(choose(server(), &hints, installed(None, 480)).is_err());
+}
+
+#[test]
+fn a_disk_that_is_not_known_is_not_cleaned_by_a_name_that_can_move() {
+    for hints in [json!({"deviceName": "/dev/sda"}), json!({"hctl": "0:2:0:0"})] {
+        let hints = serde_json::from_value(hints).unwrap();
+        let job = Job::Clean { hints, disk: None, erase: Default::default() };
+        assert!(
+            chosen(server(), Agent::with(job.clone()))
+                .unwrap_err()
+                .contains("set rootDeviceHints.serialNumber")
+        );
+        assert_eq!(chosen(server()[..1].into(), Agent::with(job)).unwrap(), "/dev/sda");
+    }
+}
+
+#[test]
+fn namespaces_that_share_a_serial_number_are_told_apart() {
+    let mut disks = server();
+    disks[1].serial = disks[0].serial.clone();
+    let installed =
+        TargetDisk { serial: disks[0].serial.clone(), size_bytes: 480 * GIB, ..TargetDisk::default() };
+    assert_eq!(choose(disks, &json!({}), Some(installed)).unwrap(), "/dev/sdb");
+}
+
+#[test]
+fn a_second_install_follows_the_disk_that_had_the_name() {
+    let disks = [TestDisk::new(16 * MIB), TestDisk::new(16 * MIB)];
+    let device = |index: usize, name: &str, serial: &str| BlockDevice {
+        name: name.into(),
+        serial: Some(serial.into()),
+        ..disks[index].device.clone()
+    };
+    for (was, expected) in [("OS", "/dev/sdb"), ("REPLACED", "/dev/sda")] {
+        let mut agent = Agent::installing(gpt_image());
+        let Job::Install { hints, disk, .. } = &mut agent.job else { unreachable!() };
+        hints.device_name = Some("/dev/sda".into());
+        *disk =
+            Some(TargetDisk { name: "/dev/sda".into(), serial: Some(was.into()), ..TargetDisk::default() });
+        let run = agent.run(&[device(0, "/dev/sda", "DATA"), device(1, "/dev/sdb", "OS")]);
+        assert_eq!(serde_json::from_slice::<Begin>(&run.of("begin")[0].body).unwrap().disk.name, expected);
+    }
 }

@@ -88,7 +88,7 @@ fn begin_names_the_disk() {
     let run = Agent::installing(gpt_image()).run(disk.only());
     let routes: Vec<_> =
         run.requests.iter().map(|request| &*request.route).filter(|route| *route != "progress").collect();
-    assert_eq!(routes, ["job", "image", "begin", "result"]);
+    assert_eq!(routes, ["job", "log", "image", "begin", "log", "result"]);
     let named = serde_json::from_slice::<Begin>(&run.of("begin")[0].body).unwrap().disk;
     assert_eq!((&*named.name, named.serial.as_deref(), named.size_bytes), ("/dev/sda", Some("S1"), 16 * MIB));
 }

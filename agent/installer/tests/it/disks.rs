@@ -6,12 +6,22 @@ use std::{
     os::unix::fs::FileExt,
     path::Path,
     process::{Command, Stdio},
+    sync::LazyLock,
 };
 
 use rackwright_installer::BlockDevice;
 use tempfile::TempDir;
 
 pub const MIB: u64 = 1 << 20;
+
+static NOISE: LazyLock<Vec<u8>> = LazyLock::new(|| {
+    let mut state = 1u64;
+    let words = (0..2 * MIB / 8).flat_map(|_| {
+        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+        state.to_be_bytes()
+    });
+    words.collect()
+});
 
 /// Runs a shell line with the path in `$D`, and returns what it printed.
 #[track_caller]
@@ -33,7 +43,21 @@ pub struct TestDisk {
 
 impl TestDisk {
     pub fn new(size: u64) -> Self {
-        let dir = tempfile::tempdir().unwrap();
+        Self::within(tempfile::tempdir().unwrap(), size)
+    }
+
+    /// On tmpfs, which stands for a disk with no command for zeros.
+    pub fn in_memory(size: u64) -> Self {
+        Self::within(tempfile::tempdir_in("/dev/shm").unwrap(), size)
+    }
+
+    pub fn holding(bytes: &[u8]) -> Self {
+        let disk = Self::new(0);
+        disk.write(0, bytes);
+        Self { device: BlockDevice { size_bytes: bytes.len() as u64, ..disk.device }, ..disk }
+    }
+
+    fn within(dir: TempDir, size: u64) -> Self {
         let path = dir.path().join("disk");
         File::create(&path).unwrap().set_len(size).unwrap();
         let device = BlockDevice {
@@ -92,12 +116,7 @@ impl TestDisk {
 pub fn image(partitioning: &str) -> Vec<u8> {
     let image = TestDisk::new(4 * MIB);
     image.sh(partitioning);
-    let mut state = 1u64;
-    let noise = (0..2 * MIB / 8).flat_map(|_| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        state.to_be_bytes()
-    });
-    image.write(MIB, &noise.collect::<Vec<_>>());
+    image.write(MIB, &NOISE);
     image.write(0, &[0x90; 440]);
     image.bytes()
 }

@@ -4,7 +4,7 @@ use rackwright_installer::Next;
 use rackwright_protocol::{Secret, install::Job};
 
 use crate::{
-    agent::{Agent, META_DATA, NETWORK_DATA, USER_DATA},
+    agent::{Agent, META_DATA, NETWORK_DATA, USER_DATA, VENDOR_DATA},
     disks::{MIB, TestDisk, gpt_image, image, mbr_image, pipe},
 };
 
@@ -17,16 +17,19 @@ pub fn assert_installed(disk: &TestDisk, image: &[u8]) {
     assert!(disk.sh("sfdisk --verify $D").contains("No errors detected"));
     let [system, (drive, size)] = disk.partitions()[..] else { panic!("{:?}", disk.partitions()) };
     assert_eq!(system, (MIB, 2 * MIB));
-    assert_eq!((drive, size), (disk.device.size_bytes - MIB, 60 << 10));
+    assert_eq!((drive, size), (disk.device.size_bytes - MIB, 64 << 10));
     assert_drive(disk, drive);
 }
 
 #[track_caller]
 fn assert_drive(disk: &TestDisk, offset: u64) {
     assert_eq!(disk.sh(&format!("blkid -p -O {offset} -o value -s LABEL -s TYPE $D")), "config-2\nvfat\n");
-    for (name, content) in
-        [("meta_data.json", META_DATA), ("user_data", USER_DATA), ("network_data.json", NETWORK_DATA)]
-    {
+    for (name, content) in [
+        ("meta_data.json", META_DATA),
+        ("user_data", USER_DATA),
+        ("network_data.json", NETWORK_DATA),
+        ("vendor_data.json", VENDOR_DATA),
+    ] {
         assert_eq!(disk.sh(&format!("mtype -i $D@@{offset} ::openstack/latest/{name}")), content);
     }
 }
@@ -104,7 +107,7 @@ fn sectors_of_4096_bytes_need_an_image_made_for_them() {
 #[test]
 fn the_config_drive_holds_up_to_8_mib() {
     let (disk, mut agent) = (TestDisk::new(16 * MIB), Agent::installing(gpt_image()));
-    let limit = (8 << 20) - META_DATA.len() - NETWORK_DATA.len();
+    let limit = (8 << 20) - META_DATA.len() - NETWORK_DATA.len() - VENDOR_DATA.len();
     let mut run = |size| {
         let Job::Install { config_drive, .. } = &mut agent.job else { unreachable!() };
         config_drive.user_data = Some(Secret::new(vec![7; size]));
@@ -175,4 +178,20 @@ fn a_failure_after_the_start_leaves_nothing_bootable() {
         assert_eq!(disk.sh("wipefs $D"), "");
         assert!(disk.bytes()[..1 << 20] == vec![0; 1 << 20]);
     }
+}
+
+#[test]
+fn with_keep_data_only_the_tables_go_beside_the_image() {
+    let (disk, mut agent) = (TestDisk::used(), Agent::installing(mbr_image()));
+    let before = disk.bytes();
+    let Job::Install { keep_data, .. } = &mut agent.job else { unreachable!() };
+    *keep_data = true;
+    agent.run(disk.only()).result.unwrap();
+    assert_installed(&disk, &agent.image);
+    assert!(disk.bytes()[4 << 20..63 << 20] == before[4 << 20..63 << 20]);
+    assert_eq!(disk.sh("wipefs -i -O TYPE $D"), "dos\n");
+
+    agent.image[2 << 20] ^= 1;
+    assert!(agent.run(disk.only()).reported_error().contains("checksum"));
+    assert_eq!((disk.sh("wipefs $D"), disk.signature(8 * MIB)), ("".into(), "ext4".into()));
 }

@@ -5,7 +5,10 @@ mod choose;
 mod clean;
 mod conversation;
 mod disks;
+mod efi;
 mod install;
+mod qcow2;
+mod report;
 
 #[test]
 fn the_binary_refuses_to_run_unless_it_is_init() {

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, convert::Infallible, io, net::SocketAddrV4, sync::Arc, time::Duration};
 
-use rackwright_protocol::{Mac, now, report::IgnoredClient};
+use rackwright_protocol::{Mac, Uuid, now, report::IgnoredClient};
 use tokio::{
     sync::watch,
     time::{Instant, MissedTickBehavior, interval, sleep_until, timeout},
@@ -12,13 +12,14 @@ use tracing::{debug, info, warn};
 use super::{
     Arrival, Ignored, LeaseStore, Listing, Outcome, Reply, Request, Responder, Via,
     commits::Commits,
+    firmware,
     interfaces::Interfaces,
     pace::{self, Pace},
     request::Kind,
     sockets::{Inlet, MAX_PACKET, Port, Sockets},
 };
 use crate::{
-    Error, Gate, Scope,
+    Client, Error, Gate, Scope, Sighting,
     udp::{Datagram, Socket},
 };
 
@@ -41,6 +42,7 @@ struct Outgoing {
     port: Port,
     interface: i32,
     mac: Mac,
+    uuid: Option<Uuid>,
     via: Via,
 }
 
@@ -149,6 +151,7 @@ impl Driver {
             Err(reason) => return debug!(%source, %reason, "DHCP packet ignored"),
         };
         let (mac, via) = (request.mac, request.giaddr.map_or(Via::Interface(interface), Via::Relay));
+        let uuid = firmware::uuids(&request).map(|[usual, _]| usual);
         let arrival = Arrival { source, local, interface: self.interfaces.addresses(interface) };
         let outcome = match port {
             Port::Dhcp => self.responder.handle(now(), &request, &arrival, &*self.gate),
@@ -156,11 +159,11 @@ impl Driver {
         };
         match outcome {
             Ok(Outcome { commit, reply }) => {
-                let outgoing = reply.map(|reply| Outgoing { reply, port, interface, mac, via });
+                let outgoing = reply.map(|reply| Outgoing { reply, port, interface, mac, uuid, via });
                 match (commit, outgoing) {
                     (Some(lease), outgoing) => {
                         if !self.commits.push(lease, outgoing) {
-                            self.ignore(mac, via, Ignored::NotStored);
+                            self.ignore(mac, uuid, via, Ignored::NotStored);
                         }
                     }
                     (None, Some(outgoing)) => self.send(&outgoing),
@@ -171,7 +174,7 @@ impl Driver {
             Err(reason @ (Ignored::OutOfScope | Ignored::Unknown)) if request.kind != Kind::Discover => {
                 debug!(%mac, ?via, %reason, "DHCP client ignored");
             }
-            Err(reason) => self.ignore(mac, via, reason),
+            Err(reason) => self.ignore(mac, uuid, via, reason),
         }
     }
 
@@ -183,20 +186,27 @@ impl Driver {
         for outgoing in waiters {
             match result {
                 Ok(()) => self.granted.push_back(outgoing),
-                Err(_) => self.ignore(outgoing.mac, outgoing.via, Ignored::NotStored),
+                Err(_) => self.ignore(outgoing.mac, outgoing.uuid, outgoing.via, Ignored::NotStored),
             }
         }
     }
 
-    fn send(&mut self, &Outgoing { ref reply, port, interface, mac, via }: &Outgoing) {
+    fn send(&mut self, &Outgoing { ref reply, port, interface, mac, uuid, via }: &Outgoing) {
         self.sockets.send(port, reply, interface, self.interfaces.ethernet(interface));
+        self.gate.observe(&Client::Dhcp { mac, uuid }, reply.gist);
         // While leases cannot be stored, an offer leads nowhere.
         if !self.store_fails {
             self.listing.answered(mac, via);
         }
     }
 
-    fn ignore(&mut self, mac: Mac, via: Via, reason: Ignored) {
+    fn ignore(&mut self, mac: Mac, uuid: Option<Uuid>, via: Via, reason: Ignored) {
+        // Another server is no fault of the rack's, and may well be why one host does not boot.
+        if reason.listed_as().is_some()
+            || matches!(reason, Ignored::OtherServer(_) | Ignored::LeftToOtherServer)
+        {
+            self.gate.observe(&Client::Dhcp { mac, uuid }, Sighting::Ignored(reason));
+        }
         self.listing.ignored(now(), mac, via, reason);
         debug!(%mac, ?via, %reason, "DHCP client ignored");
     }

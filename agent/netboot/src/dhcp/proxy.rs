@@ -11,7 +11,7 @@ use super::{
     request::Kind,
     responder::identify,
 };
-use crate::{Admission, Boot, Client, Gate};
+use crate::{Admission, Boot, Client, Gate, Sighting};
 
 impl Responder {
     /// For a request to port 4011, where firmware that has its address asks for its boot file.
@@ -99,7 +99,7 @@ impl Responder {
         }
         let file = self.boot_file(now, request)?.ok_or(Ignored::LeftToOtherServer)?;
         let bytes = reply::proxy(request, answer, link.server, file);
-        Ok((uuid, Reply { bytes, from: link.server, to }))
+        Ok((uuid, Reply { bytes, from: link.server, to, gist: Sighting::Directed { file: file.name() } }))
     }
 }
 

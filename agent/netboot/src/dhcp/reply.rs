@@ -11,7 +11,7 @@ use super::{
     option,
     request::{BROADCAST_FLAG, COOKIE, FILE},
 };
-use crate::{Subnet, assets::BIOS_IPXE, http};
+use crate::{Sighting, Subnet, assets::BIOS_IPXE, http};
 
 /// Some relays and ROMs drop anything shorter than a BOOTP message.
 const MIN_LENGTH: usize = 300;
@@ -33,6 +33,8 @@ pub struct Reply {
     pub bytes: Vec<u8>,
     pub from: Ipv4Addr,
     pub to: Destination,
+    /// What it says, in short.
+    pub gist: Sighting,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +56,15 @@ pub(super) enum ProxyAnswer {
 pub(super) struct BootFile {
     pub stage: Stage,
     pub http_port: u16,
+}
+
+impl BootFile {
+    pub fn name(self) -> &'static str {
+        match self.stage {
+            Stage::Tftp(name) | Stage::Http(name) => name,
+            Stage::Script => http::SCRIPT,
+        }
+    }
 }
 
 /// What a client is told beside its address.
@@ -109,6 +120,12 @@ pub(super) fn build(request: &Request, arrival: &Arrival, answer: Answer, settin
         bytes: out.finish(request),
         from: server,
         to: link::destination(request, arrival, yiaddr, is_nak),
+        gist: match answer {
+            Answer::Offer(address) => Sighting::Offered { address, file: file.map(BootFile::name) },
+            Answer::Ack(address) => Sighting::Leased { address, file: file.map(BootFile::name) },
+            Answer::Settings => Sighting::Informed,
+            Answer::Nak => Sighting::Denied,
+        },
     }
 }
 

@@ -20,7 +20,7 @@ use tracing::{debug, warn};
 
 use super::{Peer, admit, script};
 use crate::{
-    Admission, Boot, Gate,
+    Admission, Boot, Client, Gate, Sighting,
     assets::{self, ARM64_IPXE, UEFI_IPXE},
 };
 
@@ -70,7 +70,19 @@ impl Context {
         self.gate.attributions().is_some_and(|attributions| attributions.covers(address))
     }
 
-    async fn file(&self, name: &str, peer: Peer, request: Request) -> Response {
+    fn observe(&self, peer: Peer, sighting: Sighting) {
+        if let IpAddr::V4(address) = peer.remote.ip() {
+            self.gate.observe(&Client::Address(address), sighting);
+        }
+    }
+
+    fn refuse(&self, peer: Peer) -> Response {
+        debug!(remote = %peer.remote, "boot HTTP request refused");
+        self.observe(peer, Sighting::HttpRefused);
+        (StatusCode::FORBIDDEN, "this address is not admitted to boot that\n").into_response()
+    }
+
+    async fn file(&self, name: &'static str, served: Sighting, peer: Peer, request: Request) -> Response {
         let path = self.assets.join(name);
         let response =
             ServeFile::new(&path).with_buf_chunk_size(READ_SIZE).oneshot(request).await.into_response();
@@ -81,6 +93,9 @@ impl Context {
                 "a host cannot boot without {}; run `lcmctl boot-assets build --arch {arch}`",
                 path.display()
             );
+            self.observe(peer, Sighting::Missing(name));
+        } else if response.status().is_success() {
+            self.observe(peer, served);
         }
         response
     }
@@ -92,12 +107,15 @@ async fn boot_script(
     Path(mac): Path<String>,
 ) -> Response {
     let mac = mac.parse().ok();
-    let Some(admission) = context.admit(peer, mac) else { return refuse(peer) };
+    let Some(admission) = context.admit(peer, mac) else { return context.refuse(peer) };
     let Some(mac) = mac else {
         return (StatusCode::BAD_REQUEST, "the path is /boot/MAC/script.ipxe\n").into_response();
     };
+    if admission.boot != Boot::Nothing {
+        context.observe(peer, Sighting::Script { disk: admission.boot == Boot::Disk });
+    }
     match admission.boot {
-        Boot::Nothing => refuse(peer),
+        Boot::Nothing => context.refuse(peer),
         Boot::Disk => script::DISK.into_response(),
         Boot::Script(script) => script.into_response(),
         Boot::Installer { token } => {
@@ -121,9 +139,9 @@ async fn ipxe_file(
     request: Request,
 ) -> Response {
     if context.admit(peer, mac.parse().ok()).is_none() {
-        return refuse(peer);
+        return context.refuse(peer);
     }
-    let mut response = context.file(name, peer, request).await;
+    let mut response = context.file(name, Sighting::Loader(name), peer, request).await;
     // This tells the firmware that it is a program, and no disk image.
     if response.status().is_success() {
         response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/efi"));
@@ -138,12 +156,9 @@ async fn installer_file(
     request: Request,
 ) -> Response {
     match context.admit(peer, None) {
-        Some(Admission { boot: Boot::Installer { .. }, .. }) => context.file(name, peer, request).await,
-        _ => refuse(peer),
+        Some(Admission { boot: Boot::Installer { .. }, .. }) => {
+            context.file(name, Sighting::Installer(name), peer, request).await
+        }
+        _ => context.refuse(peer),
     }
-}
-
-fn refuse(peer: Peer) -> Response {
-    debug!(remote = %peer.remote, "boot HTTP request refused");
-    (StatusCode::FORBIDDEN, "this address is not admitted to boot that\n").into_response()
 }

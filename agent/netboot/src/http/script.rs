@@ -36,21 +36,22 @@ pub fn installer(
     let arguments = match assignment {
         Some(Assignment { address, subnet }) => {
             let address = Ipv4Net::new(*address, subnet.network.prefix_len()).ok()?;
-            BootArgs { url, mac, address, gateway: subnet.gateway }.to_command_line()
+            BootArgs { url, mac: Some(mac), address, gateway: subnet.gateway }.to_command_line()
         }
         // netX is the NIC that booted. Another may still have a lease that led nowhere.
-        None => BootArgs::template(&url, mac, "${netX/ip}/${netX/netmask}", Some("${netX/gateway}")),
+        None => BootArgs::template(&url, Some(mac), "${netX/ip}/${netX/netmask}", Some("${netX/gateway}")),
     };
-    let load = |arch, serial| {
+    let load = |arch| {
+        let consoles = assets::console_arguments(arch);
         let [kernel, initrd] = assets::installer(arch).map(asset_path);
         format!(
             "\
-kernel http://{server}{kernel} initrd=initrd {arguments} console=tty0 console={serial},115200 panic=10 || goto retry
+kernel http://{server}{kernel} initrd=initrd {arguments} {consoles} || goto retry
 initrd http://{server}{initrd} || goto retry
 boot || goto retry"
         )
     };
-    let (x86_64, arm64) = (load(Arch::X86_64, "ttyS0"), load(Arch::Arm64, "ttyAMA0"));
+    let (x86_64, arm64) = (load(Arch::X86_64), load(Arch::Arm64));
     // The retries outlast a restart of the agent, and a switch port that is slow to come up.
     Some(format!(
         "\

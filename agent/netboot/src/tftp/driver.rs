@@ -14,7 +14,7 @@ use tracing::debug;
 
 use super::{Ended, ReadRequest, Refusal, Transfer, connection::Connection, files::Files};
 use crate::{
-    Boot, Client, Error, Gate,
+    Boot, Client, Error, Gate, Sighting,
     udp::{Datagram, Socket},
 };
 
@@ -52,6 +52,7 @@ pub async fn serve(socket: Socket, gate: Arc<dyn Gate>, assets: PathBuf) -> Resu
         match if admitted { request } else { Err(Refusal::NotAdmitted) } {
             Err(refusal) => {
                 debug!(%peer, %refusal, "TFTP request refused");
+                gate.observe(&Client::Address(host), Sighting::TftpRefused(refusal));
                 if let Err(error) = socket.send(&refusal.to_packet(), local, peer, None) {
                     debug!(%peer, %error, "cannot send a TFTP error");
                 }
@@ -62,14 +63,29 @@ pub async fn serve(socket: Socket, gate: Arc<dyn Gate>, assets: PathBuf) -> Resu
             }
             Ok(request) => {
                 hosts.push(host);
-                let files = files.clone();
+                let (files, gate) = (files.clone(), gate.clone());
                 transfers.spawn(async move {
                     let outcome = send_file(local, peer, request, &files).await;
                     debug!(%peer, file = request.file, ?outcome, "TFTP transfer ended");
+                    if let Some(sighting) = sighting(request.file, &outcome) {
+                        gate.observe(&Client::Address(host), sighting);
+                    }
                     host
                 });
             }
         }
+    }
+}
+
+fn sighting(file: &'static str, outcome: &io::Result<Ended>) -> Option<Sighting> {
+    match outcome {
+        Ok(Ended::Complete) => Some(Sighting::TftpSent(file)),
+        Ok(Ended::Aborted) => None,
+        Ok(Ended::TimedOut) => Some(Sighting::TftpStalled(file)),
+        Err(error) => Some(match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+            Some(refusal) => Sighting::TftpRefused(*refusal),
+            None => Sighting::TftpStalled(file),
+        }),
     }
 }
 

@@ -243,7 +243,7 @@ async fn the_installer_is_served_only_while_the_gate_says_so() {
     let (kernel, initrd) = (url("kernel "), url("initrd "));
     let arguments = BootArgs {
         url: server.url("/install/t0ken"),
-        mac: HOST,
+        mac: Some(HOST),
         address: "127.0.1.10/24".parse().unwrap(),
         gateway: Some(ip("127.0.1.254")),
     };

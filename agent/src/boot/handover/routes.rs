@@ -24,9 +24,10 @@ use super::{script, standing};
 use crate::{
     agent::Agent,
     boot::{
-        gate,
+        Reach, gate,
         installer::WITHDRAWN,
         routes::{Reply, Shared, change, find, is_spent, refuse},
+        witness,
     },
     record::{Kind, ServerRecord, Stage},
 };
@@ -97,6 +98,10 @@ async fn file(
         return Err(refuse(WITHDRAWN));
     };
     let key = files.get(&name).ok_or((StatusCode::NOT_FOUND, "the install has no such file".into()))?;
+    let is_its = |server: &ServerRecord| {
+        server.running.as_ref().is_some_and(|own| gate::same(own.token.expose(), &token))
+    };
+    witness::served(&agent, is_its, &format!("served {name}"), Reach::Kernel);
     let file = ServeFile::new(agent.cache.path(key)).with_buf_chunk_size(256 << 10);
     Ok(file.oneshot(request).await.into_response())
 }
@@ -119,7 +124,11 @@ async fn configuration(
         change(&agent, id, token, move |server| super::begin(server, planner.plan().server(id), now()))
             .await?;
         if matches!(running.stage, Stage::Booting { .. }) {
-            agent.outbox.push(id, false, Problem::new("DiskWrite", "the installer has its configuration"));
+            agent.tell_of_installer(
+                id,
+                false,
+                Problem::new("DiskWrite", "the installer has its configuration"),
+            );
         }
     }
     Ok(yaml)

@@ -220,8 +220,12 @@ impl Worker {
         });
         let (result, after) = (decided.await?, self.entry.record());
         if let Some((before, after)) = before.server(id.slot).zip(after.server(id.slot)) {
+            // The record no longer names a flash that has ended.
+            let ended = before.flash.as_ref().filter(|_| after.flash.is_none());
+            let _span =
+                ended.map(|flash| tracing::error_span!("operation", operation = %flash.order.id).entered());
             for (warning, what) in news::between(before, after, now()) {
-                agent.outbox.push(id, warning, what);
+                agent.tell(id, warning, what);
                 self.again_in(Duration::ZERO);
             }
         }

@@ -140,7 +140,7 @@ impl Worker {
         if let Err(SendError::Unknown(error)) = &result {
             let message =
                 format!("the BMC may or may not have the package, which is not sent again: {error}");
-            self.agent.outbox.push(id, true, Problem::new("FlashUnconfirmed", message));
+            self.agent.tell(id, true, Problem::new("FlashUnconfirmed", message));
         }
         let has_other_way = rest.is_some();
         let answered = |server: &mut _, watch: &mut _, at: &Situation| {
@@ -206,7 +206,7 @@ impl Worker {
             Err(SendError::NotTaken(_)) => None,
         };
         if let Some((warning, message)) = news {
-            self.agent.outbox.push(id, warning, Problem::new("BmcRestart", message));
+            self.agent.tell(id, warning, Problem::new("BmcRestart", message));
         }
         match result {
             Err(SendError::NotTaken(error) | SendError::Unknown(error)) if !fault::is_local(&error) => {
@@ -223,7 +223,7 @@ impl Worker {
             Err(error) if fault::is_local(&error) => {
                 let message =
                     format!("cannot remove the failed update's job, which may block the next: {error}");
-                self.agent.outbox.push(id, true, Problem::new("JobLeft", message));
+                self.agent.tell(id, true, Problem::new("JobLeft", message));
             }
             Err(error) => return Err(error.into()),
         }

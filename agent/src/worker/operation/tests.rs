@@ -7,8 +7,17 @@ const WRITING: Stage =
     Stage::Writing { installer: Installer { run: 1, mac: Mac([2; 6]), address: None }, percent: 0 };
 
 fn order() -> Operation {
-    let work = Work::Clean { hints: RootDeviceHints::default() };
-    Operation { id: OperationId(1), store: 7, expires: 3600, boot_mode: BootMode::Uefi, work }
+    let work = Work::Clean { hints: RootDeviceHints::default(), erase: Default::default() };
+    Operation {
+        id: OperationId(1),
+        store: 7,
+        expires: 3600,
+        boot_mode: BootMode::Uefi,
+        boot_from: BootFrom::Network,
+        pause_seconds: 0,
+        skip_preflight: false,
+        work,
+    }
 }
 
 fn at(power: Power) -> Situation {
@@ -20,6 +29,7 @@ fn at(power: Power) -> Situation {
         flashing: false,
         power: Some(power),
         readiness: Fetch::Ready,
+        image: None,
         slot_free: true,
         token: "token".into(),
     }
@@ -49,7 +59,12 @@ fn a_running_host_is_stopped_then_booted_from_the_network_once() {
         .map(|power| advance(&mut server, Some(&order()), &at(power)));
     assert_eq!(
         effects,
-        [Some(Effect::Power(PowerAction::ForceOff)), Some(Effect::NetworkBoot(BootMode::Uefi)), None, None]
+        [
+            Some(Effect::Power(PowerAction::ForceOff)),
+            Some(Effect::Boot(BootFrom::Network, BootMode::Uefi)),
+            None,
+            None
+        ]
     );
 
     // A blip is borne, and staying off is not.
@@ -147,6 +162,24 @@ fn each_stage_has_a_deadline_that_the_agents_own_downtime_does_not_trip() {
 }
 
 #[test]
+fn a_boot_that_is_awaited_or_overdue_says_how_far_the_host_got() {
+    for (reach, expected) in [(Reach::Nothing, "no DHCP request"), (Reach::Leased, "fetched no loader")] {
+        let mut server = in_stage(Stage::Booting { seen_on: true, installer: None });
+        server.running.as_mut().unwrap().reach = reach;
+        let awaited = server.running.as_ref().unwrap().step();
+        advance(&mut server, Some(&order()), &Situation { now: 9999, ..at(Power::On) });
+        let Some(OperationState::Finished(Outcome::Failed { problem, .. })) =
+            server.facts.operation(OperationId(1))
+        else {
+            panic!("{server:?}")
+        };
+        for message in [&awaited.message, &problem.message] {
+            assert!(message.contains(expected) && message.contains("; check "), "{message}");
+        }
+    }
+}
+
+#[test]
 fn a_release_asks_the_os_and_ends_when_the_host_is_off() {
     let (mut server, release) = (ServerRecord::default(), Operation { work: Work::Release, ..order() });
     assert_eq!(
@@ -182,4 +215,40 @@ fn a_handover_leaves_the_power_to_tasks_and_opens_the_gate_only_after_seeing_the
     assert!(server.running.is_some() && !server.takes_tasks());
     advance(&mut server, Some(&Operation { work: Work::GiveUp, ..order }), &at(Power::On));
     assert_eq!(failure(&server), ("GivenUp", true));
+}
+
+#[test]
+fn another_attempt_pauses_first() {
+    let (mut server, order) = (ServerRecord::default(), Operation { pause_seconds: 10, ..order() });
+    let effects =
+        [100, 109, 110].map(|now| advance(&mut server, Some(&order), &Situation { now, ..at(Power::On) }));
+    assert_eq!(effects, [None, None, Some(Effect::Power(PowerAction::ForceOff))]);
+}
+
+#[test]
+fn an_inspection_never_stops_a_host_that_it_did_not_start_and_stops_one_that_it_did() {
+    let ordered = |work| Operation { work, ..order() };
+    let (inspect, cancelled) = (ordered(Work::Inspect), Some(&OperationState::Finished(Outcome::Cancelled)));
+    let mut queued = ServerRecord::default();
+    advance(&mut queued, Some(&inspect), &Situation { slot_free: false, ..at(Power::Off) });
+    assert_eq!(advance(&mut queued, Some(&inspect), &at(Power::On)), None);
+    assert_eq!(queued.facts.operation(inspect.id), cancelled);
+
+    let mut booting = ServerRecord::default();
+    assert!(matches!(advance(&mut booting, Some(&inspect), &at(Power::Off)), Some(Effect::Boot(..))));
+    let end = |order: Option<&Operation>, now| {
+        let mut server = booting.clone();
+        let effects = [Power::On, Power::On, Power::Off]
+            .map(|power| advance(&mut server, order, &Situation { now, ..at(power) }));
+        (effects.into_iter().flatten().collect::<Vec<_>>(), server)
+    };
+    let shutdown = vec![Effect::Power(PowerAction::Shutdown)];
+    let (effects, server) = end(Some(&inspect), 9999);
+    assert_eq!((&effects, failure(&server)), (&shutdown, ("NoNetworkBoot", false)));
+    for (order, expected) in
+        [(Some(ordered(Work::Abort)), shutdown), (Some(ordered(Work::GiveUp)), vec![]), (None, vec![])]
+    {
+        let (effects, server) = end(order.as_ref(), 100);
+        assert_eq!((effects, server.facts.operation(inspect.id)), (expected, cancelled));
+    }
 }

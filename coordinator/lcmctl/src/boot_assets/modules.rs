@@ -13,15 +13,16 @@ use super::{
     system::{KERNEL_PACKAGES, Kernel, SUFFIXES, read_plain},
 };
 
-const NETWORK: &str = "alx amd_xgbe atlantic be2net bnx2 bnx2x bnxt_en cxgb4 e1000 e1000e ena enic hv_netvsc \
-                       i40e iavf ice idpf igb igbvf igc ionic ixgbe ixgbevf mlx4_en mlx5_core qede qlcnic r8169 \
-                       sfc tg3 virtio_net vmxnet3";
+const NETWORK: &str = "alx amd_xgbe atlantic be2net bnx2 bnx2x bnxt_en cxgb4 e1000 e1000e ena enic hclge hinic \
+                       hns3 hv_netvsc i40e iavf ice idpf igb igbvf igc ionic ixgbe ixgbevf mlx4_en mlx5_core \
+                       netxen_nic nfp qede qlcnic r8169 sfc sfc_siena tg3 virtio_net vmxnet3";
 /// Neither USB nor Fibre Channel: a disk that the installer cannot see is one that it cannot overwrite, and
 /// a SAN shows other hosts' volumes.
-const STORAGE: &str = "aacraid ahci arcmsr ata_piix hpsa hv_storvsc isci megaraid_sas mpi3mr mpt3sas mptsas \
-                       mvsas nvme pm80xx sd_mod smartpqi virtio_blk virtio_pci virtio_scsi vmd vmw_pvscsi";
-/// No device names these; on a full system the kernel runs modprobe for them.
-const ALWAYS: [&str; 1] = ["mlx4_en"];
+const STORAGE: &str = "3w_9xxx 3w_sas aacraid ahci ahci_platform arcmsr ata_piix hisi_sas_v3_hw hpsa hv_storvsc \
+                       isci megaraid_sas mpi3mr mpt3sas mptsas mvsas nvme pm80xx sd_mod smartpqi virtio_blk \
+                       virtio_pci virtio_scsi vmd vmw_pvscsi";
+/// No device names these; on a full system the kernel runs modprobe for them. SMBIOS has the size of the memory.
+const ALWAYS: [&str; 3] = ["dmi_sysfs", "efivarfs", "mlx4_en"];
 
 pub type Modules = BTreeMap<String, Module>;
 
@@ -109,7 +110,7 @@ pub fn collect(kernel: &Kernel, extra: &[String]) -> Result<Modules> {
         );
     }
 
-    let usual = NETWORK.split_whitespace().chain(STORAGE.split_whitespace()).map(String::from);
+    let usual = NETWORK.split_whitespace().chain(STORAGE.split_whitespace()).chain(ALWAYS).map(String::from);
     let mut wanted: Vec<_> = usual.chain(extra.iter().cloned()).collect();
     let mut modules = Modules::new();
     while let Some(name) = wanted.pop() {

@@ -55,7 +55,7 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Inspect { file, output } => return inspect(&file, output),
         Command::Upload(upload) => *upload,
     };
-    let (session, source) = (options.open()?, Source::open(&file, None)?);
+    let (session, source) = (options.open().await?, Source::open(&file, None)?);
     let request = InitCatalogUploadRequest {
         name,
         namespace: session.namespace.clone(),

@@ -1,15 +1,12 @@
 //! `lcmctl compliance`.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
-use rackwright_api::machine::AvailablePackage;
-use rackwright_protocol::version;
+use rackwright_api::compliance::{self, Compliance as State, Component};
 use serde::Serialize;
 
 use super::{
     machines,
-    session::{Choice, Options},
+    session::{Choice, Options, given},
     types,
 };
 use crate::output::table;
@@ -23,18 +20,6 @@ pub struct Arguments {
     behind: bool,
     #[command(flatten)]
     options: Options,
-}
-
-/// From best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-enum State {
-    Current,
-    /// There is no version to go by, or none to compare it with.
-    Unknown,
-    /// A newer version exists.
-    Outdated,
-    /// The desired version does not run.
-    Drifted,
 }
 
 #[derive(Serialize)]
@@ -66,23 +51,26 @@ struct Report {
 }
 
 pub async fn run(Arguments { choice, behind, options }: Arguments) -> Result<()> {
-    let session = options.open()?;
+    let session = options.open().await?;
     let (machines, kinds) =
         tokio::try_join!(session.find_machines(choice), session.types(Choice::default()))?;
     let kinds: Vec<types::View> = kinds.into_iter().map(Into::into).collect();
     let mut report = Report::default();
     for machine in machines.into_iter().map(machines::View::from) {
         let kind = kinds.iter().find(|kind| kind.name == machine.r#type);
-        let rows = rows(&machine, kind.map_or(&[], |kind| &kind.available));
+        let installed: Vec<_> = machine.installed.iter().map(|it| (&*it.name, &*it.version)).collect();
+        let has_drifted = |name: &str| machine.drift.iter().any(|it| it.name == name);
+        let available = kind.map_or(&[][..], |kind| &kind.available);
+        let components = compliance::components(&installed, &machine.desired, has_drifted, available);
         let summary = &mut report.summary;
         summary.machines += 1;
-        *match overall(&rows) {
+        *match compliance::overall(&components) {
             State::Current => &mut summary.current,
             State::Unknown => &mut summary.unknown,
             State::Outdated => &mut summary.outdated,
             State::Drifted => &mut summary.drifted,
         } += 1;
-        report.items.extend(rows.into_iter().filter(|row| !behind || row.state >= State::Outdated));
+        report.items.extend(rows(&machine, components).filter(|row| !behind || row.state >= State::Outdated));
     }
     session.output.print(&report, || {
         let cells = report.items.iter().map(|row| {
@@ -99,73 +87,18 @@ pub async fn run(Arguments { choice, behind, options }: Arguments) -> Result<()>
     })
 }
 
-fn rows(machine: &machines::View, available: &[AvailablePackage]) -> Vec<Row> {
-    let row = |package: Option<&str>| {
-        let name = package.unwrap_or_default();
-        let installed: Vec<&str> = machine.versions(name).into_iter().filter(|it| !it.is_empty()).collect();
-        let desired = machine.desired.iter().find(|it| it.name == name).map(|it| it.version.clone());
-        let newest = available.iter().find(|it| it.name == name).and_then(|it| it.versions.first().cloned());
-        let lags = |newest: &String| installed.iter().any(|runs| !version::reaches(runs, newest));
-        let state = if machine.drift.iter().any(|it| it.name == name) {
-            State::Drifted
-        } else if newest.as_ref().is_some_and(lags) {
-            State::Outdated
-        } else if installed.is_empty() || (desired.is_none() && newest.is_none()) {
-            State::Unknown
-        } else {
-            State::Current
-        };
-        let (package, installed) = (package.map(Into::into), installed.into_iter().map(Into::into).collect());
-        Row {
-            machine: machine.name.clone(),
-            r#type: machine.r#type.clone(),
-            package,
-            installed,
-            desired,
-            newest,
-            state,
-        }
-    };
-    let names: BTreeSet<&str> =
-        machine.installed.iter().chain(&machine.desired).map(|it| it.name.as_str()).collect();
-    if names.is_empty() { vec![row(None)] } else { names.into_iter().map(Some).map(row).collect() }
-}
-
-/// The worst among the components for which a version is desired or on offer.
-fn overall(rows: &[Row]) -> State {
-    let judged = rows.iter().filter(|row| row.desired.is_some() || row.newest.is_some());
-    judged.map(|row| row.state).max().unwrap_or(State::Unknown)
-}
-
-#[cfg(test)]
-mod tests {
-    use rackwright_api::machine::Package;
-
-    use super::{State::*, *};
-
-    fn judge(installed: &[&str], desired: Option<&str>, drifts: bool, newest: Option<&str>) -> State {
-        let bios = |version: &str| Package { name: "bios".into(), version: version.into() };
-        let stranger = Package { name: "cpld".into(), version: "1".into() };
-        let machine = machines::View {
-            installed: installed.iter().copied().map(bios).chain([stranger]).collect(),
-            desired: desired.map(bios).into_iter().collect(),
-            drift: desired.filter(|_| drifts).map(bios).into_iter().collect(),
-            ..Default::default()
-        };
-        let versions = newest.into_iter().map(Into::into).collect();
-        overall(&rows(&machine, &[AvailablePackage { name: "bios".into(), versions }]))
+/// With one row for a Machine of which nothing is known.
+fn rows(machine: &machines::View, mut components: Vec<Component>) -> impl Iterator<Item = Row> {
+    if components.is_empty() {
+        components.push(Component::default());
     }
-
-    #[test]
-    fn a_machine_is_current_only_where_that_is_known() {
-        assert_eq!(judge(&["2.72 Sep 04 2022"], None, false, Some("2.72")), Current);
-        assert_eq!(judge(&["2.10"], None, false, Some("2.9")), Current);
-        assert_eq!(judge(&["2.9"], Some("2.9"), false, None), Current);
-        assert_eq!(judge(&["2.9"], Some("2.9"), false, Some("2.10")), Outdated);
-        assert_eq!(judge(&["2.10", "2.9"], None, false, Some("2.10")), Outdated);
-        assert_eq!(judge(&["2.10"], Some("2.9"), true, Some("2.10")), Drifted);
-        assert_eq!(judge(&["2.9"], None, false, None), Unknown);
-        assert_eq!(judge(&[""], None, false, Some("2.10")), Unknown);
-        assert_eq!(judge(&[], Some("2.9"), false, None), Unknown);
-    }
+    components.into_iter().map(|Component { name, installed, desired, newest, state }| Row {
+        machine: machine.name.clone(),
+        r#type: machine.r#type.clone(),
+        package: given(name),
+        installed,
+        desired,
+        newest,
+        state,
+    })
 }

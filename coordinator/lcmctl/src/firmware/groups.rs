@@ -89,7 +89,7 @@ struct View {
 }
 
 pub async fn run(Arguments { command, options }: Arguments) -> Result<()> {
-    let session = options.open()?;
+    let session = options.open().await?;
     let namespace = session.namespace.clone();
     let (group, (result, reason)) = match command.unwrap_or(Command::List { types: Vec::new() }) {
         Command::List { types } => return list(&session, types).await,

@@ -90,7 +90,7 @@ fn standing(stage: Stage, result: &str, message: &str) -> Standing {
 }
 
 pub async fn scan(Scan { choice, types, wait, options, all: _ }: Scan) -> Result<()> {
-    let (session, limit) = (options.open()?, wait.limit(Duration::from_secs(600)));
+    let (session, limit) = (options.open().await?, wait.limit(Duration::from_secs(600)));
     if types.is_empty() {
         run(&session, Work::Scan, resolve(&session, choice).await?, limit).await
     } else {
@@ -99,7 +99,7 @@ pub async fn scan(Scan { choice, types, wait, options, all: _ }: Scan) -> Result
 }
 
 pub async fn install(Install { choice, allow_reboot, cancel, wait, options }: Install) -> Result<()> {
-    let session = options.open()?;
+    let session = options.open().await?;
     let work = if cancel { Work::Cancel } else { Work::Install { allow_reboot } };
     run(&session, work, resolve(&session, choice).await?, wait.limit(Duration::from_secs(2 * 3600))).await
 }

@@ -120,7 +120,7 @@ pub fn packages(packages: Vec<PackageVersion>) -> Vec<Package> {
 }
 
 pub async fn run(Arguments { command, choice, options }: Arguments) -> Result<()> {
-    let session = options.open()?;
+    let session = options.open().await?;
     let namespace = session.namespace.clone();
     let (name, result, reason) = match command {
         None => {

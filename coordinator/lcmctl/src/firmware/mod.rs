@@ -29,7 +29,7 @@ pub enum Command {
     Scan(jobs::Scan),
     /// Install the desired firmware that servers do not run
     Install(jobs::Install),
-    /// Update many servers' firmware: canaries first, then waves
+    /// Update many servers' firmware: canaries first, then waves. Also a Metal3HostDeployment's history and undo
     Rollout(rollout::Arguments),
     /// Upload, download and list firmware files
     Package(package::Arguments),

@@ -103,7 +103,7 @@ struct View {
 }
 
 pub async fn run(Arguments { command, options }: Arguments) -> Result<()> {
-    let session = options.open()?;
+    let session = options.open().await?;
     match command.unwrap_or(Command::List) {
         Command::List => list(&session).await,
         Command::Upload(arguments) => upload(&session, arguments).await,

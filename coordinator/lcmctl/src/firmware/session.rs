@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail, ensure};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use kube::{Config, config::Kubeconfig};
 use prost::Message;
 use rackwright_api::{
     rpc::{
@@ -53,18 +52,10 @@ pub struct Session {
 }
 
 impl Options {
-    pub fn open(self) -> Result<Session> {
-        // The same as for the commands that go through Kubernetes.
-        let of_context = || {
-            let Ok(file) = Kubeconfig::read() else {
-                return Some(Config::incluster().ok()?.default_namespace);
-            };
-            let current =
-                file.contexts.into_iter().find(|it| Some(&it.name) == file.current_context.as_ref());
-            current?.context?.namespace
-        };
-        let namespace = self.namespace.or_else(of_context).unwrap_or_else(|| "default".into());
-        Ok(Session { api: Api::new(self.api)?, namespace, output: self.output })
+    pub async fn open(self) -> Result<Session> {
+        let namespace =
+            self.namespace.or_else(|| self.api.cluster.namespace()).unwrap_or_else(|| "default".into());
+        Ok(Session { api: Api::connect(self.api).await?, namespace, output: self.output })
     }
 }
 

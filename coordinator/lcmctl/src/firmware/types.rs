@@ -49,7 +49,7 @@ impl From<MachineType> for View {
 }
 
 pub async fn run(Arguments { choice, options }: Arguments) -> Result<()> {
-    let session = options.open()?;
+    let session = options.open().await?;
     let views: Vec<View> = session.find_types(choice).await?.into_iter().map(Into::into).collect();
     session.output.list(&views, ["NAME", "MANUFACTURER", "TYPE", "GROUPS", "SCANNED", "NEWEST"], |view| {
         let newest =

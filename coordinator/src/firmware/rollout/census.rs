@@ -191,8 +191,13 @@ impl<'a> Census<'a> {
         !self.campaign.members.is_empty()
     }
 
+    /// Whether a loss may yet be made good, by a server that answers again.
+    pub fn has_silent(&self) -> bool {
+        self.losses.iter().any(|loss| !self.failures.contains_key(&loss.machine))
+    }
+
     pub fn is_done(&self) -> bool {
-        self.active() + self.pending() == 0
+        self.active() + self.pending() == 0 && !self.has_silent()
     }
 }
 

@@ -23,7 +23,10 @@ pub fn is_final(rollout: &FirmwareRollout, progress: &Progress) -> bool {
         let seen =
             rackwright_api::condition(&status.conditions, PROGRESSING).map(|said| said.observed_generation);
         let is_over = match status.phase {
-            Phase::Complete => progress.completed.is_some(),
+            // A retry may have completed it once more.
+            Phase::Complete => {
+                progress.completed.is_some_and(|at| status.completion_time == Some(conditions::time(at)))
+            }
             Phase::Aborted => status.active == 0,
             _ => false,
         };
@@ -87,12 +90,14 @@ pub fn write(
 
 /// `Err` while it gets nowhere by itself.
 fn doing(census: &Census, step: &Step) -> Result<Problem, Problem> {
+    let silent = || {
+        let message = "servers that it has touched are silent, and count as failed until they answer; see status.failures";
+        Err(Problem::new("SilentHosts", message))
+    };
     match (step, census.waiting.first()) {
         _ if census.selected == 0 => Err(Problem::new("NothingSelected", "no Machine matches spec.selector")),
-        (Step::Spent, _) => Err(Problem::new(
-            "SilentHosts",
-            "servers that it has touched are silent, and count as failed until they answer; see status.failures",
-        )),
+        (Step::Spent, _) => silent(),
+        (Step::Idle, None) if census.has_silent() => silent(),
         (Step::Soaking(until), _) => {
             Ok(Problem::new("BetweenWaves", format!("the next wave starts at {}", text::time(*until))))
         }
@@ -106,4 +111,23 @@ fn doing(census: &Census, step: &Step) -> Result<Problem, Problem> {
         }
         _ => Ok(Problem::new("Rolling", format!("wave {} is under way", census.campaign.wave()))),
     }
+}
+
+#[test]
+fn a_status_from_before_a_retry_is_not_final() {
+    let condition = serde_json::json!({
+        "type": PROGRESSING, "status": "False", "reason": "Complete", "message": "", "observedGeneration": 1,
+        "lastTransitionTime": conditions::time(9),
+    });
+    let mut rollout: FirmwareRollout =
+        serde_json::from_value(serde_json::json!({"metadata": {"generation": 1}, "spec": {"selector": {}}}))
+            .unwrap();
+    rollout.status = Some(FirmwareRolloutStatus {
+        phase: Phase::Complete,
+        completion_time: Some(conditions::time(9)),
+        conditions: vec![serde_json::from_value(condition).unwrap()],
+        ..Default::default()
+    });
+    let is_final_at = |completed| is_final(&rollout, &Progress { completed, ..Progress::default() });
+    assert_eq!([Some(9), Some(10), None].map(is_final_at), [true, false, false]);
 }

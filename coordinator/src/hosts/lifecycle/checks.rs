@@ -1,6 +1,9 @@
 //! What must hold before a server is touched.
 
-use rackwright_protocol::report::{OperationState, Problem};
+use rackwright_protocol::{
+    bmc::{BootMode, Protocol},
+    report::{OperationState, Problem},
+};
 
 use super::{Goal, Host, Wait, spec};
 use crate::{firmware, hosts::config_drive, jobs, scene::Scene, seeder, servers::Server};
@@ -12,8 +15,15 @@ pub fn before_start<'s, 'a>(
     server: Option<&'s Server<'a>>,
     goal: &Goal,
 ) -> Result<&'s Server<'a>, Wait> {
-    if matches!(goal, Goal::Install(_) | Goal::Clean) {
-        spec::boot_mode(&host.object.spec).map_err(Wait::error)?;
+    if goal.boots_installer() {
+        let mode = spec::boot_mode(&host.object.spec).map_err(Wait::error)?;
+        if host.virtual_media {
+            can_boot_media(server, mode).map_err(Wait::error)?;
+        }
+    }
+    if matches!(goal, Goal::Join { .. }) && scene.rack.spec.boot.virtual_media {
+        let message = "Harvester's installer boots from the network; turn off spec.boot.virtualMedia of the host's Rack";
+        return Err(Wait::error(Problem::new("NoBootNetwork", message)));
     }
     if matches!(goal, Goal::Install(_)) {
         config_drive::render(scene.world, host.object).map_err(Wait::error)?;
@@ -29,7 +39,7 @@ pub fn before_start<'s, 'a>(
         return Err(Wait::judged(why));
     }
     permission(scene, host, server)?;
-    if matches!(goal, Goal::Install(_) | Goal::Join { .. }) && host.object.spec.online == Some(false) {
+    if matches!(goal, Goal::Install(_) | Goal::Join { .. }) && host.online() == Some(false) {
         return Err(Wait::on(Problem::new(
             "Offline",
             "no install starts while spec.online is false; set it to true",
@@ -55,6 +65,23 @@ pub fn before_start<'s, 'a>(
         return Err(Wait::error(Problem::new("BootMACAddressNeeded", message)));
     }
     Ok(server)
+}
+
+fn can_boot_media(server: Option<&Server>, mode: BootMode) -> Result<(), Problem> {
+    if mode == BootMode::Legacy {
+        let message = "virtual media boots only by UEFI; set spec.bootMode to UEFI, or boot from the network";
+        return Err(Problem::new("UnsupportedBootMode", message));
+    }
+    if server.is_some_and(|server| server.record.endpoint.protocol == Protocol::Ipmi) {
+        let message = "IPMI has no virtual media; reach the BMC by Redfish, or turn off the Rack's spec.boot.virtualMedia";
+        return Err(Problem::new("NoVirtualMedia", message));
+    }
+    Ok(())
+}
+
+/// Whether the host boots with an address from another DHCP server, and so needs none from a pool.
+pub fn is_proxied(scene: &Scene, host: &Host) -> bool {
+    scene.rack.spec.boot.pool.is_none() && !scene.config.proxy_cidrs.is_empty() && !host.virtual_media
 }
 
 /// What must also go on holding until the installer writes.

@@ -1,9 +1,11 @@
 //! What a host is to become, given what is on its disk.
 
-use rackwright_api::{host::CleaningMode, keys};
+use rackwright_api::keys;
 use rackwright_protocol::{bmc::Fingerprint, report::Problem};
 
+use super::inspection;
 use crate::{
+    demand,
     hosts::{
         Host, Node, Stage,
         record::{Disk, Goal, Record},
@@ -23,7 +25,8 @@ pub fn goal(scene: &Scene, host: &Host, record: &Record) -> Result<Option<Goal>,
     }
     // Which disk Harvester wrote is known only by a name that may have changed since.
     let is_harvesters = record.is_harvesters();
-    let keeps_data = is_harvesters || wanted.automated_cleaning_mode == Some(CleaningMode::Disabled);
+    let keeps_data =
+        is_harvesters || spec::keeps_data(wanted) || demand::keeps_data(scene.world, host.object);
     let deprovision = if keeps_data { Goal::Release } else { Goal::Clean };
     let confirmed = host.annotation(keys::CONFIRM_WIPE) == Some(&host.name);
     let releasing = record.operation.as_ref().is_some_and(|last| last.goal == Goal::Release);
@@ -38,7 +41,8 @@ pub fn goal(scene: &Scene, host: &Host, record: &Record) -> Result<Option<Goal>,
         }
         (None, Disk::Installed { .. } | Disk::Damaged) => Some(deprovision),
         (None, Disk::Unexplained { .. }) if confirmed => Some(deprovision),
-        (None, Disk::Untouched | Disk::Unexplained { .. }) => None,
+        (None, Disk::Untouched) => inspection::is_wanted(scene, host, record).then_some(Goal::Inspect),
+        (None, Disk::Unexplained { .. }) => None,
     })
 }
 

@@ -3,13 +3,24 @@
 
 use kube::ResourceExt;
 use rackwright_protocol::{
+    bmc::Power,
     hardware::Identity,
     report::{OperationState, Outcome, Problem, ServerReport},
+    source::Digest,
     text,
 };
 
-use super::{Disk, Goal, Host, Lease, Record, State, spec};
-use crate::{hosts::system, ipam, scene::Scene, servers::Server, write::Notice};
+use super::{Disk, Goal, Host, Lease, Record, State, retry, spec};
+use crate::{
+    hosts::{booted::Call, system},
+    ipam,
+    scene::Scene,
+    servers::Server,
+    write::Notice,
+};
+
+/// An inventory that takes more as JSON is left to the agent's memory, since annotations have little room.
+const MAX_INSPECTED: usize = 64 << 10;
 
 pub fn catch_up(scene: &Scene, host: &Host, server: &Server, record: &mut Record) -> Option<Notice> {
     // Operations are the slot's, even if another machine has since taken it.
@@ -18,8 +29,22 @@ pub fn catch_up(scene: &Scene, host: &Host, server: &Server, record: &mut Record
     if !record.is_running() {
         recall(scene, host, facts, record);
         recognise(host, server, record);
+        listen(scene, facts, record);
+    }
+    if let Some(found) = server.facts.and_then(|facts| facts.inspected.clone()).map(|found| found.bounded()) {
+        let fits = serde_json::to_vec(&found).is_ok_and(|json| json.len() <= MAX_INSPECTED);
+        record.inspected = fits.then(|| found.into());
     }
     notice
+}
+
+/// Notes the call home of the system that is on the disk.
+fn listen(scene: &Scene, facts: Option<&ServerReport>, record: &mut Record) {
+    if matches!(record.disk, Disk::Untouched | Disk::Damaged) {
+        record.call = None;
+    } else if let Some(reported) = facts.and_then(|facts| facts.installed.as_ref()?.call.as_ref()) {
+        record.call = Some(Call::merge(record.call.take(), reported, scene.now));
+    }
 }
 
 fn conclude(host: &Host, facts: &ServerReport, record: &mut Record) -> Option<Notice> {
@@ -27,19 +52,39 @@ fn conclude(host: &Host, facts: &ServerReport, record: &mut Record) -> Option<No
     let operation = record.operation.as_mut().filter(|_| is_running)?;
     let OperationState::Finished(outcome) = facts.operation(operation.id)? else { return None };
     let aborted = std::mem::replace(&mut operation.state, State::Ended) == State::Aborting;
+    if operation.goal == Goal::Inspect && facts.power == Some(Power::Off) {
+        record.lease.iter_mut().for_each(|lease| lease.released = true);
+    }
     Some(match (outcome, &operation.goal) {
+        (Outcome::Succeeded, Goal::Inspect) => {
+            record.inspection_failed = None;
+            Notice::normal(Problem::new("Inspected", "the hardware is listed in the status"))
+        }
+        // It writes nothing, even where its outcome is unknown.
+        (Outcome::Failed { problem, .. }, Goal::Inspect) => {
+            let why = Problem::new(&problem.reason, retry::explained(&host.name, operation, problem));
+            record.inspection_failed = Some(why.clone());
+            Notice::warning(Problem::new("InspectionFailed", why.message))
+        }
         (Outcome::Succeeded, Goal::Release) if aborted => Notice::normal(Problem::new(
             "Cancelled",
             "the release was withdrawn; the server is off, with its disk as it was",
         )),
         (Outcome::Succeeded, Goal::Install(image)) => {
-            record.disk = Disk::Installed { url: image.url.clone(), checksum: image.checksum.hex().into() };
+            let checksum = match (&image.checksum, &facts.installed) {
+                (Digest::Given(checksum), _) => checksum.hex().into(),
+                (Digest::Listed(_), installed) => {
+                    installed.iter().map(|it| text::clean(&it.checksum, 128)).collect()
+                }
+            };
+            (record.disk, record.call) = (Disk::Installed { url: image.url.clone(), checksum }, None);
             record.mac = facts.installed.as_ref().and_then(|installed| installed.mac);
             record.hints = Some(spec::hints(&host.object.spec)).filter(|hints| *hints != Default::default());
             Notice::normal(Problem::new("Provisioned", "the image is installed"))
         }
         (Outcome::Succeeded, Goal::Join { cluster, .. }) => {
-            record.disk = Disk::Installed { url: system(cluster), checksum: String::new() };
+            (record.disk, record.call) =
+                (Disk::Installed { url: system(cluster), checksum: String::new() }, None);
             (record.mac, record.hints) = (facts.installed.as_ref().and_then(|installed| installed.mac), None);
             Notice::normal(Problem::new("Provisioned", "Harvester is installed"))
         }
@@ -53,6 +98,10 @@ fn conclude(host: &Host, facts: &ServerReport, record: &mut Record) -> Option<No
                 record.disk = Disk::Damaged;
             }
             operation.state = State::Failed(Problem::new(&problem.reason, &problem.message));
+            // Cutting the power is how somebody at the machine saves the system that is on it.
+            let is_saved = problem.reason == "PoweredOff"
+                && matches!(record.disk, Disk::Installed { .. } | Disk::Unexplained { .. });
+            operation.again = !aborted && !is_saved && retry::is_due(operation, problem, *disk_touched);
             // The status tells of it.
             return None;
         }
@@ -64,7 +113,10 @@ fn conclude(host: &Host, facts: &ServerReport, record: &mut Record) -> Option<No
 }
 
 fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut Record) {
-    let is_first = host.record.as_ref().is_none_or(|known| known.server != record.server);
+    // A record may have been stored for an inventory alone, while an abandoned host's operation still ran.
+    let is_first = host.record.as_ref().is_none_or(|known| {
+        known.server != record.server || (known.operation.is_none() && known.disk == Disk::Untouched)
+    });
     let by_agent = facts.and_then(|facts| facts.installed.as_ref());
     let by_status = host.object.status.as_ref().and_then(|status| status.provisioning.image.as_ref());
     let last = facts.and_then(|facts| facts.operations.last()).map(|operation| &operation.state);
@@ -75,6 +127,7 @@ fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut
         (None, Some(image)) if host.record.is_none() && !image.url.is_empty() => {
             Some((image.url.clone(), image.checksum.clone()))
         }
+        _ if is_overtaken(record, facts) => Some(Default::default()),
         _ if is_first
             && matches!(last, Some(OperationState::Finished(Outcome::Failed { disk_touched: true, .. }))) =>
         {
@@ -85,7 +138,7 @@ fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut
     if let Some((url, checksum)) = remembered
         && !matches!(&record.disk, Disk::Installed { url: known, .. } | Disk::Unexplained { url: known, .. } if *known == url)
     {
-        record.disk = Disk::Unexplained { url, checksum };
+        (record.disk, record.call) = (Disk::Unexplained { url, checksum }, None);
         record.mac = by_agent.and_then(|installed| installed.mac);
         // The system on it may still be using its address.
         let used = by_agent.and_then(|installed| installed.address);
@@ -102,11 +155,19 @@ fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut
     }
 }
 
+/// For an agent that knows of no install: whether it has undone the recorded one, as a restored record would not know.
+fn is_overtaken(record: &Record, facts: Option<&ServerReport>) -> bool {
+    let earlier = facts.iter().flat_map(|facts| facts.operations.iter().rev().skip(1));
+    matches!(record.disk, Disk::Installed { .. })
+        && !record.is_harvesters()
+        && earlier.map(|past| past.id).any(|id| record.operation.as_ref().is_some_and(|own| own.id == id))
+}
+
 /// Whether the disk's content is this host's to destroy.
 fn recognise(host: &Host, server: &Server, record: &mut Record) {
     let recorded = Identity { uuid: record.uuid, serial: record.serial.clone(), ..Identity::default() };
     if server.record.contradicts(&recorded) {
-        record.mac = None;
+        (record.mac, record.inspected, record.inspection_failed) = (None, None, None);
         record.disk = match record.disk.clone() {
             Disk::Installed { url, checksum } => Disk::Unexplained { url, checksum },
             Disk::Damaged => Disk::Unexplained { url: String::new(), checksum: String::new() },

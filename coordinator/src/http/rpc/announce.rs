@@ -18,10 +18,10 @@ use tonic::Status;
 
 use super::{
     Services,
-    objects::{check_name, namespace, usable},
     packages::{check_component, check_text},
     upload::{Goal, Upload},
 };
+use crate::http::edit::{check_name, namespace, usable};
 use crate::{
     http::access::{User, may},
     library::refuse_login,

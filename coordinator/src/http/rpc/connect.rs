@@ -24,11 +24,8 @@ use tonic::{
     codec::{DecodeBuf, Decoder},
 };
 
-use super::{
-    MAX_HEALTH, MAX_MESSAGE, MAX_PART,
-    calls::{SLOW, late, within},
-    linger::linger,
-};
+use super::{MAX_HEALTH, MAX_MESSAGE, MAX_PART, linger::linger};
+use crate::http::calls::{SLOW, late, within};
 
 const GRPC: &str = "application/grpc";
 const JSON: &str = "application/json";

@@ -18,10 +18,10 @@ use tonic::Status;
 
 use super::{
     Services,
-    objects::{namespace, usable},
     storage::data,
     transfers::{STALL, stalled},
 };
+use crate::http::edit::{namespace, usable};
 use crate::{
     http::access::{User, may},
     library,

@@ -18,11 +18,8 @@ use rackwright_api::{
 use serde_json::json;
 use tonic::{Request, Status};
 
-use super::{
-    Reply, Services, convert,
-    objects::{Decision, Filter, annotate},
-    open, packages, reply,
-};
+use super::{Reply, Services, convert, objects::Filter, open, packages, reply};
+use crate::http::edit::{Decision, annotate};
 use crate::{
     firmware::{install_refusal, installs_queued, scans_queued, unanswered_scan, unfinished_install},
     world::World,
@@ -41,7 +38,7 @@ impl MachineService for Services {
         let (user, ScanMachineRequest { name, namespace }) = open(request)?;
         let capacity = self.context.options.queue_capacity;
         let decide = move |world: &World, machine: &Machine| scan(world, machine, capacity);
-        let (Decision { result, reason, .. }, id) = self.edit(user, (namespace, name), decide).await?;
+        let (Decision { result, reason, .. }, id) = self.editor.edit(user, (namespace, name), decide).await?;
         reply(ScanMachineResponse { result: result.into(), reason, id })
     }
 
@@ -54,7 +51,7 @@ impl MachineService for Services {
         let decide = move |world: &World, machine: &Machine| {
             if cancel { call_off(machine) } else { install(world, machine, allow_reboot, capacity) }
         };
-        let (Decision { result, reason, .. }, id) = self.edit(user, (namespace, name), decide).await?;
+        let (Decision { result, reason, .. }, id) = self.editor.edit(user, (namespace, name), decide).await?;
         reply(InstallResponse { result: result.into(), reason, id })
     }
 
@@ -70,7 +67,7 @@ impl MachineService for Services {
             }
             false => change(machine, std::slice::from_ref(&package), &[]),
         };
-        let (Decision { result, reason, .. }, _) = self.edit(user, (namespace, name), decide).await?;
+        let (Decision { result, reason, .. }, _) = self.editor.edit(user, (namespace, name), decide).await?;
         reply(AddPackageVersionResponse { result: result.into(), reason })
     }
 
@@ -84,7 +81,7 @@ impl MachineService for Services {
             true => change(machine, std::slice::from_ref(&package), &[]),
             false => Decision::refused(format!("it has no package {}; use AddPackageVersion", package.name)),
         };
-        let (Decision { result, reason, .. }, _) = self.edit(user, (namespace, name), decide).await?;
+        let (Decision { result, reason, .. }, _) = self.editor.edit(user, (namespace, name), decide).await?;
         reply(SetPackageVersionResponse { result: result.into(), reason })
     }
 
@@ -96,7 +93,7 @@ impl MachineService for Services {
         packages::check_component(&package_name)?;
         let decide =
             move |_: &World, machine: &Machine| change(machine, &[], std::slice::from_ref(&package_name));
-        let (Decision { result, reason, .. }, _) = self.edit(user, (namespace, name), decide).await?;
+        let (Decision { result, reason, .. }, _) = self.editor.edit(user, (namespace, name), decide).await?;
         reply(RemovePackageVersionResponse { result: result.into(), reason })
     }
 
@@ -109,7 +106,7 @@ impl MachineService for Services {
     }
 }
 
-fn scan(world: &World, machine: &Machine, capacity: usize) -> Decision {
+pub fn scan(world: &World, machine: &Machine, capacity: usize) -> Decision {
     if machine.labels().contains_key(keys::EXCLUDE) {
         Decision::refused(format!("it is not scanned while it has the label {}", keys::EXCLUDE))
     } else if unanswered_scan(machine) {
@@ -127,7 +124,7 @@ fn request(machine: &Machine) -> Option<&'static str> {
     [keys::NOW, keys::WITH_REBOOT, keys::CANCEL].into_iter().find(|value| asked.eq_ignore_ascii_case(value))
 }
 
-fn install(world: &World, machine: &Machine, allow_reboot: bool, capacity: usize) -> Decision {
+pub fn install(world: &World, machine: &Machine, allow_reboot: bool, capacity: usize) -> Decision {
     let asked = request(machine);
     let (value, consent) =
         if allow_reboot { (keys::WITH_REBOOT, ", and consented to a reboot") } else { (keys::NOW, "") };
@@ -152,7 +149,7 @@ fn install(world: &World, machine: &Machine, allow_reboot: bool, capacity: usize
     }
 }
 
-fn call_off(machine: &Machine) -> Decision {
+pub fn call_off(machine: &Machine) -> Decision {
     if request(machine) == Some(keys::CANCEL) {
         Decision::unchanged(RequestResult::Scheduled)
     } else if unfinished_install(machine) {

@@ -1,13 +1,12 @@
 //! The RPC services. They are written for gRPC, and [`connect`] lets plain HTTP call them.
 
 mod announce;
-mod calls;
 mod connect;
 mod convert;
 mod download;
 mod health;
 mod linger;
-mod machines;
+pub mod machines;
 mod objects;
 mod packages;
 mod raw;
@@ -38,10 +37,12 @@ use tonic::{Code, Status, server::NamedService};
 use tonic_health::pb::{FILE_DESCRIPTOR_SET as HEALTH, health_server::HealthServer};
 use tower::Service;
 
-use self::{calls::Calls, download::Download, transfers::Transfers, upload::Upload};
+use self::{download::Download, transfers::Transfers, upload::Upload};
 use super::{
     Refusal,
     access::{Caller, Need, User, identify},
+    calls::{self, Calls},
+    edit::Editor,
 };
 use crate::context::Context;
 
@@ -55,18 +56,17 @@ type Reply<T> = Result<tonic::Response<T>, Status>;
 #[derive(Clone)]
 struct Services {
     context: Arc<Context>,
-    /// Held from deciding a change to making it, so that two requests cannot take a queue's last place.
-    turn: Arc<Mutex<()>>,
+    editor: Editor,
     /// Held while an uploaded catalogue is read, which can take 100 MiB.
     parsing: Arc<Mutex<()>>,
     uploads: Arc<Transfers<Upload>>,
     downloads: Arc<Transfers<Download>>,
 }
 
-pub fn router(context: &Arc<Context>) -> Result<Router> {
+pub fn router(context: &Arc<Context>, editor: Editor) -> Result<Router> {
     let services = Services {
         context: context.clone(),
-        turn: Arc::default(),
+        editor,
         parsing: Arc::default(),
         uploads: Arc::default(),
         downloads: Arc::default(),

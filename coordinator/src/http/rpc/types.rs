@@ -19,11 +19,8 @@ use rackwright_protocol::text;
 use serde_json::json;
 use tonic::{Request, Status};
 
-use super::{
-    Reply, Services, convert,
-    objects::{Decision, Filter},
-    open, packages, reply,
-};
+use super::{Reply, Services, convert, objects::Filter, open, packages, reply};
+use crate::http::edit::Decision;
 use crate::world::World;
 
 /// The CRD's limit on a group's packages, which also keeps an edit quick.
@@ -53,7 +50,7 @@ impl MachineTypeService for Services {
                 Decision::scan()
             }
         };
-        let (Decision { result, reason, .. }, id) = self.edit(user, (namespace, name), decide).await?;
+        let (Decision { result, reason, .. }, id) = self.editor.edit(user, (namespace, name), decide).await?;
         reply(ScanResponse { result: result.into(), reason, id })
     }
 
@@ -73,7 +70,7 @@ impl MachineTypeService for Services {
             let versions = versions.map(|deed| format!(", and {deed}")).unwrap_or_default();
             change(groups, format!("added the group {group_name}{versions}"))
         };
-        let (Decision { result, reason, .. }, _) = self.edit(user, (namespace, name), decide).await?;
+        let (Decision { result, reason, .. }, _) = self.editor.edit(user, (namespace, name), decide).await?;
         reply(AddMachineGroupResponse { result: result.into(), reason })
     }
 
@@ -96,7 +93,7 @@ impl MachineTypeService for Services {
                 None => Decision::unchanged(RequestResult::Success),
             }
         };
-        let (Decision { result, reason, .. }, _) = self.edit(user, (namespace, name), decide).await?;
+        let (Decision { result, reason, .. }, _) = self.editor.edit(user, (namespace, name), decide).await?;
         reply(SetGroupPackagesResponse { result: result.into(), reason })
     }
 
@@ -114,7 +111,7 @@ impl MachineTypeService for Services {
             }
             change(groups, format!("removed the group {group_name}"))
         };
-        let (Decision { result, reason, .. }, _) = self.edit(user, (namespace, name), decide).await?;
+        let (Decision { result, reason, .. }, _) = self.editor.edit(user, (namespace, name), decide).await?;
         reply(RemoveMachineGroupResponse { result: result.into(), reason })
     }
 

@@ -20,9 +20,9 @@ use tonic::{Code, Status};
 use super::{
     Services,
     announce::{agree, twin},
-    objects::{ATTEMPTS, ask, finish, stopping},
     transfers::{STALL, stalled},
 };
+use crate::http::edit::{ATTEMPTS, ask, finish, stopping};
 use crate::{
     http::access::{User, may},
     library,
@@ -118,14 +118,14 @@ impl Services {
         deed: String,
     ) -> Result<String, Status> {
         let name = library::upload_name(&spec.manufacturer, &spec.kind, &spec.package, &spec.version);
-        let _turn = self.turn.lock().await;
+        let _turn = self.editor.turn.lock().await;
         let name = twin(&self.context.world(), namespace, &spec)?.unwrap_or(name);
         let api = FirmwarePackage::api(self.context.client.clone(), namespace);
         let package = match ask(api.get_opt(&name)).await? {
             Some(old) => agree(&old, &spec).map(|()| old)?,
             None => ask(api.create(&creation(), &FirmwarePackage::new(&name, spec))).await?,
         };
-        self.note(user, package, Problem::new("Uploaded", deed));
+        self.editor.note(user, package, Problem::new("Uploaded", deed));
         Ok(name)
     }
 
@@ -144,11 +144,11 @@ impl Services {
             let old = ask(api.get_opt(&name)).await?;
             self.permit_catalog(user, namespace, &name, old.is_some()).await?;
             let written = match old {
-                Some(old) => self.patch(&old, patch.clone()).await,
+                Some(old) => self.editor.patch(&old, patch.clone()).await,
                 None => ask(api.create(&creation(), &new)).await,
             };
             if !written.as_ref().is_err_and(|status| status.code() == Code::Aborted) {
-                self.note(user, written?, Problem::new("Uploaded", deed));
+                self.editor.note(user, written?, Problem::new("Uploaded", deed));
                 return Ok(name);
             }
         }

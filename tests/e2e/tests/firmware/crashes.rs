@@ -8,7 +8,6 @@ use rackwright_sim::{
     Power, Truth,
     firmware::{Component, Component::*, Image, Step, Step::*, Verdict, Way, Way::*},
 };
-use rackwright_standalone::ControlPlane;
 use serde_json::json;
 
 use crate::{crowd::*, support::*, uplink, uplink::Uplink};
@@ -215,17 +214,15 @@ impl Trial {
 }
 
 #[test]
+#[ignore = "takes long; tests/run --full runs it"]
 fn nothing_is_flashed_twice_and_no_power_is_cut_whatever_dies_at_whichever_step() {
     if !netns::enter() {
         return;
     }
     // Kubernetes outlives the coordinator.
-    rackwright_certs::install_provider();
-    let (runtime, dir) = (tokio::runtime::Runtime::new().unwrap(), tempfile::tempdir().unwrap());
-    let _plane = runtime.block_on(ControlPlane::start(&dir.path().join("cluster"))).unwrap();
-    let mut command = Command::new(binary("rackwright-coordinator"));
-    command.arg("--kubeconfig").arg(dir.path().join("cluster/kubeconfig"));
-    command.arg("--firmware-dir").arg(dir.path().join("firmware"));
+    let dir = tempfile::tempdir().unwrap();
+    let _cluster = rackwright_e2e::Cluster::start(dir.path());
+    let mut command = rackwright_e2e::Cluster::coordinator(dir.path());
     let lab = Lab::around(dir, command.args(["--concurrent-flashes=64", "--open-metrics"]));
 
     let (cases, uplink) = (cases(), Uplink::start());

@@ -3,6 +3,7 @@
 mod crashes;
 mod crowd;
 mod installs;
+mod leaders;
 mod quirks;
 mod rollouts;
 mod support;

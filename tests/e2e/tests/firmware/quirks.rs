@@ -116,6 +116,7 @@ fn damaged(image: &Image) -> Vec<u8> {
 }
 
 #[test]
+#[ignore = "takes long; tests/run --full runs it"]
 fn each_quirk_gets_one_image_at_most_and_a_truthful_end() {
     if !netns::enter() {
         return;
@@ -143,6 +144,8 @@ fn each_quirk_gets_one_image_at_most_and_a_truthful_end() {
     fs::write(index, listed.replace(&entry, &format!(r#"{entry},"powerOff":true"#))).unwrap();
     catalog(&lab, "all", "index.yaml");
     wait_scanned(&lab, cases.len());
+    // Its inspection boots it.
+    lab.wait_reason("bmh", &rack.server(IPMI_ONLY as u32), "Available");
     let before = rack.truths();
     let names: Vec<String> = before.iter().map(|truth| truth.uuid.to_string()).collect();
     let running = before.iter().filter(|truth| truth.power == Power::On).map(|truth| truth.uuid.to_string());

@@ -34,6 +34,7 @@ fn sent(servers: &[Truth], version: &str) -> usize {
 }
 
 #[test]
+#[ignore = "takes long; tests/run --full runs it"]
 fn two_hundred_mixed_servers_converge_within_the_limits_and_a_bad_image_halts() {
     if !netns::enter() {
         return;
@@ -191,6 +192,14 @@ fn a_rollout_heeds_windows_pauses_claims_and_silence_and_a_policy_stops_at_a_fai
     assert_eq!(wait_rest(&lab, "bios", "Complete")["updated"], 5);
     let server = racks[0].truth(0);
     assert_eq!((server.boots, server.power), (2, rackwright_sim::Power::On));
+
+    // With nothing left to do, it still does not end while it counts silent servers as failed.
+    agents[1].stop();
+    lab.wait_reason("rack", "rack-2", "RackSilent");
+    lab.annotate(KIND, "bios", "rackwright.dev/retry=true");
+    assert_eq!(wait_rest(&lab, "bios", "SilentHosts")["failed"], 3);
+    agents[1].start();
+    assert_eq!(wait_rest(&lab, "bios", "Complete")["failed"], 0);
 
     let kind = lab.get("machine", &claimed)["spec"]["machineTypeRef"]["name"].take();
     let desire = |version| {

@@ -2,15 +2,13 @@ use std::{fs, path::Path, process::Command};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use rackwright_certs::Authority;
-use rackwright_e2e::{Lab, SimRack, binary, netns, wait_until};
-use rackwright_standalone::ControlPlane;
+use rackwright_e2e::{Cluster, Lab, SimRack, binary, netns, wait_until};
 use serde_json::{Value, json};
 
 /// Runs `test` with the folder of a cluster that the coordinator does not own.
 pub fn with_cluster(test: impl FnOnce(tempfile::TempDir)) {
-    rackwright_certs::install_provider();
-    let (runtime, dir) = (tokio::runtime::Runtime::new().unwrap(), tempfile::tempdir().unwrap());
-    let _plane = runtime.block_on(ControlPlane::start(&dir.path().join("cluster"))).unwrap();
+    let dir = tempfile::tempdir().unwrap();
+    let _cluster = Cluster::start(dir.path());
     test(dir);
 }
 
@@ -71,19 +69,26 @@ fn an_invalid_manifest_is_refused_when_applied_and_the_field_is_named() {
     ]));
 }
 
-#[test]
-fn the_examples_apply() {
-    if !netns::enter() {
-        return;
-    }
-    let lab = Lab::start(&[]);
-    let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/examples");
-    lab.kubectl(&["apply", "-f", examples.join("manifests").to_str().unwrap()]);
-    assert!(!lab.wait_reason("rack", "row-a-07", "NotEnrolled").contains("Also"));
-    lab.wait_reason("bmh", "web-1", "NotEnrolled");
-    lab.wait_reason("hardware", "bench-1", "NotEnrolled");
-    lab.wait_reason("inventory", "hci-1", "NotEnrolled");
-    lab.wait_reason("cluster", "hci", "InventoryNotReady");
+pub const HOSTS_CRD: &str = "baremetalhosts.metal3.io";
+
+/// A coordinator that finds another product's BareMetalHost CRD in the cluster.
+pub fn beside_another_product(dir: tempfile::TempDir) -> Lab {
+    let kubeconfig = dir.path().join("cluster/kubeconfig");
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let foreign = json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": HOSTS_CRD},
+        "spec": {
+            "group": "metal3.io", "scope": "Namespaced", "names": {"kind": "BareMetalHost", "plural": "baremetalhosts", "shortNames": ["bmh"]},
+            "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
+        },
+    });
+    fs::write(dir.path().join("crd.json"), foreign.to_string()).unwrap();
+    let mut create = Command::new("kubectl");
+    create.env("KUBECONFIG", &kubeconfig).env("KUBECACHEDIR", dir.path().join("kubectl"));
+    assert!(create.args(["create", "-f"]).arg(dir.path().join("crd.json")).status().unwrap().success());
+
+    let command = Cluster::coordinator(dir.path());
+    Lab::around(dir, &command)
 }
 
 #[test]
@@ -92,25 +97,7 @@ fn another_products_crd_is_left_alone_until_it_is_handed_over() {
         return;
     }
     with_cluster(|dir| {
-        let (kubeconfig, name) = (dir.path().join("cluster/kubeconfig"), "baremetalhosts.metal3.io");
-        let schema =
-            json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-        let foreign = json!({
-            "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": name},
-            "spec": {
-                "group": "metal3.io", "scope": "Namespaced", "names": {"kind": "BareMetalHost", "plural": "baremetalhosts", "shortNames": ["bmh"]},
-                "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
-            },
-        });
-        fs::write(dir.path().join("crd.json"), foreign.to_string()).unwrap();
-        let mut create = Command::new("kubectl");
-        create.env("KUBECONFIG", &kubeconfig).env("KUBECACHEDIR", dir.path().join("kubectl"));
-        assert!(create.args(["create", "-f"]).arg(dir.path().join("crd.json")).status().unwrap().success());
-
-        let lab = Lab::around(
-            dir,
-            Command::new(binary("rackwright-coordinator")).arg("--kubeconfig").arg(&kubeconfig),
-        );
+        let lab = beside_another_product(dir);
         let rack = SimRack::new(&lab, 1, 1, json!({"defaults": {"poweredOn": true}}));
         let host = |name: &str, spec: Value, status: Value| {
             lab.apply(json!({"apiVersion": "metal3.io/v1alpha1", "kind": "BareMetalHost", "metadata": {"name": name}, "spec": spec, "status": status}));
@@ -124,7 +111,7 @@ fn another_products_crd_is_left_alone_until_it_is_handed_over() {
         lab.wait_reason("oob", &rack.server(0), "Ready");
         let remedy = lab.wait_reason("rack", "rack-1", "ForeignCRD");
         assert_eq!(
-            (lab.get("crd", name)["metadata"]["generation"].as_i64(), lab.get("bmh", "theirs")),
+            (lab.get("crd", HOSTS_CRD)["metadata"]["generation"].as_i64(), lab.get("bmh", "theirs")),
             (Some(1), before)
         );
         assert_eq!(lab.list("bmh").len(), 2);
@@ -144,7 +131,7 @@ fn it_runs_in_a_pod_with_a_supplied_ca() {
     }
     with_cluster(|dir| {
         let kubeconfig: Value =
-            serde_json::from_slice(&fs::read(dir.path().join("cluster/kubeconfig")).unwrap()).unwrap();
+            serde_json::from_slice(&fs::read(Cluster::account(dir.path())).unwrap()).unwrap();
         let cluster = &kubeconfig["clusters"][0]["cluster"];
         // What a kubelet would give the pod, in this test's own mount namespace.
         let account = Path::new("/var/run/secrets/kubernetes.io/serviceaccount");
@@ -171,6 +158,7 @@ fn it_runs_in_a_pod_with_a_supplied_ca() {
         ]);
         command
             .arg(binary("rackwright-coordinator"))
+            .arg("--disable=assets")
             .arg("--ca-certificate")
             .arg(&both)
             .arg("--ca-key")

@@ -105,13 +105,19 @@ fn metal3s_own_samples_apply() {
         return eprintln!("skipped: ../shared is absent");
     }
     let lab = Lab::start(&[]);
-    for (file, host) in [
-        ("metal3-baremetalhost.yaml", "example-baremetalhost"),
-        ("metal3-baremetalhost-image.yaml", "worker-0"),
+    for (file, host, reason) in [
+        ("metal3-baremetalhost.yaml", "example-baremetalhost", "NoRack"),
+        ("metal3-baremetalhost-image.yaml", "worker-0", "ForeignNamespace"),
     ] {
         lab.apply(std::fs::read_to_string(samples.join(file)).unwrap());
-        lab.wait_reason("bmh", host, "NoRack");
+        assert!(lab.wait_reason("bmh", host, reason).contains("no Rack"));
     }
+    lab.patch(
+        "bmh",
+        "worker-0",
+        json!({"userData": {"namespace": null}, "bmc": {"address": "redfish-uefihttp://192.0.2.7"}}),
+    );
+    assert!(lab.wait_reason("bmh", "worker-0", "InvalidBmcAddress").contains("scheme that is not supported"));
 }
 
 #[test]

@@ -46,7 +46,7 @@ fn a_host_with_a_dead_bmc_can_be_abandoned_and_its_address_is_quarantined() {
         return;
     }
     let lab = Lab::start(&[]);
-    let (rack, _agent) = SimRack::available(&lab, 2, json!({}));
+    let (rack, _agent) = SimRack::available(&lab, 3, json!({"overrides": {"2": {"stallInstall": true}}}));
     let host = rack.server(0);
     let address = rack.install(&lab, 0, &host).address.unwrap().to_string();
     rack.set(0, json!({"unreachable": true}));
@@ -65,6 +65,28 @@ fn a_host_with_a_dead_bmc_can_be_abandoned_and_its_address_is_quarantined() {
     rack.set(0, json!({"unreachable": false}));
     lab.wait_reason("bmh", &host, "UnexplainedInstall");
     assert_still_running(&rack, 0);
+
+    // This one's BMC dies while its disk is being written.
+    let writing = rack.server(2);
+    lab.patch("bmh", &writing, json!({"image": rack.image("demo")}));
+    let address = rack.wait_phase(2, Phase::Stalled).address.unwrap().to_string();
+    rack.set(2, json!({"unreachable": true}));
+    lab.kubectl(&["delete", "bmh", &writing, "--wait=false"]);
+    assert!(lab.wait_reason("bmh", &writing, "BmcUnreachable").contains("rackwright.dev/abandon=true"));
+    lab.annotate("bmh", &writing, "rackwright.dev/abandon=true");
+    lab.wait("addresspool", "rack-1-hosts", "a quarantine", |pool| {
+        pool["status"]["addressAllocation"][&address]["kind"] == "quarantined"
+    });
+    assert!(lab.get("bmh", &writing).is_null());
+    wait_until("an Event for each", || {
+        let about = "jsonpath={.items[*].involvedObject.name}";
+        let abandoned = lab.kubectl(&["get", "events", "--field-selector=reason=Abandoned", "-o", about]);
+        abandoned.contains(&host) && abandoned.contains(&writing)
+    });
+    rack.set(2, json!({"stallInstall": false, "unreachable": false}));
+    lab.wait_reason("bmh", &writing, "UnexplainedInstall");
+    rack.wait_phase(2, Phase::Os);
+    assert_still_running(&rack, 2);
 }
 
 #[test]

@@ -72,7 +72,7 @@ fn nothing_is_touched_without_approval_or_with_a_bad_image() {
     for (spec, reason, remedy) in [
         (json!({"image": wrong}), "ChecksumMismatch", "correct spec.image.checksum"),
         (json!({"image": {"url": "http://127.0.0.1:9/a.raw"}}), "ImageUnreachable", "check spec.image.url"),
-        (json!({"image": {"format": "qcow2"}}), "UnsupportedImage", "qemu-img convert"),
+        (json!({"image": {"format": "vmdk"}}), "UnsupportedImage", "qemu-img convert"),
         (
             json!({"image": {"url": format!("{}.missing", good["url"].as_str().unwrap()), "format": null}}),
             "ImageUnreachable",
@@ -91,7 +91,7 @@ fn nothing_is_touched_without_approval_or_with_a_bad_image() {
         assert_eq!((truth.power_ons, truth.boot_changes, truth.disk_touched), (0, 0, false), "{reason}");
     }
 
-    lab.patch("bmh", &host, json!({"userData": null, "rootDeviceHints": {"serialNumber": "no-such-disk"}}));
+    lab.patch("bmh", &host, json!({"userData": null, "rootDeviceHints": {"model": "no-such-disk"}}));
     lab.wait_reason("bmh", &host, "InstallerFailed");
     assert_eq!((rack.wait_phase(0, Phase::Off).installer_boots, rack.truth(0).disk_touched), (1, false));
     lab.annotate("bmh", &host, "rackwright.dev/retry=true");

@@ -1,8 +1,10 @@
 //! The product as an operator uses it: real binaries, a real API server, and simulated racks.
 
+mod booted;
 mod cluster;
 mod declared;
 mod deletion;
+mod delivery;
 mod dhcp;
 mod discovery;
 mod enrolment;
@@ -10,9 +12,13 @@ mod health;
 mod install;
 mod interruptions;
 mod jobs;
+mod manual;
+mod media;
 mod moves;
 mod odd_bmcs;
+mod operating;
 mod outages;
 mod power;
+mod preflight;
 mod quirks;
 mod rotation;

@@ -56,9 +56,10 @@ fn an_ipmi_bmc_is_followed(lab: &Lab) {
         condition(oob, "OwnCredentials")["reason"] == "FactoryAccountsDisabled"
     });
     follow("127.3.1.170", "127.3.1.0/24", "off-immediate");
+    // Each has been on for its inspection.
     assert_eq!(
         [0, 1].map(|index| (rack.truth(index).power_ons, rack.truth(index).power_offs)),
-        [(1, 1), (0, 0)]
+        [(2, 2), (1, 1)]
     );
 }
 

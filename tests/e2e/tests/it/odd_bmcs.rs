@@ -9,6 +9,7 @@ fn only_oob(lab: &Lab) -> String {
 }
 
 #[test]
+#[ignore = "takes long; tests/run --full runs it"]
 fn bad_replies_cost_their_bmc_a_condition_and_its_neighbour_nothing() {
     if !netns::enter() {
         return;

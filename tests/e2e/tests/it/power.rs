@@ -5,6 +5,7 @@ use rackwright_sim::Power;
 use serde_json::json;
 
 #[test]
+#[ignore = "takes long; tests/run --full runs it"]
 fn power_has_one_decider() {
     if !netns::enter() {
         return;

@@ -1,7 +1,7 @@
 use std::fs;
 
 use rackwright_e2e::{
-    FACTORY, Process, netns,
+    FACTORY, Process, condition, netns,
     vm::{self, Firmware},
     wait_until,
 };
@@ -15,7 +15,7 @@ use crate::{
 
 #[test]
 #[ignore = "needs a virtual machine; tests/run --full runs it"]
-fn a_machine_behind_a_relay_is_installed_and_cleaned() {
+fn a_machine_behind_a_relay_is_inspected_installed_and_cleaned() {
     if !netns::enter() {
         return;
     }
@@ -34,31 +34,38 @@ fn a_machine_behind_a_relay_is_installed_and_cleaned() {
     spec["limits"] = json!({"shutdownGraceSeconds": 1});
     let _agent = site::rack(&lab, spec);
     let (name, oob) = site::ready_oob(&lab, "AccountCreated");
+    // IPMI lists neither NICs nor disks.
+    vm.wait_for_serial(INSTALLER, 1, BOOT);
+    let host =
+        lab.wait("bmh", &name, "its inspection", |host| condition(host, "Inspected")["status"] == "True");
+    let hardware = &host["status"]["hardware"];
+    assert_eq!(hardware["nics"][0]["mac"], site::HOST_MAC.to_string());
+    assert_eq!(hardware["storage"][0]["serialNumber"], vm::DISK_SERIAL);
     lab.wait_reason("bmh", &name, "Available");
-    assert_eq!(vm.commands(), [""; 0], "discovery changed the power or the boot device");
+    assert!(!vm.is_on() && disk_start(&vm).iter().all(|byte| *byte == 0));
 
     let content = small_image();
     fs::write(lab.path("small.raw"), &content).unwrap();
     let image = site::serve_image(&lab, &lab.path("small.raw"));
     let hints = json!({"serialNumber": vm::DISK_SERIAL});
     lab.patch("bmh", &name, json!({"bootMode": "legacy", "image": image, "rootDeviceHints": hints}));
-    vm.wait_for_serial(INSTALLER, 1, BOOT);
+    vm.wait_for_serial(INSTALLER, 2, BOOT);
     lab.wait_reason("bmh", &name, "Provisioned");
     vm.wait_for_serial(GREETING, 1, BOOT);
     assert!(disk_start(&vm)[MIB..] == content[MIB..], "the partition differs from the image's");
-    assert_eq!(vm.boots(), ["pxe", "disk"]);
+    assert_eq!(vm.boots(), ["pxe", "pxe", "disk"]);
 
     vm.keep_pxe_first();
     site::reset(&vm, &site::account(&lab, &oob));
     vm.wait_for_serial(SENT_TO_DISK, 1, BOOT);
     vm.wait_for_serial(GREETING, 2, BOOT);
-    assert_eq!(vm.serial_log().matches(INSTALLER).count(), 1);
+    assert_eq!(vm.serial_log().matches(INSTALLER).count(), 2);
 
     lab.patch("bmh", &name, json!({"image": null}));
-    vm.wait_for_serial(INSTALLER, 2, BOOT);
+    vm.wait_for_serial(INSTALLER, 3, BOOT);
     lab.wait_reason("bmh", &name, "Available");
     wait_until("the machine to be off", || !vm.is_on());
     lab.wait("bmh", &name, "its power to show", |host| host["status"]["poweredOn"] == false);
     assert!(disk_start(&vm).iter().all(|byte| *byte == 0), "the disk was not cleaned");
-    assert_eq!(vm.boots(), ["pxe", "disk", "pxe", "pxe"]);
+    assert_eq!(vm.boots(), ["pxe", "pxe", "disk", "pxe", "pxe"]);
 }

@@ -3,10 +3,14 @@
 mod bios;
 mod boot_paths;
 mod boot_sector;
+mod demand;
 mod harvester;
 mod ipmi;
+mod media;
 mod neighbours;
 mod proxy;
+mod ramdisk;
 mod site;
+mod small_host;
 mod sushy;
 mod uefi;

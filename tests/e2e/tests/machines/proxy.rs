@@ -22,16 +22,16 @@ fn a_machine_is_installed_beside_another_dhcp_server_without_a_pool() {
     let vm = site::machine(&lab, Firmware::Bios, Some("hosts"));
     vm.keep_pxe_first();
     let mut spec = site::sweeping(&lab, "IPMI", FACTORY);
-    spec["enrollment"] = json!("Automatic");
     spec["boot"] = json!({"proxyCidrs": ["198.51.100.0/24"]});
     let _agent = site::rack(&lab, spec);
     let (name, _) = site::ready_oob(&lab, "AccountCreated");
-    lab.wait_reason("bmh", &name, "Available");
+    lab.wait_reason("bmh", &name, "NotApproved");
 
     let content = small_image();
     fs::write(lab.path("small.raw"), &content).unwrap();
     let image = site::serve_image(&lab, &lab.path("small.raw"));
     lab.patch("bmh", &name, json!({"bootMode": "legacy", "image": image}));
+    lab.patch("oob", &name, json!({"approved": true}));
     vm.wait_for_serial(INSTALLER, 1, BOOT);
     lab.wait_reason("bmh", &name, "Provisioned");
 

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::site::{self, BMC_IP, BMC_MAC, OOB_BRIDGE, UUID};
 
-const ACCOUNT: (&str, &str) = ("admin", "labpass");
+pub const ACCOUNT: (&str, &str) = ("admin", "labpass");
 /// The same, hashed with bcrypt.
 const HTPASSWD: &str = "admin:$2b$04$ExYhzrtgjLeEuXrps7Pfq.4U3i2zUrvyrnINDzq6ODJypf4hFz.3.\n";
 const HOST_MAC: &str = "52:54:00:00:00:10";
@@ -41,7 +41,7 @@ fn a_bmc_without_accounts_is_discovered_and_powered() {
     }
 }
 
-fn emulator(lab: &Lab, node: &Node) -> Process {
+pub fn emulator(lab: &Lab, node: &Node) -> Process {
     let dir = lab.path("sushy");
     fs::create_dir(&dir).unwrap();
     let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=bmc -keyout key.pem -out cert.pem";
@@ -67,7 +67,7 @@ fn emulator(lab: &Lab, node: &Node) -> Process {
 }
 
 /// What the emulator itself says, if it answers.
-fn power(lab: &Lab, password: &str) -> Option<String> {
+pub fn power(lab: &Lab, password: &str) -> Option<String> {
     let mut curl = Command::new("curl");
     curl.args(["-fsk", "--noproxy", "*", "--user", &format!("{}:{password}", ACCOUNT.0)]);
     let system = lab.run(curl.arg(format!("https://{BMC_IP}/redfish/v1/Systems/{UUID}")), "").ok()?;

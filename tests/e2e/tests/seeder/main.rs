@@ -6,5 +6,7 @@ mod installer;
 mod lifecycle;
 mod pools;
 mod refusals;
+mod rivals;
 mod site;
 mod story;
+mod switch;

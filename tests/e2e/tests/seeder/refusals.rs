@@ -52,6 +52,21 @@ fn a_cluster_that_cannot_be_built_says_why_and_touches_nothing() {
         let message = lab.wait_reason("cluster", "first", reason);
         assert!(message.contains(cause), "{message}");
     }
+
+    // Seeder's own Cluster is known by its finalizer, and without that by its status, which is kept.
+    let mut running = cluster("running", &[node("n0")]);
+    running["metadata"]["finalizers"] = json!(["finalizer.cluster.harvesterhci.io"]);
+    lab.apply(running);
+    lab.wait_reason("cluster", "running", "MadeBySeeder");
+    let patch = |flag: &str, patch: serde_json::Value| {
+        lab.kubectl(&["patch", "cluster", "running", "--type=merge", flag, "-p", &patch.to_string()])
+    };
+    patch("--subresource=status", json!({"status": {"status": "clusterRunning", "token": "theirs"}}));
+    patch("--output=name", json!({"metadata": {"finalizers": null}, "spec": {"version": "v1.0.0"}}));
+    let seen = |cluster: &serde_json::Value| condition(cluster, "Ready")["observedGeneration"] == 2;
+    let kept = lab.wait("cluster", "running", "a look at the edit", seen);
+    assert_eq!((rackwright_e2e::reason(&kept), &kept["status"]["token"]), ("MadeBySeeder", &json!("theirs")));
+    lab.kubectl(&["delete", "cluster", "running"]);
     wait_owners(&lab, "nodes", &[]);
     wait_owners(&lab, "vips", &[]);
 

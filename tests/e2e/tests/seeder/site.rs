@@ -12,7 +12,7 @@ pub const MIRROR: &str = "127.1.3.1:8000";
 
 pub fn object(kind: &str, name: &str, spec: Value) -> Value {
     let group = match kind {
-        "Rack" | "AddressClaim" => "rackwright.dev",
+        "Rack" | "AddressClaim" | "DataTemplate" | "Metal3HostDeployment" => "rackwright.dev",
         "Hardware" => "tinkerbell.org",
         _ => "metal.harvesterhci.io",
     };

@@ -12,6 +12,16 @@ pub enum Firmware {
     Bios,
 }
 
+/// What stands between the host and its drive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Raid {
+    None,
+    /// A RAID controller without a volume, so that the host sees no disk.
+    Unconfigured,
+    Volume,
+}
+
 /// How a BMC lets accounts be made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

@@ -104,10 +104,17 @@ traits! {
     require_if_match: bool = true,
     /// Redfish lists no host interfaces.
     hide_macs: bool = false,
+    /// Redfish lists no storage.
+    hide_disks: bool = false,
+    raid: Raid = Raid::None,
+    /// UEFI rejects iPXE and the installer's disc.
+    secure_boot: bool = false,
     /// Redfish shows no system UUID.
     hide_uuid: bool = false,
     /// The UUID and serial are those of every other such server of the rack.
     shared_identity: bool = false,
+    /// Unless it is empty, it stands in for the derived serial number.
+    serial: String = String::new(),
     /// Graceful resets are accepted and do nothing.
     ignore_shutdown: bool = false,
     /// Every boot tries the network first.
@@ -116,6 +123,8 @@ traits! {
     pxe_seconds: u16 = 15,
     /// Holds the installer halfway through the image.
     stall_install: bool = false,
+    /// The second half of the image reaches the installer with bits flipped.
+    corrupt_image: bool = false,
     /// Consecutive failed logins from one address, after which it gets no answer; 0 never blocks.
     block_threshold: u32 = 0,
     /// Characters that a new password may not have.

@@ -1,5 +1,7 @@
 //! One boot of a host: firmware, iPXE, then the installer or the OS.
 
+mod disc;
+mod os;
 mod script;
 mod wire;
 
@@ -12,16 +14,20 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use rackwright_installer::{BlockDevice, Machine, Next};
-use rackwright_protocol::{install::BootArgs, text::clean};
+use rackwright_protocol::{
+    hardware::{Cpu, Nic},
+    install::BootArgs,
+    text::clean,
+};
 use script::Choice;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
     assets::Asset,
-    config::Firmware,
-    disk, media,
+    config::{Firmware, Raid},
+    disk,
     model::{Boot, Identity, Server},
     net::{
         dhcp::{Lease, Software},
@@ -30,8 +36,6 @@ use crate::{
     node::Node,
     truth::{Phase, Power},
 };
-
-const OS_DHCP_PATIENCE: Duration = Duration::from_secs(120);
 
 #[derive(Clone)]
 pub struct Host {
@@ -47,7 +51,17 @@ impl Host {
         let _turn = self.node.host_turn.lock().await;
         // The installer is not cancelled but told to stop, and waited for.
         let Some(Some(args)) = self.ended.run_until_cancelled(self.firmware()).await else { return };
-        match self.installer(args).await {
+        let written = self.node.disk.last_write();
+        let outcome = self.installer(args).await;
+        if self.node.disk.last_write() != written {
+            let is_bootable = self.node.disk.is_bootable();
+            self.node.update(|server| match (outcome.is_ok(), is_bootable) {
+                (true, true) => server.counters.installs += 1,
+                (true, false) => server.counters.cleans += 1,
+                (false, _) => server.counters.broken_writes += 1,
+            });
+        }
+        match outcome {
             Ok(Next::Reboot) => self.record(Server::reboot),
             Ok(Next::PowerOff) => self.record(|server| server.set_power(Power::Off)),
             Err(error) => {
@@ -77,12 +91,15 @@ impl Host {
     /// Tries the boot devices in order. Returns the installer's arguments, if that is what was loaded.
     async fn firmware(&self) -> Option<BootArgs> {
         if let Some(url) = &self.boot.media {
-            match media::read(&self.node, url).await {
-                Ok(()) => {
+            match self.disc(url).await {
+                Ok(Some(_)) if self.has_secure_boot() => {
+                    self.failed(&anyhow!("Secure Boot rejected the disc's loader"))
+                }
+                Ok(args) => {
                     self.record(|server| {
                         (server.phase, server.booted_media) = (Phase::Media, Some(url.clone()))
                     });
-                    return None;
+                    return args;
                 }
                 Err(error) => self.failed(&error.context("the virtual CD failed")),
             }
@@ -104,6 +121,10 @@ impl Host {
         None
     }
 
+    fn has_secure_boot(&self) -> bool {
+        self.boot.firmware == Firmware::Uefi && self.node.read(|server| server.profile.secure_boot)
+    }
+
     async fn lease(&self, software: Software, patience: Duration) -> Result<Lease> {
         let lease = self.node.dhcp_client(self.identity.macs[0], software).acquire(patience).await?;
         self.record(|server| server.running.address = Some(lease.address));
@@ -122,6 +143,7 @@ impl Host {
         let loader =
             tftp::fetch(address, server, &file, firmware).await.with_context(|| format!("TFTP of {file}"))?;
         verify(&loader, if firmware == Firmware::Uefi { Asset::UefiLoader } else { Asset::BiosLoader })?;
+        ensure!(!self.has_secure_boot(), "Secure Boot rejected iPXE");
         self.record(|server| server.boot_file = Some(clean(&file, 128)));
 
         let Lease { address, file, .. } = self.lease(Software::Ipxe(firmware, uuid), patience).await?;
@@ -145,7 +167,11 @@ impl Host {
             server.counters.installer_boots += 1;
             server.running.address = Some(args.address.addr());
         });
-        ensure!(self.identity.macs.contains(&args.mac), "no NIC has the address {}", args.mac);
+        ensure!(
+            args.mac.is_none_or(|mac| self.identity.macs.contains(&mac)),
+            "no NIC has the address {:?}",
+            args.mac
+        );
         let (wire, url) = wire::Wire::open(self.clone(), &args).await?;
         args.url = url;
         let disk = BlockDevice {
@@ -157,7 +183,17 @@ impl Host {
             serial: Some(self.identity.disk_serial.clone()),
             ..BlockDevice::default()
         };
-        let machine = Machine { uuid: Some(self.identity.uuid), disks: vec![disk] };
+        let nic = |(index, mac)| Nic { name: format!("eth{index}"), mac, speed_mbps: Some(25_000) };
+        let has_volume = self.node.read(|server| server.profile.raid != Raid::Unconfigured);
+        let machine = Machine {
+            uuid: Some(self.identity.uuid),
+            mac: args.mac.or(Some(self.identity.macs[0])),
+            cpu: Cpu { arch: Some("x86_64".into()), threads: Some(64), ..Cpu::default() },
+            memory_mebibytes: Some(128 << 10),
+            nics: self.identity.macs.into_iter().enumerate().map(nic).collect(),
+            disks: has_volume.then_some(disk).into_iter().collect(),
+            ..Machine::default()
+        };
 
         let stop = Arc::new(AtomicBool::new(false));
         let (done, mut outcome) = tokio::sync::oneshot::channel();
@@ -177,18 +213,6 @@ impl Host {
             }
         }
         Ok(outcome.await??)
-    }
-
-    async fn os(&self) -> Result<()> {
-        let node = self.node.clone();
-        let drive = tokio::task::spawn_blocking(move || node.disk.config_drive()).await?;
-        let drive = drive.inspect_err(|error| self.failed(error)).unwrap_or_default();
-        self.record(|server| {
-            server.phase = Phase::Os;
-            server.counters.os_boots += 1;
-            (server.running.hostname, server.running.user_data) = (drive.hostname, drive.user_data);
-        });
-        self.lease(Software::Os, OS_DHCP_PATIENCE).await.map(drop)
     }
 }
 

@@ -1,5 +1,5 @@
 //! The installer's network: a pass-through to the agent that gives its requests the host's address,
-//! breaks when the power goes, and can hold back the second half of the image.
+//! breaks when the power goes, and can hold back or damage the second half of the image.
 
 use std::{
     net::{Ipv4Addr, SocketAddrV4},
@@ -92,6 +92,11 @@ impl Route {
         let (bytes, late) = piece?;
         if late && !bytes.is_empty() {
             self.stall().await;
+            if self.host.node.read(|server| server.profile.corrupt_image) {
+                let mut damaged = bytes.to_vec();
+                damaged[0] ^= 1;
+                return Ok(damaged.into());
+            }
         }
         Ok(bytes)
     }

@@ -35,6 +35,8 @@ pub struct Running {
     pub address: Option<Ipv4Addr>,
     pub hostname: Option<String>,
     pub user_data: Option<String>,
+    pub network_data: Option<serde_json::Value>,
+    pub called_home: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,6 +53,11 @@ pub struct Counters {
     pub password_changes: u64,
     pub installer_boots: u64,
     pub os_boots: u64,
+    pub os_stops: u64,
+    pub installs: u64,
+    pub cleans: u64,
+    pub broken_writes: u64,
+    pub power_requests: u64,
 }
 
 #[derive(Debug)]
@@ -96,6 +103,7 @@ pub struct Server {
     pub boot_file: Option<String>,
     pub boot_error: Option<String>,
     pub counters: Counters,
+    pub power_asked_at: Option<i64>,
     /// The traits that were set by name, which outrank those of any vendor.
     chosen: Overrides,
     booted_with: BootTarget,
@@ -152,6 +160,7 @@ impl Server {
             boot_file: None,
             boot_error: None,
             counters: Counters::default(),
+            power_asked_at: None,
             boots: 0,
             board: 0,
             now,
@@ -239,6 +248,9 @@ impl Server {
             // No server has this index.
             let shared = Identity::new(&self.rack, u32::MAX, 0);
             (self.identity.uuid, self.identity.serial) = (shared.uuid, shared.serial);
+        }
+        if !self.profile.serial.is_empty() {
+            self.identity.serial.clone_from(&self.profile.serial);
         }
     }
 }

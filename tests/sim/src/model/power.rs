@@ -29,6 +29,7 @@ impl Server {
             (Power::On, Power::Off) => {
                 self.interrupt(Cause::PowerOff);
                 self.counters.power_offs += 1;
+                self.counters.os_stops += u64::from(self.phase == Phase::Os);
                 self.went_off = Some(self.now);
                 (self.boot, self.phase, self.running) = (None, Phase::Off, Running::default());
             }
@@ -45,6 +46,7 @@ impl Server {
 
     /// A client asks for a change, which replaces one that is under way.
     pub fn request_power(&mut self, change: PowerChange, graceful: bool) {
+        self.counters.power_requests += 1;
         // Asking is the client's mistake, whether or not the host obeys.
         match change {
             PowerChange::Off if self.power() == Power::On => self.interrupt(Cause::PowerOff),

@@ -11,7 +11,7 @@ impl Server {
         self.users.expire_sessions(now);
         let Counters { requests, power_ons, power_offs, boot_changes, installer_boots, os_boots, .. } =
             self.counters;
-        let Running { address, hostname, user_data } = self.running.clone();
+        let Running { address, hostname, user_data, network_data, called_home } = self.running.clone();
         let accounts = self.users.accounts.values().filter(|account| !account.username.is_empty());
         let accounts = accounts.map(|account| AccountTruth {
             username: account.username.clone(),
@@ -71,11 +71,18 @@ impl Server {
             hanging: self.hanging,
             installer_boots,
             os_boots,
+            os_stops: self.counters.os_stops,
+            installs: self.counters.installs,
+            cleans: self.counters.cleans,
+            broken_writes: self.counters.broken_writes,
+            power_asked_at: self.power_asked_at,
             disk,
             disk_touched: false,
             image: None,
             hostname,
             user_data,
+            network_data,
+            called_home,
             address,
             boot_file: self.boot_file.clone(),
             boot_error: self.boot_error.clone(),

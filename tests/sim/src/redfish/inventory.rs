@@ -8,7 +8,7 @@ use super::{
     software, system,
 };
 use crate::{
-    config::{AccountStyle, GpuPlace},
+    config::{AccountStyle, GpuPlace, Raid},
     disk,
     model::Server,
 };
@@ -102,9 +102,25 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
             &format!("DIMM {id}"),
             json!({"CapacityMiB": 65536, "MemoryDeviceType": "DDR4"}),
         ),
-        ["Systems", "1", "Storage"] => collection(path, "Storage", [1]),
+        ["Systems", "1", "SecureBoot"] => {
+            let body = json!({"SecureBootEnable": server.profile.secure_boot, "SecureBootMode": "UserMode"});
+            resource(path, "SecureBoot.v1_1_0", "UEFI Secure Boot", body)
+        }
+        ["Systems", "1", "Storage"] => collection(path, "Storage", (!server.profile.hide_disks).then_some(1)),
         ["Systems", "1", "Storage", "1"] => {
-            part("Storage.v1_9_0", "SATA", json!({"Drives": [below("Drives/1")]}))
+            let mut body = json!({"Drives": [below("Drives/1")]});
+            if server.profile.raid != Raid::None {
+                body["StorageControllers"] =
+                    json!([{"MemberId": "0", "SupportedRAIDTypes": ["RAID0", "RAID1"]}]);
+                body["Volumes"] = below("Volumes");
+            }
+            part("Storage.v1_9_0", "SATA", body)
+        }
+        ["Systems", "1", "Storage", "1", "Volumes"] if server.profile.raid != Raid::None => {
+            collection(path, "Volume", (server.profile.raid == Raid::Volume).then_some(1))
+        }
+        ["Systems", "1", "Storage", "1", "Volumes", "1"] if server.profile.raid == Raid::Volume => {
+            part("Volume.v1_5_0", "Volume 1", json!({"RAIDType": "RAID0", "CapacityBytes": disk::SIZE}))
         }
         ["Systems", "1", "Storage", "1", "Drives", "1"] => {
             let body = json!({

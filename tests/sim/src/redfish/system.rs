@@ -73,6 +73,7 @@ pub fn document(server: &Server, path: &str) -> Value {
         "Processors": below("Processors"),
         "Memory": below("Memory"),
         "Storage": below("Storage"),
+        "SecureBoot": below("SecureBoot"),
         "EthernetInterfaces": below("EthernetInterfaces"),
         "Links": {"Chassis": [link(CHASSIS)], "ManagedBy": [link(MANAGER)]},
         "Actions": {"#ComputerSystem.Reset": reset},

@@ -147,7 +147,7 @@ async fn http(
         "/script" => {
             let args = BootArgs {
                 url: format!("{base}/install"),
-                mac: Mac(notes.dhcp.last().unwrap().chaddr().try_into().unwrap()),
+                mac: Some(Mac(notes.dhcp.last().unwrap().chaddr().try_into().unwrap())),
                 address: notes.lease.unwrap().into(),
                 gateway: None,
             };

@@ -17,10 +17,14 @@ async fn rig(defaults: serde_json::Value, image: &str) -> Rig {
     let bytes = rig.get(&format!("/images/{image}")).await.bytes().await.unwrap();
     let digest = rig.get(&format!("/images/{image}.sha256")).await.text().await.unwrap();
     rig.agent.notes().job = Some(Job::Install {
+        keep_data: false,
         checksum: Checksum::parse(&digest).unwrap(),
         size: bytes.len() as u64,
+        disk_bytes: 0,
+        disk: None,
         hints: Default::default(),
         config_drive: ConfigDrive {
+            vendor_data: None,
             meta_data: r#"{"hostname": "web-1"}"#.into(),
             user_data: Some(Secret::new(b"#cloud-config\n".to_vec())),
             network_data: None,
@@ -62,7 +66,8 @@ async fn a_uefi_host_is_installed_boots_its_disk_and_is_cleaned() {
     assert_eq!(rig.until(|truth| truth.os_boots == 3).await.installer_boots, 1);
     assert_eq!(rig.agent.saw("/script"), 2);
 
-    rig.agent.notes().job = Some(Job::Clean { hints: Default::default(), disk: None });
+    rig.agent.notes().job =
+        Some(Job::Clean { hints: Default::default(), disk: None, erase: Default::default() });
     rig.change(json!({"reboot": true})).await;
     let truth = rig.until(|truth| truth.power == Power::Off).await;
     assert_eq!((truth.image, truth.boot_error, truth.disk_touched), (None, None, true));

@@ -18,7 +18,7 @@ use rackwright_protocol::text;
 use serde_json::{Value, json};
 
 use super::wait::{TimedOut, Wait, count_bar, interruption, until};
-use crate::{cluster::Cluster, output::Format};
+use crate::{cluster::Cluster, deployment, output::Format};
 
 const PROGRESSING: &str = "Progressing";
 /// Its reasons for a spec with which a rollout gets nowhere.
@@ -64,6 +64,8 @@ enum Command {
     Abort(Target),
     /// Try the failed servers again
     Retry(Target),
+    #[command(flatten)]
+    Deployment(deployment::Command),
 }
 
 #[derive(clap::Args)]
@@ -76,8 +78,9 @@ struct Target {
 pub async fn run(Arguments { command, namespace, output, cluster }: Arguments) -> Result<()> {
     let client = cluster.connect().await?;
     let namespace = namespace.unwrap_or_else(|| client.default_namespace().into());
-    let api = Api::<FirmwareRollout>::namespaced(client, &namespace);
+    let api = Api::<FirmwareRollout>::namespaced(client.clone(), &namespace);
     let (Target { name, wait }, goal, patch, deed) = match command.unwrap_or(Command::List) {
+        Command::Deployment(command) => return deployment::run(command, client, &namespace, output).await,
         Command::List => {
             let all = api.list(&ListParams::default()).await.map_err(plain)?.items;
             return output.list(&all.into_iter().map(tidy).collect::<Vec<_>>(), report::HEADER, report::row);

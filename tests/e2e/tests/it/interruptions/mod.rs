@@ -6,7 +6,7 @@ mod steps;
 use std::{collections::BTreeMap, process::Command, time::Instant};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use rackwright_e2e::{FACTORY, Lab, PATIENCE, Process, SimRack, binary, netns, reason, wait_up_to};
+use rackwright_e2e::{FACTORY, Lab, PATIENCE, Process, SimRack, netns, reason, wait_up_to};
 use rackwright_sim::{AccountTruth, Truth};
 use serde_json::{Value, json};
 
@@ -223,13 +223,13 @@ fn the_agent_is_killed_at_each_step() {
 }
 
 #[test]
+#[ignore = "takes long; tests/run --full runs it"]
 fn the_coordinator_is_killed_at_each_step() {
     if !netns::enter() {
         return;
     }
     with_cluster(|dir| {
-        let mut command = Command::new(binary("rackwright-coordinator"));
-        command.arg("--kubeconfig").arg(dir.path().join("cluster/kubeconfig"));
+        let command = rackwright_e2e::Cluster::coordinator(dir.path());
         let mut lab = Lab::around(dir, &command);
         let trial = Trial::begin(&lab, steps::held(), true);
         lab.coordinator.kill();
@@ -246,6 +246,7 @@ fn the_coordinator_is_killed_at_each_step() {
 }
 
 #[test]
+#[ignore = "takes long; tests/run --full runs it"]
 fn each_reply_is_lost_in_turn() {
     if !netns::enter() {
         return;

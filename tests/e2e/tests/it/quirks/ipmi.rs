@@ -53,10 +53,11 @@ fn install_and_reboot(server: &Server) -> (Truth, BootFlags) {
 fn commands_are_paced(servers: &[Server]) {
     let server = &servers[0];
     server.declare(None);
+    let before = server.truth().power_ons;
     let truth = server.run("cycle", json!([power("cycle")]));
     // A simulator that is kept waiting for the processor finds a command and its retry back to back.
     assert!(truth.ipmi.too_fast * 10 < truth.ipmi.commands.values().sum(), "{:?}", truth.ipmi);
-    assert_eq!((truth.power_ons, truth.ipmi.cycles_while_off), (1, 0));
+    assert_eq!((truth.power_ons, truth.ipmi.cycles_while_off), (before + 1, 0));
 }
 
 pub fn only_suite_3() -> Value {

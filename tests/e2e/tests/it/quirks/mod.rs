@@ -43,8 +43,9 @@ impl Server<'_> {
     #[track_caller]
     fn install(&self) -> Truth {
         self.hardware();
+        let inspections = self.truth().installer_boots;
         let truth = self.rack.install(self.lab, self.index, &self.name);
-        assert_eq!(truth.installer_boots, 1, "server {}", self.index);
+        assert_eq!(truth.installer_boots, inspections + 1, "server {}", self.index);
         truth
     }
 
@@ -103,6 +104,7 @@ fn server<'a>(lab: &'a Lab, rack: &'a SimRack, index: u32) -> Server<'a> {
 }
 
 #[test]
+#[ignore = "takes long; tests/run --full runs it"]
 fn the_agent_copes_with_each_quirk() {
     if !netns::enter() {
         return;

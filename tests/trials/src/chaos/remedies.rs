@@ -1,0 +1,71 @@
+//! What the operator does about a stuck object: only what its own condition advises.
+
+use rackwright_e2e::reason;
+use serde_json::{Value, json};
+
+use super::{
+    ledger::{Deed, Ground},
+    servers::Role,
+    view::{View, message},
+};
+use crate::kubernetes::{self, HOST, Kind, RACK, ROLLOUT};
+
+const RETRY: &str = "rackwright.dev/retry";
+/// An install is given this many attempts, each of which may find a system running.
+const ATTEMPTS: u64 = 3;
+
+pub struct Remedy {
+    pub kind: Kind,
+    pub name: String,
+    /// It holds the version that was seen, so that one failure is heeded once.
+    pub patch: Value,
+    pub why: String,
+    pub grant: Option<(Role, Vec<(Deed, u64)>)>,
+}
+
+fn annotate(kind: Kind, object: &Value, key: &str, value: &str) -> Option<Remedy> {
+    let metadata = &object["metadata"];
+    (metadata["annotations"][key] != value).then(|| Remedy {
+        kind,
+        name: kubernetes::name(object).into(),
+        patch: json!({"metadata": {"resourceVersion": metadata["resourceVersion"], "annotations": {key: value}}}),
+        why: format!("{key}={value}, for {} {}", reason(object), message(object)),
+        grant: None,
+    })
+}
+
+/// Sets an annotation, if the object's condition names it with a value.
+fn as_advised(kind: Kind, object: &Value, key: &str) -> Option<Remedy> {
+    let rest = message(object).split_once(&format!("{key}="))?.1;
+    let value = rest.split(|c: char| !c.is_ascii_alphanumeric() && !".-".contains(c)).next()?;
+    annotate(kind, object, key, value.trim_end_matches('.'))
+}
+
+/// The BMCJobs that a Cluster says to delete. None of them has led to an install.
+pub fn failed_jobs(view: &View) -> impl Iterator<Item = &str> {
+    view.clusters
+        .iter()
+        .filter_map(|cluster| message(cluster).split_once("delete BMCJob ")?.1.split(',').next())
+}
+
+pub fn find(view: &View, ground: &Ground) -> Vec<Remedy> {
+    let racks = view.racks.iter().filter_map(|rack| as_advised(RACK, rack, "rackwright.dev/resume-after"));
+    let hosts = ground.truths.iter().filter_map(|truth| {
+        let (role, host) = (Role::at(truth.index), view.host(truth)?);
+        let is_install = !host["spec"]["image"].is_null() || role == Role::Node;
+        let deed = if is_install { Deed::Install } else { Deed::Clean };
+        // Nobody would confirm the wipe of a pet.
+        let wipe = || as_advised(HOST, host, "rackwright.dev/confirm-wipe").filter(|_| role != Role::Pet);
+        let remedy = as_advised(HOST, host, RETRY).or_else(wipe)?;
+        Some(Remedy { grant: Some((role, vec![(deed, 1), (Deed::Stop, ATTEMPTS)])), ..remedy })
+    });
+    let rollouts = view.rollouts.iter().filter_map(|rollout| {
+        let status = &rollout["status"];
+        let is_stuck = ["Halted", "Complete"].iter().any(|phase| status["phase"] == *phase);
+        let lasting = status["failures"].as_array()?.iter().filter(|failure| failure["reason"] != "Silent");
+        let failures = Some(lasting.count() as u64).filter(|count| is_stuck && *count > 0)?;
+        let (why, grant) = (format!("{RETRY}, for {}", status["failures"]), vec![(Deed::Flash, failures)]);
+        Some(Remedy { why, grant: Some((Role::Flash, grant)), ..annotate(ROLLOUT, rollout, RETRY, "true")? })
+    });
+    racks.chain(hosts).chain(rollouts).collect()
+}

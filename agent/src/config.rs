@@ -235,4 +235,23 @@ mod tests {
         assert!(parse("coordinator: https://a:1").unwrap_err().contains("HOST:PORT"));
         assert!(parse(&"#".repeat(70_000)).unwrap_err().contains("64 KiB"));
     }
+
+    #[test]
+    fn each_limit_holds_at_its_value_and_refuses_one_more() {
+        type Make = fn(usize) -> String;
+        let limits: [(usize, Make, &str); 3] = [
+            (64 << 10, |size| format!("coordinator: a\n{}", "#".repeat(size - 15)), "64 KiB"),
+            (8, |count| format!("coordinator: [{}]", vec!["a"; count].join(", ")), "1 to 8"),
+            (
+                86_400,
+                |seconds| format!("coordinator: a\nfirmware: {{writeSeconds: {seconds}}}"),
+                "1 to 86400",
+            ),
+        ];
+        for (limit, make, named) in limits {
+            parse(&make(limit)).expect(named);
+            let error = parse(&make(limit + 1)).unwrap_err();
+            assert!(error.contains(named), "{error}");
+        }
+    }
 }

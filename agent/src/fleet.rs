@@ -10,6 +10,7 @@ use rackwright_protocol::{BmcId, ServerId, now, timeline::Source};
 use tokio::sync::{Mutex, MutexGuard, Notify, watch};
 
 use crate::{
+    clock,
     record::{BmcRecord, ServerRecord},
     store::Store,
     timeline::Timeline,
@@ -100,6 +101,7 @@ impl Fleet {
         let _writing = entry.writing.lock().await;
         let before = entry.record();
         let mut record = (*before).clone();
+        clock::follow(&mut record, now());
         let result = change(&mut record);
         if record != *before {
             record.observed = now();

@@ -9,6 +9,7 @@
 mod agent;
 mod boot;
 mod cache;
+mod clock;
 mod config;
 mod console;
 mod discovery;

@@ -3,43 +3,32 @@
 //! A record is one byte of version, then JSON. Every write but a deferred one is on disk when it returns.
 
 mod witness;
+mod writer;
 
 use std::{
-    collections::HashSet,
-    ffi::OsString,
     fs::{self, File},
-    io::{self, Write},
+    io::{self},
     os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
     sync::mpsc,
-    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, anyhow, bail};
 use rackwright_protocol::{
-    codec,
+    codec, local,
     plan::{Plan, Stamp},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::sync::oneshot;
 
-use self::witness::Witness;
+use self::{
+    witness::Witness,
+    writer::{Change, write},
+};
 
 const RECORD_VERSION: u8 = 1;
 const PLAN_VERSION: u16 = 1;
 const CACHE_BYTES: u64 = 1 << 20;
-/// The longest that a deferred write waits for another to share a sync with.
-const DEFERRAL: Duration = Duration::from_secs(2);
-
-/// The names and sizes of sled's files for large pages.
-type Blobs = HashSet<(OsString, u64)>;
-
-struct Change {
-    key: String,
-    value: Option<Vec<u8>>,
-    /// `None` if it is deferred.
-    done: Option<oneshot::Sender<Result<(), String>>>,
-}
 
 pub struct Store {
     db: sled::Db,
@@ -144,13 +133,7 @@ impl Store {
     /// A Plan is too large for sled, which never syncs large values.
     pub async fn put_plan(&self, stamp: &Stamp, plan: &Plan) -> Result<()> {
         let (bytes, dir) = (codec::encode(PLAN_VERSION, &(stamp, plan))?, self.dir.clone());
-        let replace = move || {
-            let mut file = File::create(dir.join("plan.new"))?;
-            file.write_all(&bytes)?;
-            file.sync_all()?;
-            fs::rename(dir.join("plan.new"), dir.join("plan"))?;
-            File::open(&dir)?.sync_all()
-        };
+        let replace = move || local::replace_file(&dir.join("plan"), &bytes).map(drop);
         tokio::task::spawn_blocking(replace).await?.context("cannot store the Plan; check the agent's disk")
     }
 }
@@ -180,71 +163,6 @@ fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
         }
         _ => bail!("it was written by a newer agent; run that version again"),
     }
-}
-
-/// Commits all waiting changes with one sync.
-fn write(db: &sled::Db, folder: &Path, mut witness: Witness, changes: &mpsc::Receiver<Change>) {
-    let mut synced = Blobs::new();
-    while let Ok(first) = changes.recv() {
-        let (mut group, until) = (vec![first], Instant::now() + DEFERRAL);
-        while group.last().is_some_and(|last| last.done.is_none())
-            && let Some(left) = until.checked_duration_since(Instant::now())
-            && let Ok(next) = changes.recv_timeout(left)
-        {
-            group.push(next);
-        }
-        group.extend(changes.try_iter());
-        let result = commit(db, folder, &group, &mut synced, &mut witness).map_err(|error| error.to_string());
-        for done in group.into_iter().filter_map(|change| change.done) {
-            let _ = done.send(result.clone());
-        }
-    }
-}
-
-fn commit(
-    db: &sled::Db,
-    folder: &Path,
-    group: &[Change],
-    synced: &mut Blobs,
-    witness: &mut Witness,
-) -> Result<()> {
-    let mut keys = HashSet::new();
-    let latest: Vec<&Change> = group.iter().rev().filter(|change| keys.insert(&change.key)).collect();
-    for Change { key, value, .. } in latest.into_iter().rev() {
-        match value {
-            Some(value) => db.insert(key, value.as_slice())?,
-            None => db.remove(key)?,
-        };
-    }
-    witness.count(db)?;
-    db.flush()?;
-    // sled's flush only starts the write-out, and pages that have grown large go to files of their own.
-    *synced = sync_blobs(&folder.join("blobs"), synced)?;
-    File::open(folder.join("db"))?.sync_data()?;
-    Ok(witness.confirm()?)
-}
-
-/// Syncs the files that are new or have grown, and returns all. sled never rewrites one.
-fn sync_blobs(folder: &Path, synced: &Blobs) -> io::Result<Blobs> {
-    let mut found = Blobs::new();
-    for entry in fs::read_dir(folder)? {
-        let entry = entry?;
-        let sync = || {
-            let blob = (entry.file_name(), entry.metadata()?.len());
-            if !synced.contains(&blob) {
-                File::open(entry.path())?.sync_all()?;
-            }
-            io::Result::Ok(blob)
-        };
-        match sync() {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-            blob => _ = found.insert(blob?),
-        }
-    }
-    if !found.is_subset(synced) {
-        File::open(folder)?.sync_all()?;
-    }
-    Ok(found)
 }
 
 #[cfg(test)]

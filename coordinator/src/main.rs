@@ -24,6 +24,7 @@ mod jobs;
 mod leader;
 mod library;
 mod link;
+mod meta;
 mod metrics;
 mod options;
 mod overview;

@@ -2,13 +2,16 @@
 //! decision saw, so a decision from a stale cache loses.
 
 use k8s_openapi::api::core::v1::Secret;
+use kube::{Resource, ResourceExt, core::object::HasStatus};
 use rackwright_api::{
     AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, Data,
     DataTemplate, FirmwareCatalog, FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine,
     MachineType, Metal3Host, Metal3HostDeployment, Oob, Rack,
 };
 use rackwright_protocol::report::Problem;
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::meta::Meta;
 
 #[derive(Clone, Debug)]
 pub struct Write {
@@ -16,31 +19,6 @@ pub struct Write {
     pub verb: Verb,
     /// Logged and recorded as an Event once the write is done.
     pub notice: Option<Notice>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Object {
-    Rack(Box<Rack>),
-    Oob(Box<Oob>),
-    Host(Box<BareMetalHost>),
-    Pool(Box<AddressPool>),
-    Board(Box<BaseboardManagement>),
-    Job(Box<BmcJob>),
-    Task(Box<BmcTask>),
-    Machine(Box<Machine>),
-    Type(Box<MachineType>),
-    Catalog(Box<FirmwareCatalog>),
-    Package(Box<FirmwarePackage>),
-    Rollout(Box<FirmwareRollout>),
-    Claim(Box<AddressClaim>),
-    Hardware(Box<Hardware>),
-    Inventory(Box<Inventory>),
-    Cluster(Box<Cluster>),
-    Demand(Box<Metal3Host>),
-    Deployment(Box<Metal3HostDeployment>),
-    Template(Box<DataTemplate>),
-    Data(Box<Data>),
-    Secret(Box<Secret>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -64,6 +42,24 @@ impl Write {
         Self { object: object.into(), verb, notice: None }
     }
 
+    /// `None` if the object has this status already.
+    pub fn status<K>(object: &K, status: K::Status) -> Option<Self>
+    where
+        K: HasStatus<Status: PartialEq> + Clone + Into<Object>,
+    {
+        (object.status() != Some(&status)).then(|| {
+            let mut object = object.clone();
+            *object.status_mut() = Some(status);
+            Self::new(Verb::ReplaceStatus, object)
+        })
+    }
+
+    /// See [`finalizers`].
+    pub fn finalizer<K: Resource + Clone + Into<Object>>(object: &K, keep: bool) -> Option<Self> {
+        let patch = json!({"metadata": {"finalizers": finalizers(object, keep)?}});
+        Some(Self::new(Verb::Patch(patch), object.clone()))
+    }
+
     pub fn telling(self, notice: Option<Notice>) -> Self {
         Self { notice, ..self }
     }
@@ -79,22 +75,27 @@ impl Notice {
     }
 }
 
-/// `finalizers` with ours added or removed, if that changes them.
-pub fn finalizers(finalizers: &[String], keep: bool) -> Option<Vec<String>> {
-    let ours = rackwright_api::keys::FINALIZER;
-    let others = finalizers.iter().filter(|finalizer| *finalizer != ours).cloned();
-    (finalizers.iter().any(|finalizer| finalizer == ours) != keep)
+/// Its finalizers with ours added or removed, if that changes them. A deleted object takes no new one.
+pub fn finalizers(object: &impl Resource, keep: bool) -> Option<Vec<String>> {
+    let (all, ours) = (object.finalizers(), rackwright_api::keys::FINALIZER);
+    let others = all.iter().filter(|finalizer| *finalizer != ours).cloned();
+    (all.iter().any(|finalizer| finalizer == ours) != keep && !(keep && object.is_deleted()))
         .then(|| others.chain(keep.then(|| ours.into())).collect())
 }
 
 macro_rules! objects {
-    ($($variant:ident($kind:ty)),*) => {$(
-        impl From<$kind> for Object {
+    ($($variant:ident($kind:ty)),*) => {
+        #[derive(Clone, Debug)]
+        pub enum Object {
+            $($variant(Box<$kind>)),*
+        }
+
+        $(impl From<$kind> for Object {
             fn from(object: $kind) -> Self {
                 Self::$variant(Box::new(object))
             }
-        }
-    )*};
+        })*
+    };
 }
 objects!(
     Rack(Rack),

@@ -41,6 +41,11 @@ pub(crate) fn to_bytes(value: &impl Serialize) -> Vec<u8> {
         .expect("messages hold only types that bincode can write")
 }
 
+/// What `value` takes in a frame.
+pub fn size(value: &impl Serialize) -> usize {
+    to_bytes(value).len()
+}
+
 pub fn encode(version: u16, value: &impl Serialize) -> Result<Vec<u8>, Error> {
     let body = to_bytes(value);
     if body.len() > MAX_FRAME {
@@ -180,5 +185,23 @@ mod tests {
     fn another_version_or_extra_bytes_are_refused() {
         assert!(matches!(decode::<u8>(1, &encode(2, &7u8).unwrap()), Err(Error::WrongVersion { .. })));
         assert!(matches!(decode::<u8>(1, &encode(1, &(7u8, 8u8)).unwrap()), Err(Error::Malformed(_))));
+    }
+
+    #[tokio::test]
+    async fn a_frame_may_have_32_mib_and_before_enrolment_16_kib() {
+        // A text's length takes five bytes, or three below 64 KiB.
+        let largest = encode(1, &"x".repeat((32 << 20) - 5)).unwrap();
+        assert_eq!(decode::<String>(1, &largest).unwrap().len(), (32 << 20) - 5);
+        drop(largest);
+        assert!(matches!(encode(1, &"x".repeat((32 << 20) - 4)), Err(Error::TooLarge { .. })));
+
+        for over in [0, 1] {
+            let frame = encode(1, &"x".repeat((16 << 10) - 3 + over)).unwrap();
+            let mut receiver = Receiver { stream: &frame[..], version: 1, limit: MAX_ENROL_FRAME };
+            match receiver.receive::<String>().await {
+                Ok(_) => assert_eq!(over, 0),
+                Err(error) => assert!(matches!(error, Error::TooLarge { size: 16_385, .. }), "{error}"),
+            }
+        }
     }
 }

@@ -1,6 +1,11 @@
-//! The machine that this process runs on, which Rackwright must not install or power off by accident.
+//! What is local to this process: its machine, its files, and how it ends.
 
-use std::{fs, path::Path};
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +14,7 @@ use crate::{
     hardware::{MAX_DEVICES, is_usable_uuid, same_uuid},
 };
 
+/// One that Rackwright runs on, and so must not install or power off by accident.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Machine {
     pub uuid: Option<Uuid>,
@@ -43,6 +49,17 @@ impl Machine {
         self.uuid.zip(uuid).is_some_and(|(own, other)| same_uuid(own, other))
             || macs.iter().any(|mac| self.macs.contains(mac))
     }
+}
+
+/// Replaces a file durably, by way of `NAME.new`, with one that only its owner may read. Returns it, open at its end.
+pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<File> {
+    let draft = path.with_added_extension("new");
+    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    File::open(std::path::absolute(path)?.parent().unwrap_or(Path::new("/")))?.sync_all()?;
+    Ok(file)
 }
 
 /// Makes a panic in any task or thread end the process, which would otherwise go on looking healthy.

@@ -17,7 +17,7 @@ use crate::{
     firmware,
     hardware::Identity,
     image::{ConfigDrive, Erase, RootDeviceHints},
-    report::Installed,
+    report::{Installed, Tenant},
     source::ImageSource,
     task::Task,
 };
@@ -267,6 +267,7 @@ pub enum Work {
         keep_data: bool,
         /// Ask the installed system to call the agent.
         call_home: bool,
+        tenant: Option<Tenant>,
     },
     /// Erase the installed disk, and leave the host off.
     Clean {
@@ -300,5 +301,22 @@ mod tests {
         let held = stamp(1, 5, 0);
         assert!([stamp(1, 5, 0), stamp(1, 6, 1), stamp(2, 1, 1)].iter().all(|next| next.follows(&held)));
         assert!(![stamp(1, 5, 1), stamp(1, 4, 0), stamp(0, 9, 0)].iter().any(|next| next.follows(&held)));
+    }
+
+    #[test]
+    fn the_largest_plan_that_fits_can_be_sent_with_any_stamp() {
+        use crate::{Secret, codec, message::ToAgent};
+
+        let plan = |length: usize| {
+            let temporary_password = Some(Secret::new("x".repeat(length)));
+            Plan { filters: Filters { temporary_password, ..Filters::default() }, ..Plan::default() }
+        };
+        let rest = codec::to_bytes(&plan(1 << 20)).len() - (1 << 20);
+        let most = (32 << 20) - 64 - rest;
+        assert!(!plan(most + 1).fits_a_frame());
+        let largest = plan(most);
+        assert!(largest.fits_a_frame());
+        let stamp = Stamp { epoch: u64::MAX, generation: u64::MAX, hash: Fingerprint([0xff; 32]) };
+        assert!(codec::encode(1, &ToAgent::Plan { stamp, plan: Arc::new(largest) }).is_ok());
     }
 }

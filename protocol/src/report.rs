@@ -176,11 +176,23 @@ pub struct ServerReport {
     /// What the last in-band inspection found.
     #[serde(default)]
     pub inspected: Option<Hardware>,
+    /// That of the install under way.
+    #[serde(default)]
+    pub next_tenant: Option<Tenant>,
 }
 
 impl ServerReport {
     pub fn macs(&self) -> Vec<Mac> {
         self.hardware.iter().flat_map(|hardware| &hardware.nics).map(|nic| nic.mac).collect()
+    }
+
+    pub fn has_mac(&self, mac: Mac) -> bool {
+        self.hardware.iter().flat_map(|hardware| &hardware.nics).any(|nic| nic.mac == mac)
+    }
+
+    /// Whose system is on the disk, or is about to be.
+    pub fn tenant(&self) -> Option<&Tenant> {
+        self.next_tenant.as_ref().or(self.installed.as_ref().and_then(|installed| installed.tenant.as_ref()))
     }
 
     pub fn operation(&self, id: OperationId) -> Option<&OperationState> {
@@ -199,6 +211,16 @@ pub struct Installed {
     /// `None` unless Rackwright's own installer wrote it.
     #[serde(default)]
     pub call: Option<Call>,
+    #[serde(default)]
+    pub tenant: Option<Tenant>,
+}
+
+/// The Metal3Host that a system is installed for. The agent only remembers it, for a cluster that has forgotten.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tenant {
+    pub name: String,
+    /// What pools have given it.
+    pub addresses: Vec<IpAddr>,
 }
 
 /// The call with which an installed system shows that it has booted.

@@ -43,3 +43,10 @@ fn the_most_data_fits_a_frame() {
     let log = InstallerLog::new(u64::MAX, &"ä".repeat(1 << 20));
     assert!(encode(1, &Some(log)).unwrap().len() <= InstallerLog::MAX_FRAME);
 }
+
+#[test]
+fn an_installers_log_keeps_its_last_64_kib() {
+    let kept = |text: &str| InstallerLog::new(0, text).text;
+    let whole = "a".repeat(64 << 10);
+    assert!(kept(&whole) == whole && kept(&format!("b{whole}")) == whole);
+}

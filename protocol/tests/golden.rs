@@ -53,8 +53,13 @@ fn identity() -> Identity {
     }
 }
 
+fn tenant() -> Option<Tenant> {
+    Some(Tenant { name: "tenant".into(), addresses: vec![[203, 0, 113, 9].into()] })
+}
+
 fn installed() -> Installed {
     Installed {
+        tenant: tenant(),
         url: "url".into(),
         checksum: "checksum".into(),
         mac: Some(MAC),
@@ -206,6 +211,7 @@ fn plan() -> Plan {
         config_drive: config_drive.clone(),
         keep_data: true,
         call_home: false,
+        tenant: tenant(),
     };
     let listed =
         ImageSource { url: "image".into(), checksum: Digest::Listed("http://images.example/SUMS".into()) };
@@ -348,6 +354,7 @@ fn report() -> Report {
             identity: identity(),
             hardware: Some(hardware.clone()),
             inspected: Some(Hardware::default()),
+            next_tenant: tenant(),
             power: Some(power),
             found_off: true,
             led: Some(Led::Off),

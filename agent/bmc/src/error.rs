@@ -51,7 +51,7 @@ impl Error {
     }
 
     /// Whether the BMC did answer, and only this one request failed.
-    pub(crate) fn is_answer(&self) -> bool {
+    pub fn is_answer(&self) -> bool {
         matches!(self, Self::Busy(_)) || self.is_lasting_answer()
     }
 

@@ -36,3 +36,18 @@ impl Findings {
         known.extend(free.map(|name| (name, (celsius * 1000.0).round() as i32)));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_129th_temperature_and_complaint_are_left_out() {
+        let mut findings = Findings::default();
+        for number in 1..=129 {
+            findings.temperature(&number.to_string(), 20.0);
+            findings.part(&number.to_string(), Severity::Warning);
+        }
+        assert_eq!([findings.0.temperatures.len(), findings.0.complaints.len()], [128; 2]);
+    }
+}

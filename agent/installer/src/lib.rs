@@ -16,6 +16,7 @@ pub mod image;
 mod install;
 mod journal;
 mod machine;
+mod survey;
 mod table;
 mod writer;
 
@@ -37,6 +38,7 @@ pub use crate::{
     error::Error,
     journal::{Console, Journal},
     machine::{BlockDevice, Machine},
+    survey::{Survey, survey},
 };
 
 const MIB: u64 = 1 << 20;

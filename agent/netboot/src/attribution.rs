@@ -185,4 +185,19 @@ mod tests {
         assert!(attributions.table().hosts.len() <= MAX_HOSTS);
         assert_eq!(attributions.holder(1, address), Some(Client::Dhcp { mac, uuid: None }));
     }
+
+    #[test]
+    fn the_4097th_host_displaces_the_oldest() {
+        let mac = |number: u16| {
+            let [high, low] = number.to_be_bytes();
+            Mac([6, 0, 0, 0, high, low])
+        };
+        let mut table = Table::default();
+        for number in 0..4096u16 {
+            table.refresh(number.into(), mac(number), None);
+        }
+        assert_eq!(table.hosts.len(), 4096);
+        table.refresh(4096, mac(4096), None);
+        assert_eq!([0, 4095, 4096].map(|number| table.hosts.contains_key(&mac(number))), [false, true, true]);
+    }
 }

@@ -15,7 +15,7 @@ use rackwright_protocol::{
 };
 use serde_json::json;
 
-use super::routes::{Reply, Shared, refuse, unwritable};
+use super::http::{Reply, Shared, refuse, unwritable};
 use crate::{agent::Agent, record::ServerRecord};
 
 /// cloud-init calls on one boot only, with 3 seconds between tries. These outlast a restart of the agent's machine.

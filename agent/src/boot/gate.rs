@@ -1,6 +1,6 @@
 //! The one function that says what a host may boot.
 
-use std::{collections::BTreeSet, net::IpAddr, sync::Arc};
+use std::{net::IpAddr, sync::Arc};
 
 use rackwright_netboot::{Admission, Boot, Client, Gate, Sighting};
 use rackwright_protocol::{
@@ -190,34 +190,31 @@ pub fn identify<'a>(
     uuid: Option<Uuid>,
 ) -> Option<&'a ServerPlan> {
     // A record whose OOB is gone stands for nobody.
-    let planned: BTreeSet<_> = plan.servers.iter().map(|order| order.id).collect();
-    let servers = || {
+    let servers = |is_wanted: &dyn Fn(&ServerRecord) -> bool| {
         let all = records
             .iter()
             .flat_map(|record| record.servers.iter().map(|server| (record.server_id(server), server)));
-        all.filter(|(id, _)| planned.contains(id))
+        Vec::from_iter(all.filter(|(_, server)| is_wanted(server)).filter_map(|(id, _)| plan.server(id)))
     };
     let installed_mac =
         |server: &ServerRecord| server.facts.installed.as_ref().and_then(|installed| installed.mac);
     let boot_mac = |order: &ServerPlan| order.reservation.as_ref().and_then(|reservation| reservation.mac);
 
     // A running system keeps its address whoever else lays claim to its NIC. It gets no installer.
-    let settled =
-        servers().filter(|(_, server)| server.running.is_none() && installed_mac(server) == Some(mac));
-    let mut settled = settled.filter_map(|(id, _)| plan.server(id));
-    if let Some(order) =
-        settled.find(|order| order.reservation.is_some() && boot_mac(order).is_none_or(|own| own == mac))
+    let settled = servers(&|server| server.running.is_none() && installed_mac(server) == Some(mac));
+    if let Some(order) = settled
+        .into_iter()
+        .find(|order| order.reservation.is_some() && boot_mac(order).is_none_or(|own| own == mac))
     {
         return Some(order);
     }
 
-    let has_mac =
-        |server: &ServerRecord| installed_mac(server) == Some(mac) || server.facts.macs().contains(&mac);
-    let mut by_mac: Vec<_> = servers().filter(|(_, server)| has_mac(server)).map(|(id, _)| id).collect();
+    let has_mac = |server: &ServerRecord| installed_mac(server) == Some(mac) || server.facts.has_mac(mac);
+    let mut by_mac: Vec<_> = servers(&has_mac).iter().map(|order| order.id).collect();
     by_mac.extend(plan.servers.iter().filter(|order| boot_mac(order) == Some(mac)).map(|order| order.id));
     let has_uuid =
         |server: &ServerRecord| server.facts.identity.uuid.zip(uuid).is_some_and(|(a, b)| same_uuid(a, b));
-    let by_uuid: Vec<_> = servers().filter(|(_, server)| has_uuid(server)).map(|(id, _)| id).collect();
+    let by_uuid: Vec<_> = servers(&has_uuid).iter().map(|order| order.id).collect();
 
     let id = *by_mac.first().or(by_uuid.first().filter(|_| by_uuid.len() == 1))?;
     // A mistyped bootMACAddress must not lead the installer onto a neighbour.
@@ -225,7 +222,8 @@ pub fn identify<'a>(
         return None;
     }
     // One address serves one NIC: the declared one, or else the one that was installed through.
-    let (order, (_, server)) = (plan.server(id)?, servers().find(|(other, _)| *other == id)?);
+    let (order, server) =
+        (plan.server(id)?, records.iter().find(|record| record.id == id.bmc)?.server(id.slot)?);
     let only = boot_mac(order).or(installed_mac(server).filter(|_| server.running.is_none()));
     only.is_none_or(|only| only == mac).then_some(order)
 }
@@ -359,7 +357,7 @@ pub(super) mod tests {
             let (url, checksum) = Default::default();
             server.running = None;
             server.facts.installed =
-                Some(Installed { url, checksum, mac: Some(mac(2)), address: None, call: None });
+                Some(Installed { url, checksum, mac: Some(mac(2)), address: None, call: None, tenant: None });
         };
         assert_eq!(ask(installed_through_the_neighbours_nic, dhcp(2, None)), Some((1, Boot::Disk)));
         assert_eq!(ask(installed_through_the_neighbours_nic, dhcp(1, None)), None);

@@ -21,6 +21,7 @@ const OTHER_RUN: Refusal = "another start of the installer has this operation";
 
 /// Progress is stored and reported in these steps, and otherwise only to move the deadline.
 const PERCENT_STEP: u8 = 25;
+const MAX_DISK_NAME: usize = 1024;
 
 pub fn introduce(server: &mut ServerRecord, order: &ServerPlan, who: &Introduction) -> Result<(), Refusal> {
     authority(order, server).ok_or(WITHDRAWN)?;
@@ -39,7 +40,11 @@ pub fn begin(
 ) -> Result<(), Refusal> {
     let authorised = order.is_some_and(|order| authority(order, server).is_some());
     let running = server.running.as_mut().ok_or(WITHDRAWN)?;
+    let names = [Some(&begin.disk.name), begin.disk.serial.as_ref(), begin.disk.wwn.as_ref()];
     match running.stage {
+        _ if names.into_iter().flatten().any(|name| name.len() > MAX_DISK_NAME) => {
+            Err("the disk's name, serial or WWN is over 1,024 bytes")
+        }
         _ if running.kind == Kind::Inspect => Err("an inspection writes nothing"),
         Stage::Writing { installer, .. } if installer.run == begin.run => Ok(()),
         Stage::Booting { installer: Some(installer), .. } if installer.run == begin.run && authorised => {
@@ -153,6 +158,17 @@ mod tests {
         assert!(conclude(server, &install::Outcome { run: 2, ..Default::default() }, 0).is_err());
         conclude(server, &install::Outcome { run: 1, ..Default::default() }, 0).unwrap();
         assert_eq!(server.running.as_ref().unwrap().stage, Stage::Stopping);
+    }
+
+    #[test]
+    fn a_disk_with_an_endless_name_is_not_recorded() {
+        let (order, mut record) = booting(1);
+        introduce(&mut record.servers[0], &order, &who(1)).unwrap();
+        let is_taken = |length| {
+            let disk = install::TargetDisk { serial: Some("a".repeat(length)), ..Default::default() };
+            begin(&mut record.servers[0], Some(&order), &Begin { run: 1, disk }, 0).is_ok()
+        };
+        assert_eq!([1025, 1024].map(is_taken), [false, true]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ pub mod disc;
 pub mod files;
 mod gate;
 mod handover;
+mod http;
 mod installer;
 mod leases;
 mod network_data;

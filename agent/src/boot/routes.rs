@@ -25,7 +25,8 @@ use tower_http::services::ServeFile;
 
 use super::{
     call,
-    gate::{self, same},
+    gate::{self},
+    http::{Reply, Shared, change, find, is_spent, refuse},
     installer::{self, Refusal, WITHDRAWN},
     network_data,
 };
@@ -38,9 +39,6 @@ use crate::{
 /// For a list of hardware, or a log of which JSON has escaped every byte.
 const MAX_BODY: usize = 8 * MAX_LOG;
 const IMAGE_GONE: Refusal = "the image is gone from the agent's cache; retry the operation";
-
-pub type Shared = State<Arc<Agent>>;
-pub type Reply<T> = Result<T, (StatusCode, String)>;
 
 pub fn router(agent: Arc<Agent>) -> Router {
     Router::new()
@@ -177,21 +175,6 @@ async fn result(
     Ok(reply)
 }
 
-/// Whether it is a finished operation's, whose installer may not have heard the answer to its result.
-pub fn is_spent(agent: &Agent, token: &str) -> bool {
-    let spent =
-        |server: &ServerRecord| server.spent_token.as_ref().is_some_and(|spent| same(spent.expose(), token));
-    agent.fleet.records().iter().flat_map(|record| &record.servers).any(spent)
-}
-
-pub fn find(agent: &Agent, token: &str) -> Reply<(ServerId, ServerRecord)> {
-    let found = agent.fleet.records().iter().find_map(|record| {
-        let server = record.servers.iter().find(|server| holds(server, token))?;
-        Some((record.server_id(server), server.clone()))
-    });
-    found.ok_or_else(|| refuse(WITHDRAWN))
-}
-
 /// A foreign installer's token opens only its own routes, which also check the caller's address.
 fn find_own(agent: &Agent, token: &str) -> Reply<(ServerId, ServerRecord)> {
     let (id, server) = find(agent, token)?;
@@ -200,33 +183,4 @@ fn find_own(agent: &Agent, token: &str) -> Reply<(ServerId, ServerRecord)> {
     } else {
         Ok((id, server))
     }
-}
-
-/// Applies a decision to the record, if the token is still that of its operation.
-pub async fn change(
-    agent: &Arc<Agent>,
-    id: ServerId,
-    token: String,
-    decide: impl FnOnce(&mut ServerRecord) -> Result<(), Refusal> + Send + 'static,
-) -> Reply<StatusCode> {
-    let agent = agent.clone();
-    let guarded =
-        move |server: &mut ServerRecord| if holds(server, &token) { decide(server) } else { Err(WITHDRAWN) };
-    // A task of its own, because a handler is dropped when its client hangs up.
-    match tokio::spawn(async move { agent.fleet.update_server(id, guarded).await }).await {
-        Ok(Ok(decision)) => decision.map(|()| StatusCode::NO_CONTENT).map_err(refuse),
-        _ => Err(unwritable()),
-    }
-}
-
-fn holds(server: &ServerRecord, token: &str) -> bool {
-    server.running.as_ref().is_some_and(|running| same(running.token.expose(), token))
-}
-
-pub fn refuse(why: Refusal) -> (StatusCode, String) {
-    (StatusCode::FORBIDDEN, why.into())
-}
-
-pub fn unwritable() -> (StatusCode, String) {
-    (StatusCode::SERVICE_UNAVAILABLE, "the agent cannot write its store".into())
 }

@@ -83,7 +83,7 @@ fn may_be(client: &Client, server: &ServerRecord, order: Option<&ServerPlan>) ->
         }
         Client::Dhcp { mac, uuid } => {
             let facts = &server.facts;
-            facts.hardware.iter().flat_map(|hardware| &hardware.nics).any(|nic| nic.mac == mac)
+            facts.has_mac(mac)
                 || facts.installed.as_ref().is_some_and(|installed| installed.mac == Some(mac))
                 || order.and_then(|order| order.reservation.as_ref()).is_some_and(|own| own.mac == Some(mac))
                 || facts.identity.uuid.zip(uuid).is_some_and(|(a, b)| same_uuid(a, b))

@@ -100,3 +100,32 @@ impl Cache {
         partial.keep_as(&self.path(&artifact.key)).await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_configuration_may_have_256_kib_and_a_checksum_file_1_mib() {
+        rackwright_certs::install_provider();
+        let dir = tempfile::tempdir().unwrap();
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let address = listener.local_addr().unwrap();
+        let files = axum::Router::new().fallback_service(tower_http::services::ServeDir::new(dir.path()));
+        tokio::spawn(axum::serve(listener, files).into_future());
+        let serve = |size: usize| {
+            std::fs::write(dir.path().join(size.to_string()), "#".repeat(size)).unwrap();
+            format!("http://{address}/{size}")
+        };
+
+        let cache = Cache::open(dir.path().join("cache"), 1 << 30).unwrap();
+        cache.download_artifact(&Artifact::new(serve(256 << 10), "", None)).await.unwrap();
+        let beyond = cache.download_artifact(&Artifact::new(serve((256 << 10) + 1), "", None)).await;
+        assert!(matches!(&beyond, Err(Fault::Final(why)) if why.reason == "FileTooLarge"), "{beyond:?}");
+
+        for (size, is_read) in [(1 << 20, true), ((1 << 20) + 1, false)] {
+            let list = sums::read(get(&serve(size)).await.unwrap()).await.unwrap();
+            assert_eq!(list.is_some(), is_read, "{size}");
+        }
+    }
+}

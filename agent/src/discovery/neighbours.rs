@@ -6,18 +6,21 @@ use rackwright_protocol::Mac;
 
 const COMPLETE: u32 = 0x2;
 
-pub fn lookup(address: IpAddr) -> Option<Mac> {
-    find(&std::fs::read_to_string("/proc/net/arp").ok()?, address)
+pub fn table() -> HashMap<IpAddr, Mac> {
+    parse(&std::fs::read_to_string("/proc/net/arp").unwrap_or_default())
 }
 
-fn find(table: &str, address: IpAddr) -> Option<Mac> {
-    table.lines().find_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
-        [ip, _, flags, mac, ..] if ip.parse() == Ok(address) => {
-            let flags = u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok()?;
-            mac.parse().ok().filter(|mac: &Mac| flags & COMPLETE != 0 && mac.is_usable())
-        }
-        _ => None,
-    })
+/// Of an address that is on several links, the first entry counts.
+fn parse(table: &str) -> HashMap<IpAddr, Mac> {
+    let entry = |line: &str| {
+        let [ip, _, flags, mac, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+        let flags = u32::from_str_radix(flags.trim_start_matches("0x"), 16).ok()?;
+        Some((
+            ip.parse().ok()?,
+            mac.parse().ok().filter(|mac: &Mac| flags & COMPLETE != 0 && mac.is_usable())?,
+        ))
+    };
+    table.lines().rev().filter_map(entry).collect()
 }
 
 /// The MACs that answer for several addresses. Such a one is a router's or an emulator host's.
@@ -38,8 +41,7 @@ mod tests {
         let table = "IP address       HW type     Flags       HW address            Mask     Device\n\
                      192.0.2.10       0x1         0x0         08:94:ef:00:00:01     *        eth0\n\
                      192.0.2.1        0x1         0x2         08:94:ef:00:00:02     *        eth0\n";
-        assert_eq!(find(table, [192, 0, 2, 10].into()), None);
-        assert_eq!(find(table, [192, 0, 2, 1].into()), Some(Mac([8, 0x94, 0xef, 0, 0, 2])));
+        assert_eq!(parse(table), [([192, 0, 2, 1].into(), Mac([8, 0x94, 0xef, 0, 0, 2]))].into());
     }
 
     #[test]

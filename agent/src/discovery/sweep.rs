@@ -20,7 +20,8 @@ use rackwright_protocol::{
 use tokio::time::{sleep, timeout};
 
 use super::{
-    attach_declarations, neighbours,
+    declarations::attach_declarations,
+    neighbours,
     place::{self, Sighting},
     too_many,
 };
@@ -88,12 +89,12 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
     let leased_to =
         |address| if let IpAddr::V4(address) = address { leases.get(&address).copied() } else { None };
     let mut answered = HashSet::new();
-    let mut macs = Vec::new();
+    let (mut macs, neighbours) = (Vec::new(), neighbours::table());
     for record in content {
         let address = record.endpoint.address.ip();
         if leased_to(address).is_none_or(|mac| Some(mac) == record.mac) && addresses.remove(&address) {
             answered.insert(address);
-            macs.extend(neighbours::lookup(address).map(|mac| (address, mac)));
+            macs.extend(neighbours.get(&address).map(|mac| (address, *mac)));
         }
     }
 
@@ -116,7 +117,7 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
         let (leased, answers) = (leased_to(address), !endpoints.is_empty());
         answers.then(|| Answer {
             address,
-            mac: leased.or_else(|| neighbours::lookup(address)),
+            mac: leased.or_else(|| neighbours::table().remove(&address)),
             leased: leased.is_some(),
             endpoints,
         })
@@ -156,12 +157,14 @@ async fn examine(agent: &Agent, plan: &Plan, mut addresses: BTreeSet<IpAddr>) ->
             }
             Err(reason) => Some(reason),
         };
-        let known = agent
-            .fleet
-            .records()
-            .iter()
-            .any(|record| record.endpoint.address.ip() == answer.address && !record.displaced);
-        ignored.extend(reason.filter(|_| !known).map(|reason| Ignored {
+        let known = || {
+            agent
+                .fleet
+                .records()
+                .iter()
+                .any(|record| record.endpoint.address.ip() == answer.address && !record.displaced)
+        };
+        ignored.extend(reason.filter(|_| !known()).map(|reason| Ignored {
             address: answer.address,
             mac: answer.mac,
             reason,

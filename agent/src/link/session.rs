@@ -95,11 +95,16 @@ async fn speak(
         (agent.fleet.subscribe(), agent.notes.subscribe(), agent.outbox.subscribe());
     let mut readings = agent.readings.subscribe();
     let (mut reporter, mut last_event, mut next_request) = (Reporter::default(), 0, 0);
+    // Readings and events alone change no Report.
+    let mut is_stale = true;
     loop {
-        // The notes first: the Plan read after them is at least as new as their stamp.
-        let rack_notes = notes.borrow_and_update().clone();
-        if let Some(report) = reporter.next(&rack_notes, &agent.plan(), &agent.fleet.records()) {
-            sender.send(&ToCoordinator::Report(report)).await?;
+        if std::mem::take(&mut is_stale) || fleet.has_changed()? || notes.has_changed()? {
+            fleet.mark_unchanged();
+            // The notes first: the Plan read after them is at least as new as their stamp.
+            let rack_notes = notes.borrow_and_update().clone();
+            if let Some(report) = reporter.next(&rack_notes, &agent.plan(), &agent.fleet.records()) {
+                sender.send(&ToCoordinator::Report(report)).await?;
+            }
         }
         let (lost, events) = outbox.borrow_and_update().after(last_event);
         if let Some(last) = events.last() {
@@ -123,8 +128,8 @@ async fn speak(
             continue;
         }
         tokio::select! {
-            _ = fleet.changed() => {}
-            _ = notes.changed() => {}
+            _ = fleet.changed() => is_stale = true,
+            _ = notes.changed() => is_stale = true,
             _ = outbox.changed() => {}
             _ = readings.changed() => {}
             _ = renew_at.changed() => {}

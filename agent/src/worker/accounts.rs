@@ -12,7 +12,7 @@ use rackwright_protocol::{
 
 use super::{
     Worker,
-    fault::{self, Fault},
+    fault::Fault,
     orders::{Candidate, Orders},
 };
 
@@ -124,8 +124,7 @@ impl Worker {
                 None
             }
             Err(Fault::Bmc(error))
-                if fault::is_local(&error)
-                    || matches!(error, Error::Rejected | Error::PasswordChangeRequired) =>
+                if error.is_answer() || matches!(error, Error::Rejected | Error::PasswordChangeRequired) =>
             {
                 let pause =
                     if matches!(error, Error::Busy(_)) { RETRY_BUSY_SECONDS } else { RETRY_REFUSED_SECONDS };

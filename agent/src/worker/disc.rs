@@ -6,10 +6,7 @@ use rackwright_bmc::Error;
 use rackwright_protocol::{ServerId, plan::ServerPlan, report::Problem};
 use tokio::time::Instant;
 
-use super::{
-    Worker,
-    fault::{self, Fault},
-};
+use super::{Worker, fault::Fault};
 use crate::boot::disc::{self, Disc};
 
 const EJECT_RETRY: Duration = Duration::from_secs(15);
@@ -52,7 +49,7 @@ impl Worker {
                 self.agent.fleet.update_server(id, |server| server.disc = None).await?;
             }
             // The gate no longer serves the disc, so the host's work need not wait for this.
-            Err(error) if fault::is_local(&error) => {
+            Err(error) if error.is_answer() => {
                 if self.next_eject.insert(id.slot, Instant::now() + EJECT_RETRY).is_none() {
                     let message = format!("cannot eject the installer's disc, and will keep trying: {error}");
                     self.agent.tell(id, true, Problem::new("EjectFailed", message));

@@ -116,7 +116,7 @@ impl Worker {
         self.again_in(BUSY_POLL / 5);
         match result.as_ref().err().filter(|_| effect == Effect::Power(PowerAction::Shutdown)) {
             None | Some(Error::Unsupported(_)) => {}
-            Some(error) if fault::is_local(error) => self.pacing.entry(id.slot).or_default().unasked = true,
+            Some(error) if error.is_answer() => self.pacing.entry(id.slot).or_default().unasked = true,
             // The BMC is away, for who knows how long, so the OS's time to shut down has not begun.
             Some(_) => {
                 self.agent.fleet.update_server(id, |server| server.facts.shutdown_deadline = None).await?
@@ -131,7 +131,7 @@ impl Worker {
                 self.agent.tell(id, false, Problem::new(reason, message));
                 None
             }
-            Err(error) if fault::is_local(&error) => Some(fault::problem(&error)),
+            Err(error) if error.is_answer() => Some(fault::problem(&error)),
             Err(error) => {
                 self.pacing.remove(&id.slot);
                 return Err(error.into());

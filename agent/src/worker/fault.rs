@@ -38,11 +38,6 @@ pub fn problem(error: &Error) -> Problem {
     Problem::new(reason, error.to_string())
 }
 
-/// Whether the session is still good, and only one request failed.
-pub fn is_local(error: &Error) -> bool {
-    matches!(error, Error::Busy(_) | Error::Unsupported(_) | Error::Refused(_) | Error::Malformed(_))
-}
-
 /// `remedy` is for credentials that were rejected. Without it, logins failed for some other reason.
 pub fn logins_paused(until: UnixTime, remedy: Option<&str>) -> Problem {
     let pause = format!("To avoid a lock-out, the next try is at {}", rackwright_protocol::text::time(until));

@@ -10,11 +10,7 @@ use rackwright_protocol::{
 };
 use tokio::time::Instant;
 
-use super::{
-    Worker,
-    fault::{self, Fault},
-    orders::Orders,
-};
+use super::{Worker, fault::Fault, orders::Orders};
 use crate::record::ServerRecord;
 
 const READ_EVERY: Duration = Duration::from_secs(60);
@@ -55,7 +51,7 @@ impl Worker {
 }
 
 fn unless_local<T>(result: Result<T, Error>) -> Result<Option<T>, Error> {
-    result.map(Some).or_else(|error| if fault::is_local(&error) { Ok(None) } else { Err(error) })
+    result.map(Some).or_else(|error| if error.is_answer() { Ok(None) } else { Err(error) })
 }
 
 /// Returns the events to tell, each with whether it is a warning.

@@ -157,7 +157,7 @@ impl Worker {
             None => match bmc.password_rules().await {
                 Ok(rules) => rules,
                 // Declared accounts may lack the right to see this, and nothing depends on it for them.
-                Err(error) if candidate.origin != Origin::Factory && fault::is_local(&error) => None,
+                Err(error) if candidate.origin != Origin::Factory && error.is_answer() => None,
                 Err(error) => {
                     if bmc.logout().await {
                         self.update(|record| record.sessions.pop()).await?;
@@ -217,7 +217,7 @@ impl Worker {
                 .close_other_sessions(user, left.iter().filter(|other| *other == user).count())
                 .await
             {
-                Err(error) if !fault::is_local(&error) => return Err(error.into()),
+                Err(error) if !error.is_answer() => return Err(error.into()),
                 _ => {}
             }
         }
@@ -261,7 +261,7 @@ impl Worker {
         let record = self.entry.record();
         let result =
             Bmc::change_initial_password(orders.route(&record), orders.trust(&record), old, new).await;
-        if result.as_ref().is_err_and(fault::is_local) {
+        if result.as_ref().is_err_and(Error::is_answer) {
             let refused = self.update(|record| {
                 record.temporary = None;
                 record.sessions.truncate(record.sessions.len().saturating_sub(2));

@@ -129,7 +129,10 @@ fn start(server: &mut ServerRecord, order: &Operation, at: &Situation) {
             return server.finish(order.id, failed("OutcomeUnknown", message, order.work != Work::Inspect));
         }
         Work::Abort | Work::GiveUp => return server.finish(order.id, Outcome::Cancelled),
-        Work::Install { image, .. } => Kind::Install(image.clone()),
+        Work::Install { image, tenant, .. } => {
+            server.facts.next_tenant.clone_from(tenant);
+            Kind::Install(image.clone())
+        }
         Work::Handover(handover) => Kind::handover(handover),
         Work::Clean { .. } => Kind::Clean,
         Work::Release => Kind::Release,

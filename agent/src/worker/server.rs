@@ -26,7 +26,8 @@ use crate::{boot, record::Stage};
 
 impl Worker {
     pub(super) async fn tend(&mut self, orders: &Orders, id: ServerId) -> Result<(), Fault> {
-        let Some(before) = self.entry.record().server(id.slot).cloned() else { return Ok(()) };
+        let record = self.entry.record();
+        let Some(before) = record.server(id.slot) else { return Ok(()) };
         let order = orders.server(id.slot);
         if order.is_some_and(|order| order.suspended)
             || before.flash.as_ref().is_some_and(Flashing::holds_bmc)
@@ -43,7 +44,7 @@ impl Worker {
         }
         let system = match self.bmc()?.state(path).await {
             Ok(system) => system,
-            Err(error) if fault::is_local(&error) => {
+            Err(error) if error.is_answer() => {
                 self.set_problem(id, Some(fault::problem(&error))).await?;
                 return Ok(self.decide(orders, id, None).await.map(drop)?);
             }
@@ -54,7 +55,7 @@ impl Worker {
             server.running.as_ref().map(|running| running.stage.clone())
         };
         let observed = self.agent.fleet.update_server(id, |server| {
-            (inventory::observe(server, &system), stage(server) == stage(&before))
+            (inventory::observe(server, &system), stage(server) == stage(before))
         });
         let (replaced, current) = observed.await?;
         // A BMC can take long to answer, and the Plan may have withdrawn something since this pass began.
@@ -80,7 +81,7 @@ impl Worker {
             // A courtesy: the boot gate sends the host to its disk in any case.
             match self.bmc()?.set_boot(path, BootDevice::Disk, mode).await {
                 Err(Error::Busy(_)) => self.again_in(REPEAT_AFTER),
-                Err(error) if !fault::is_local(&error) => return Err(error.into()),
+                Err(error) if !error.is_answer() => return Err(error.into()),
                 result => {
                     self.did(id, "set the host to boot its disk", &result);
                     self.agent.fleet.update_server(id, |server| server.boot_from_disk = None).await?
@@ -113,7 +114,8 @@ impl Worker {
         power: Option<Power>,
     ) -> anyhow::Result<Option<Effect>> {
         let (agent, order) = (self.agent.clone(), orders.server(id.slot));
-        let Some(before) = self.entry.record().server(id.slot).cloned() else { return Ok(None) };
+        let record = self.entry.record();
+        let Some(before) = record.server(id.slot) else { return Ok(None) };
 
         let operation = order.and_then(|order| order.operation.as_ref());
         let waiting = order.filter(|order| self.may_begin(order));

@@ -52,7 +52,7 @@ const DURATION_PATTERN: &str = r"^([0-9]+(\.[0-9]+)?(d|h|m|s|ms))+$";
 pub fn crds() -> Vec<CustomResourceDefinition> {
     let mut crds = vec![
         Rack::crd(),
-        Oob::crd(),
+        oob::crd(),
         BareMetalHost::crd(),
         AddressPool::crd(),
         BaseboardManagement::crd(),

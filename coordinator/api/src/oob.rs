@@ -1,4 +1,5 @@
-use kube::CustomResource;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{CustomResourceDefinition, JSON};
+use kube::{CustomResource, CustomResourceExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +49,20 @@ pub struct OobSpec {
     /// Whether the server may be claimed, installed and cleaned.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub approved: Option<bool>,
+}
+
+/// With a default for the status, so that a new OOB says what it waits for before anything is written to it.
+pub(crate) fn crd() -> CustomResourceDefinition {
+    let mut crd = Oob::crd();
+    let schemas =
+        crd.spec.versions.iter_mut().filter_map(|it| it.schema.as_mut()?.open_api_v3_schema.as_mut());
+    for status in schemas.filter_map(|schema| schema.properties.as_mut()?.get_mut("status")) {
+        status.default = Some(JSON(serde_json::json!({"conditions": [{
+            "type": "Ready", "status": "Unknown", "reason": "SettingUp", "lastTransitionTime": "1970-01-01T00:00:00Z",
+            "message": "the agent is logging in, reading the inventory and giving the BMC an account of its own",
+        }]})));
+    }
+    crd
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -135,4 +135,19 @@ mod tests {
         }
         assert_eq!(gauge.explain(""), "the catalogue is over 512 MiB, unpacked");
     }
+
+    #[test]
+    fn a_file_may_have_512_mib() {
+        for (size, is_whole) in [(512 << 20, true), ((512 << 20) + 1, false)] {
+            let (_, mut text, gauge) = open(std::fs::File::open("/dev/zero").unwrap().take(size)).unwrap();
+            let mut buffer = vec![0; MAX_STEP / 2];
+            let ended = loop {
+                match text.read(&mut buffer) {
+                    Ok(1..) => gauge.step(),
+                    end => break end,
+                }
+            };
+            assert_eq!(ended.is_ok(), is_whole, "{size}");
+        }
+    }
 }

@@ -146,3 +146,23 @@ fn as_folder(mut url: Url) -> Url {
     }
     url
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_catalogue_may_have_500000_packages_and_96_mib_of_them() {
+        let found = crate::entry::Found { version: "1".into(), link: "a".into(), ..Default::default() };
+        let entry = found.finish().unwrap();
+        let mut many = Catalog { entries: vec![entry.clone(); 499_999], ..Catalog::new(Format::Index) };
+        many.add(entry.clone()).unwrap();
+        assert!(many.add(entry.clone()).unwrap_err().contains("500000 packages"));
+
+        for over in [0, 1] {
+            let kept_bytes = (96 << 20) - entry.weight() + over;
+            let mut heavy = Catalog { kept_bytes, ..Catalog::new(Format::Index) };
+            assert_eq!(heavy.add(entry.clone()).is_ok(), over == 0);
+        }
+    }
+}

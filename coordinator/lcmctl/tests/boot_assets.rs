@@ -155,3 +155,16 @@ fn systemd_boot_is_taken_from_the_root_if_it_is_for_that_architecture() {
     assert!(root.build(&[]).status.success());
     root.sh(&format!("cmp {path} out/x86_64/systemd-boot.efi"));
 }
+
+#[test]
+fn the_kernel_and_ramdisk_must_stay_within_40_mb() {
+    let root = Root::new();
+    assert!(root.build(&[]).status.success());
+    let initrd = fs::metadata(root.0.path().join("out/x86_64/initrd")).unwrap().len();
+    for (total, fits) in [(39_999_999, true), (40_000_001, false)] {
+        root.sh(&format!("truncate -s {} boot/vmlinuz-6.10.0", total - initrd));
+        let output = root.build(&[]);
+        let is_refused = String::from_utf8_lossy(&output.stderr).contains("the limit is 40 MB");
+        assert_eq!((output.status.success(), is_refused), (fits, !fits), "{output:?}");
+    }
+}

@@ -27,7 +27,7 @@ use super::{
     policy::names,
     view::{Kind, Step},
 };
-use crate::{cluster::describe, context::Context};
+use crate::{cluster::describe, context::Context, meta::Meta};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 /// The ClusterRole in deploy/chart/rbac/assets.yaml that lists everything.
@@ -170,7 +170,7 @@ fn binding(account: &Account, metadata: &Value, kind: &str) -> Value {
 /// The status names the Secret only if it is the Cluster's own.
 fn kubeconfig(account: &Account, cluster: &Cluster) -> Vec<Value> {
     let secret = cluster.status.as_ref().and_then(|status| status.kubeconfig_secret.as_ref());
-    let Some(secret) = secret.filter(|_| cluster.metadata.deletion_timestamp.is_none()) else {
+    let Some(secret) = secret.filter(|_| !cluster.is_deleted()) else {
         return Vec::new();
     };
     let metadata = json!({

@@ -26,8 +26,9 @@ use super::{
     watches::Wanted,
 };
 use crate::{
-    cluster::{describe, has_code, is_conflict, record_event},
+    cluster::{describe, has_code, is_conflict, tell},
     conditions::{Conditions, READY},
+    meta::Meta,
     write::{self, Notice},
 };
 
@@ -57,8 +58,7 @@ pub async fn run(client: &Client, policy: &Policy, site: &Site) -> kube::Result<
         return Ok(Outcome { is_empty: true, ..Outcome::default() });
     }
     // Asked after the members were listed, so that a deletion among them is never seen without its cause.
-    let wholesale = members.iter().any(|member| member.metadata.deletion_timestamp.is_some())
-        && is_wholesale(client, site).await?;
+    let wholesale = members.iter().any(|member| member.is_deleted()) && is_wholesale(client, site).await?;
 
     let mut outcome = Outcome { is_settled: true, ..Outcome::default() };
     let local = Connection { client: client.clone(), identity: None };
@@ -117,8 +117,7 @@ fn unreadable(site: &Site, error: Option<&kube::Error>) -> Problem {
 async fn is_wholesale(client: &Client, site: &Site) -> kube::Result<bool> {
     let crd = Api::<Crd>::all(client.clone()).get_metadata(OperatedAsset::crd_name()).await?;
     let namespace = Api::<Namespace>::all(client.clone()).get_metadata(&site.namespace).await?;
-    Ok(crd.metadata.deletion_timestamp.is_some()
-        || (site.cluster.is_some() && namespace.metadata.deletion_timestamp.is_some()))
+    Ok(crd.is_deleted() || (site.cluster.is_some() && namespace.is_deleted()))
 }
 
 /// Returns whether the OperatedAsset is settled. `there` reaches the site's cluster.
@@ -127,13 +126,13 @@ async fn advance(client: &Client, there: &Client, case: Case<'_>) -> kube::Resul
     let (api, name) =
         (Api::<OperatedAsset>::namespaced(client.clone(), &view.site.namespace), object.name_any());
     let mut decision = case.decide();
-    let is_deleted = object.metadata.deletion_timestamp.is_some();
+    let is_deleted = object.is_deleted();
     let needs_finalizer = if is_deleted {
         placements(object).is_empty().then_some(false)
     } else {
         (!decision.placements.is_empty()).then_some(true)
     };
-    if let Some(finalizers) = needs_finalizer.and_then(|keep| write::finalizers(object.finalizers(), keep)) {
+    if let Some(finalizers) = needs_finalizer.and_then(|keep| write::finalizers(object, keep)) {
         let patch =
             json!({"metadata": {"resourceVersion": object.resource_version(), "finalizers": finalizers}});
         return api.patch(&name, &PatchParams::default(), &Patch::Merge(patch)).await.map(|_| false);
@@ -171,14 +170,7 @@ async fn advance(client: &Client, there: &Client, case: Case<'_>) -> kube::Resul
             news.map(|Standing { state, why }| Notice { warning: state == State::Failed, what: why }),
         );
         for notice in notices {
-            record_event(
-                client.clone(),
-                object.object_ref(&()),
-                &format!("{:016x}", rand::random::<u64>()),
-                &notice,
-                now,
-            )
-            .await;
+            tell(client.clone(), object.object_ref(&()), notice, now).await;
         }
     }
     Ok(is_settled)

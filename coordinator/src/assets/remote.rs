@@ -15,6 +15,7 @@ use url::Url;
 use super::view::Absence;
 use crate::{
     cluster::{describe, has_code},
+    meta::Meta,
     seeder,
 };
 
@@ -36,7 +37,7 @@ pub async fn connect(
 ) -> kube::Result<Result<Connection, Absence>> {
     let away = |reason: &str, message: String| Ok(Err(Absence::Away(Problem::new(reason, message))));
     let cluster = Api::<Cluster>::namespaced(client.clone(), namespace).get_opt(name).await?;
-    let Some(cluster) = cluster.filter(|cluster| cluster.metadata.deletion_timestamp.is_none()) else {
+    let Some(cluster) = cluster.filter(|cluster| !cluster.is_deleted()) else {
         let message = format!(
             "the Cluster {name} does not exist, or is being deleted; create it, or change spec.clusterRef"
         );

@@ -1,31 +1,22 @@
 //! Carries out writes, and puts their answers in the cache so that no decision repeats them.
 
-use std::time::Duration;
-
-use futures::future::try_join_all;
-use k8s_openapi::{
-    api::core::v1::{Event, EventSource, Namespace, ObjectReference},
-    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition as Crd,
-};
 use kube::{
     Api,
     api::{DeleteParams, ObjectMeta, Patch, PatchParams, PostParams, Preconditions},
 };
-use rackwright_api::{Rack, keys::PRODUCT};
-use rackwright_protocol::{UnixTime, now, report::Problem};
+use rackwright_api::keys::PRODUCT;
+use rackwright_protocol::{now, report::Problem};
 use tracing::{Instrument, Span, field};
 
-use super::{describe, has_code, is_conflict};
+use super::{WRITE_TIMEOUT, describe, has_code, is_conflict, tell};
 use crate::{
-    conditions,
     context::Context,
-    hosts, servers,
+    hosts,
+    meta::Meta,
+    servers,
     world::{Kind, key_of},
     write::{Notice, Object, Verb, Write},
 };
-
-/// kube's own time-out is that of a watch, minutes long.
-const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// `Ok(false)`: the object had changed meanwhile, and the watch will bring the news.
 pub async fn apply(context: &Context, write: Write) -> Result<bool, String> {
@@ -123,9 +114,8 @@ async fn apply_to<K: Kind>(
         } else {
             tracing::info!(%kind, name, reason, "{message}");
         }
-        let (client, suffix) = (context.client.clone(), format!("{:016x}", rand::random::<u64>()));
         // An Event is not worth holding up a rack for.
-        tokio::spawn(async move { record_event(client, reference, &suffix, &notice, now()).await });
+        tokio::spawn(tell(context.client.clone(), reference, notice, now()));
     }
     Ok(true)
 }
@@ -147,64 +137,10 @@ async fn send<K: Kind>(api: &Api<K>, name: &str, object: &K, verb: Verb) -> kube
         Verb::Delete => {
             let preconditions = Some(Preconditions { resource_version, uid });
             let answer = api.delete(name, &DeleteParams { preconditions, ..DeleteParams::default() }).await?;
-            return Ok(answer.left().filter(|object| object.meta().deletion_timestamp.is_some()));
+            return Ok(answer.left().filter(|object| object.is_deleted()));
         }
     };
     let meta = written.meta();
     let is_gone = meta.deletion_timestamp.is_some() && meta.finalizers.as_ref().is_none_or(Vec::is_empty);
     Ok((!is_gone).then_some(written))
-}
-
-/// Best effort. The same `suffix` makes the same Event only once.
-pub async fn record_event(
-    client: kube::Client,
-    about: ObjectReference,
-    suffix: &str,
-    notice: &Notice,
-    at: UnixTime,
-) {
-    let name: String = about.name.iter().flat_map(|name| name.chars().take(200)).collect();
-    let Problem { reason, message } = Problem::new(&notice.what.reason, &notice.what.message);
-    let api = Api::<Event>::namespaced(client, about.namespace.as_deref().unwrap_or("default"));
-    let event = Event {
-        metadata: ObjectMeta { name: Some(format!("{name}.{suffix}")), ..ObjectMeta::default() },
-        involved_object: about,
-        type_: Some(if notice.warning { "Warning" } else { "Normal" }.into()),
-        reason: Some(reason),
-        message: Some(message),
-        source: Some(EventSource { component: Some(PRODUCT.into()), host: None }),
-        first_timestamp: Some(conditions::time(at)),
-        last_timestamp: Some(conditions::time(at)),
-        count: Some(1),
-        ..Event::default()
-    };
-    if let Ok(Err(error)) =
-        tokio::time::timeout(WRITE_TIMEOUT, api.create(&PostParams::default(), &event)).await
-    {
-        tracing::debug!("cannot record an Event: {}", describe(&error));
-    }
-}
-
-/// Whether objects are being deleted along with their namespace, one of these CRDs or their Rack.
-/// It asks the API server, because a cache that is a moment behind would mean a wipe.
-pub async fn doomed(
-    context: &Context,
-    namespace: &str,
-    crds: &[&str],
-    rack: Option<&str>,
-) -> Result<bool, String> {
-    async fn is_going<K>(context: &Context, name: &str) -> kube::Result<bool>
-    where
-        K: kube::Resource<DynamicType = ()> + Clone + std::fmt::Debug + serde::de::DeserializeOwned,
-    {
-        let found = Api::<K>::all(context.client.clone()).get_metadata_opt(name).await?;
-        Ok(found.is_none_or(|found| found.metadata.deletion_timestamp.is_some()))
-    }
-    let found = tokio::try_join!(
-        is_going::<Namespace>(context, namespace),
-        try_join_all(crds.iter().map(|name| is_going::<Crd>(context, name))),
-        try_join_all(rack.map(|name| is_going::<Rack>(context, name))),
-    );
-    let (namespace, crds, rack) = found.map_err(|error| describe(&error))?;
-    Ok(namespace || crds.contains(&true) || rack.contains(&true))
 }

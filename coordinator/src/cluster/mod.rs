@@ -3,17 +3,24 @@
 mod apply;
 mod authority;
 mod crds;
+mod deletions;
 mod endpoints;
-mod orphan;
+mod events;
 mod rights;
 mod watch;
 
-pub use apply::{apply, doomed, record_event};
+use std::time::Duration;
+
+pub use apply::apply;
 pub use authority::authority;
+pub use deletions::{doomed, is_orphaning};
 pub use endpoints::attract;
-pub use orphan::is_orphaning;
+pub use events::{record_event, tell};
 pub use rights::telling_of_missing_rights;
 pub use watch::watch;
+
+/// kube's own time-out is that of a watch, minutes long.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub fn has_code(error: &kube::Error, code: u16) -> bool {
     matches!(error, kube::Error::Api(status) if status.code == code)

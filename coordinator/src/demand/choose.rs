@@ -10,12 +10,13 @@ use rackwright_api::{BareMetalHost, Metal3Host, keys, oob::PowerSpec};
 use rackwright_protocol::{report::Problem, text};
 
 use super::{
-    Pass, Record, consumer, is_deleted, owner,
+    Pass, Record, consumer, owner,
     selector::{self, Requirement},
 };
 use crate::{
     conditions::READY,
     firmware, hosts, jobs,
+    meta::Meta,
     scene::Scene,
     world::{Tag, key_of},
 };
@@ -89,8 +90,8 @@ fn spread(pass: &Pass) -> BTreeMap<(Group, String), usize> {
     let mut spread = BTreeMap::new();
     for host in pass.world.hosts.within(pass.namespace) {
         let machine = consumer(host).and_then(|name| pass.world.demands.get(pass.namespace, name));
-        if let Some(machine) = machine.filter(|machine| !is_deleted(*machine))
-            && let Ok(rack) = hosts::placement(host, pass.world)
+        if let Some(machine) = machine.filter(|machine| !machine.is_deleted())
+            && let Some(rack) = pass.world.hosts.rack_of(host)
         {
             groups(machine)
                 .into_iter()
@@ -106,7 +107,7 @@ fn offers<'a>(pass: &Pass<'a>) -> Vec<Offer<'a>> {
     let mut scenes = BTreeMap::new();
     let mut judge = |host| {
         on_paper(pass, host)?;
-        let name = hosts::placement(host, world).map_err(|_| NOT_AVAILABLE)?;
+        let name = world.hosts.rack_of(host).ok_or(NOT_AVAILABLE)?.clone();
         let rack = world.rack(&name).ok_or(NOT_AVAILABLE)?;
         let scene = scenes
             .entry(name.clone())
@@ -138,7 +139,7 @@ fn on_paper(pass: &Pass, host: &BareMetalHost) -> Result<(), &'static str> {
 pub fn fitness(pass: &Pass, host: &BareMetalHost) -> Result<(), &'static str> {
     let oob =
         host.status.as_ref().and_then(|status| pass.world.oobs.get(pass.namespace, status.oob.as_ref()?));
-    let oob = oob.filter(|_| !is_deleted(host)).ok_or(NOT_AVAILABLE)?;
+    let oob = oob.filter(|_| !host.is_deleted()).ok_or(NOT_AVAILABLE)?;
     let is_not = |kind| {
         let condition =
             oob.status.as_ref().and_then(|status| rackwright_api::condition(&status.conditions, kind));

@@ -19,7 +19,7 @@ use rackwright_protocol::{UnixTime, report::Problem};
 pub use record::Record;
 
 pub use self::deployment::{is_restless, keeper, owner};
-use crate::{hosts, queue::Work, racks, world::World, write::Write};
+use crate::{hosts, meta::Meta, queue::Work, racks, world::World, write::Write};
 
 /// One look at a namespace.
 pub struct Pass<'a> {
@@ -36,7 +36,7 @@ pub type Deletions = BTreeMap<String, bool>;
 
 /// The names and UIDs of the objects that are being deleted.
 pub fn deleted<'a, K: Resource + 'a>(all: impl Iterator<Item = &'a K>) -> Vec<(String, String)> {
-    all.filter(|object| is_deleted(*object))
+    all.filter(|object| object.is_deleted())
         .filter_map(|object| Some((object.name_any(), object.uid()?)))
         .collect()
 }
@@ -89,16 +89,11 @@ impl Pass<'_> {
 
     /// Why nothing new can be asked of the rack that this host is in.
     fn silence(&self, host: &BareMetalHost) -> Option<Problem> {
-        let name = match hosts::placement(host, self.world) {
-            Ok(name) => name,
-            Err(why) => return Some(why),
+        let Some(name) = self.world.hosts.rack_of(host) else {
+            return hosts::placement(host, self.world).err();
         };
-        racks::standing(self.world.rack(&name)?, true, self.world.agents.get(&name)).1
+        racks::standing(self.world.rack(name)?, true, self.world.agents.get(name)).1
     }
-}
-
-fn is_deleted(object: &impl Resource) -> bool {
-    object.meta().deletion_timestamp.is_some()
 }
 
 fn reference<K: Resource<DynamicType = ()>>(name: &str) -> ObjectReference {

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::{
     as_text, ipam,
+    meta::Meta,
     world::World,
     write::{Verb, Write},
 };
@@ -68,14 +69,13 @@ impl Slot {
 impl Record {
     /// A copy of another's manifest carries that one's record along, which does not count.
     pub fn of(machine: &Metal3Host) -> Option<Self> {
-        let record: Self = serde_json::from_str(machine.annotations().get(keys::CLAIM)?).ok()?;
+        let record: Self = machine.record(keys::CLAIM)?;
         (record.name == machine.name_any()).then_some(record)
     }
 
     /// For a host that has just been found to be claimed. One that is running keeps a copy of its record.
     pub fn new(name: String, host: &BareMetalHost, server: ServerId) -> Self {
-        let copy =
-            host.annotations().get(keys::CLAIM).and_then(|copy| serde_json::from_str::<Self>(copy).ok());
+        let copy = host.record::<Self>(keys::CLAIM);
         let host = host.name_any();
         let copy = copy.filter(|copy| (&copy.name, &copy.host, copy.server) == (&name, &host, server));
         copy.unwrap_or(Self {
@@ -140,7 +140,7 @@ impl Record {
     }
 
     pub fn to_annotation(&self) -> String {
-        serde_json::to_string(self).expect("a record holds only types that JSON can write")
+        crate::meta::to_annotation(self)
     }
 
     pub fn store(&self, machine: &Metal3Host) -> Write {

@@ -12,7 +12,7 @@ use rackwright_protocol::report::Problem;
 use super::{Pass, Record, render};
 use crate::{
     conditions::{Conditions, READY},
-    write::{Verb, Write},
+    write::Write,
 };
 
 pub fn writes(pass: &Pass) -> Vec<Write> {
@@ -39,9 +39,8 @@ fn status(pass: &Pass, template: &DataTemplate, indexes: BTreeMap<String, i64>) 
         .unwrap_or_else(|| Problem::new(READY, "its pools and Secrets exist, and its links fit"));
     let old = template.status.as_ref().map_or(&[][..], |status| &status.conditions);
     let conditions = vec![Conditions::new(template, old, pass.now).make(READY, fault.is_none(), &why)];
-    let status = Some(DataTemplateStatus { indexes, conditions });
-    (status != template.status)
-        .then(|| Write::new(Verb::ReplaceStatus, DataTemplate { status, ..template.clone() }))
+    let status = DataTemplateStatus { indexes, conditions };
+    Write::status(template, status)
 }
 
 /// It stays, and keeps its index for a host that may still be running with it.
@@ -53,6 +52,6 @@ fn unclaimed(pass: &Pass, data: &Data) -> Option<Write> {
             "a Data is made for each Metal3Host; name the template in the spec.dataTemplate of one".into()
         }
     };
-    let status = Some(DataStatus { ready: false, error_message: Some(message) });
-    (status != data.status).then(|| Write::new(Verb::ReplaceStatus, Data { status, ..data.clone() }))
+    let status = DataStatus { ready: false, error_message: Some(message) };
+    Write::status(data, status)
 }

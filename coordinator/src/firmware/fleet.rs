@@ -16,8 +16,9 @@ use super::{
     scheduler::{self, Waiter},
 };
 use crate::{
+    meta::Meta,
     queue::Work,
-    world::{Key, World, key_of},
+    world::{Key, Tag, World, key_of},
     write::Write,
 };
 
@@ -50,8 +51,7 @@ impl Fleet {
 pub fn decide(world: &World, flash_limit: usize, now: UnixTime) -> (Fleet, Vec<Write>) {
     let (mut fleet, mut writes) = (schedule(world, flash_limit), Vec::new());
     let mut restless = !fleet.restless.is_empty();
-    let mut rollouts: Vec<_> =
-        world.rollouts.all().filter(|rollout| rollout.metadata.deletion_timestamp.is_none()).collect();
+    let mut rollouts: Vec<_> = world.rollouts.all().filter(|rollout| !rollout.is_deleted()).collect();
     rollouts.sort_by_cached_key(|rollout| rollout.creation_timestamp());
     let mut kept = BTreeMap::<Option<String>, Vec<(String, Selector)>>::new();
     for rollout in rollouts {
@@ -75,7 +75,7 @@ pub fn decide(world: &World, flash_limit: usize, now: UnixTime) -> (Fleet, Vec<W
 
 fn schedule(world: &World, limit: usize) -> Fleet {
     let (mut fleet, mut running, mut waiters) = (Fleet::default(), Vec::new(), Vec::new());
-    for machine in world.machines.all() {
+    for machine in world.machines.tagged(&Tag::Installing) {
         let Some(install) = Install::of(machine).filter(|install| install.end().is_none()) else { continue };
         let (rack, key) = (rack_of(machine), key_of(machine));
         let has_rack = world.rack_of(rack, machine).is_some();

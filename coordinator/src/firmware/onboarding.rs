@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::{model::Model, type_of};
 use crate::{
+    meta::Meta,
     scene::Scene,
     servers::Server,
     write::{Verb, Write},
@@ -24,7 +25,7 @@ pub fn onboard(scene: &Scene) -> Vec<Write> {
         return Vec::new();
     }
     let (mut writes, mut types) = (Vec::new(), BTreeMap::new());
-    for server in scene.servers.values().filter(|server| server.oob.metadata.deletion_timestamp.is_none()) {
+    for server in scene.servers.values().filter(|server| !server.oob.is_deleted()) {
         let machine = world.machines.get(scene.namespace, &server.name);
         writes.extend(machine.and_then(|machine| relabel(scene, machine)));
         if machine.is_some_and(|machine| type_of(world, machine).is_some()) || server.unready(scene).is_some()

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     as_text,
+    meta::Meta,
     write::{Notice, Verb, Write},
 };
 
@@ -104,7 +105,7 @@ pub enum End {
 
 impl Install {
     pub fn of(machine: &Machine) -> Option<Self> {
-        let install: Self = serde_json::from_str(machine.annotations().get(keys::PROGRESS)?).ok()?;
+        let install: Self = machine.record(keys::PROGRESS)?;
         (Some(&install.machine) == machine.metadata.name.as_ref()).then_some(install)
     }
 

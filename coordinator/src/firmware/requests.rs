@@ -12,7 +12,7 @@ use super::{
     site::{self, Site},
 };
 use crate::{
-    world::World,
+    world::{Tag, World},
     write::{Notice, Verb, Write},
 };
 
@@ -99,11 +99,11 @@ pub fn unanswered_scan(machine: &Machine) -> bool {
 }
 
 pub fn installs_queued(world: &World) -> usize {
-    world.machines.all().filter(|machine| unfinished_install(machine)).count()
+    world.machines.tagged(&Tag::Installing).count()
 }
 
 pub fn scans_queued(world: &World) -> usize {
-    world.machines.all().filter(|machine| unanswered_scan(machine)).count()
+    world.machines.tagged(&Tag::Scanning).count()
 }
 
 /// Why an install would be of no use, however long it waited.

@@ -2,7 +2,7 @@
 
 use kube::ResourceExt;
 use rackwright_api::{
-    Machine, keys,
+    keys,
     machine::{Drift, InstallPolicy, MachineStatus, ScanResult},
 };
 use rackwright_protocol::{firmware::FlashState, report::Problem, text};
@@ -17,7 +17,7 @@ use super::{
 use crate::{
     conditions::{self, Conditions, READY},
     scene::Scene,
-    write::{Verb, Write},
+    write::Write,
 };
 
 const UP_TO_DATE: &str = "UpToDate";
@@ -66,8 +66,7 @@ pub fn write(site: &Site) -> Option<Write> {
     status.conditions.extend(
         install.map(|install| conditions.make(INSTALLING, install.end().is_none(), &doing(site, &install))),
     );
-    (Some(&status) != machine.status.as_ref())
-        .then(|| Write::new(Verb::ReplaceStatus, Machine { status: Some(status), ..machine.clone() }))
+    Write::status(machine, status)
 }
 
 fn note_scan(site: &Site, status: &mut MachineStatus) {

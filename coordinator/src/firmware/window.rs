@@ -105,4 +105,11 @@ mod tests {
             assert!(Opening::of(&wrong, at("2026-01-03T12:00Z")).unwrap_err().message.contains(named));
         }
     }
+
+    #[test]
+    fn a_window_may_last_a_week() {
+        let opening = |duration| Opening::of(&window(&[], "0:00", duration, "UTC"), at("2026-01-03T12:00Z"));
+        assert_eq!(opening("168h"), Ok(OpenUntil(at("2026-01-10T00:00Z"))));
+        assert!(opening("168h1s").unwrap_err().message.contains("a week"));
+    }
 }

@@ -21,7 +21,7 @@ use crate::{
     plan,
     scene::Scene,
     world::{Tag, World},
-    write::{Notice, Verb, Write},
+    write::{Notice, Write},
 };
 
 /// The name of the Cluster that keeps it.
@@ -187,7 +187,5 @@ fn status(object: &Hardware, rack: Result<&str, Problem>, now: UnixTime) -> Opti
         .map_or_else(|why| why, |rack| Problem::new("Served", format!("the agent of Rack {rack} has it")));
     let status = HardwareStatus { conditions: vec![conditions.make(READY, is_ready, &why)], ..old.clone() };
     let notice = (!is_ready && conditions.is_news(READY, &why)).then(|| Notice::warning(why));
-    (status != old).then(|| {
-        Write::new(Verb::ReplaceStatus, Hardware { status: Some(status), ..object.clone() }).telling(notice)
-    })
+    Write::status(object, status).map(|write| write.telling(notice))
 }

@@ -145,4 +145,25 @@ mod tests {
             assert_eq!(parse_map("metaData", bad.as_bytes()).unwrap_err().reason, "InvalidData");
         }
     }
+
+    #[test]
+    fn data_may_have_256_kib_as_stored_and_as_json() {
+        use k8s_openapi::{ByteString, api::core::v1::Secret as Stored};
+        use serde_json::json;
+
+        use crate::world::Availability;
+
+        for (size, refusal) in [(256 << 10, None), ((256 << 10) + 1, Some(too_large("userData")))] {
+            let data = Some([("value".to_owned(), ByteString(vec![b'a'; size]))].into());
+            let metadata = serde_json::from_value(json!({"namespace": "lab", "name": "s"})).unwrap();
+            let mut world = World::default();
+            world.reset(Availability::Ready, vec![Stored { metadata, data, ..Stored::default() }]);
+            let reference: SecretReference = serde_json::from_value(json!({"name": "s"})).unwrap();
+            assert_eq!(value(&world, "lab", "userData", &reference).err(), refusal);
+
+            // As JSON, the text has {"a":""} around it.
+            let yaml = format!("a: {}", "x".repeat(size - 8));
+            assert_eq!(parse_map("userData", yaml.as_bytes()).err(), refusal);
+        }
+    }
 }

@@ -18,9 +18,9 @@ use rackwright_protocol::{
 use super::{
     Host, Stage, Wipes, config_drive, left_untouched,
     record::{Disk, Goal, Operation, Record, State},
-    spec,
+    spec, tenant,
 };
-use crate::{ipam::Lease, scene::Scene, servers::Server, write::Notice};
+use crate::{ipam::Lease, meta::Meta, scene::Scene, servers::Server, write::Notice};
 
 #[derive(Default)]
 pub struct Step {
@@ -85,7 +85,7 @@ pub fn step(scene: &Scene, host: &Host, wipes: Option<&Wipes>) -> Step {
 fn reason_to_let_go(scene: &Scene, host: &Host) -> Option<&'static str> {
     if scene.deletions.wholesale {
         Some("the host is deleted along with its namespace, CRD or Rack")
-    } else if host.annotation(keys::ABANDON).is_some_and(|value| value.eq_ignore_ascii_case("true")) {
+    } else if host.object.is_true(keys::ABANDON) {
         Some("the host was abandoned")
     } else {
         host.server.is_err().then_some("the host is a duplicate")
@@ -184,6 +184,9 @@ fn pursue(
         }
     };
     step.starts_inspection = goal == Goal::Inspect;
+    if matches!(goal, Goal::Install(_)) {
+        record.tenant = tenant::wanted(scene.world, host.object);
+    }
     let (store, oob) = (agent.hello.store, server.name.clone());
     record.operation = Some(Operation {
         id,
@@ -306,6 +309,11 @@ fn rest(
 /// Asks the host's pool for an address, and takes it once it is there.
 fn lease(scene: &Scene, host: &Host, record: &mut Record) -> Result<(), Wait> {
     let waiting = || Wait::on(Problem::new("AwaitingAddress", "waiting for an address from its pool"));
+    let user = record.server.to_string();
+    // After a restore two hosts can remember one address. The one that is about to be wiped gives way.
+    record
+        .lease
+        .take_if(|lease| host.node.is_none() && lease.is_anothers(scene.world, scene.namespace, &user));
     let lease = match (&mut record.lease, &host.node) {
         (Some(lease), _) if lease.released => return Err(waiting()),
         (Some(lease), _) if lease.address.is_some() => return Ok(()),
@@ -313,7 +321,6 @@ fn lease(scene: &Scene, host: &Host, record: &mut Record) -> Result<(), Wait> {
         (None, None) if checks::is_proxied(scene, host) => return Ok(()),
         (lease, None) => lease.insert(Lease::new(scene.config.boot_pool.clone().map_err(Wait::error)?, None)),
     };
-    let user = record.server.to_string();
     lease.address = lease.answer(scene.world, scene.namespace, &user);
     match lease.address {
         Some(_) => Ok(()),

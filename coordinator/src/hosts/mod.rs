@@ -12,6 +12,7 @@ mod orders;
 mod record;
 mod spec;
 mod status;
+pub mod tenant;
 mod wipes;
 
 use std::collections::BTreeMap;
@@ -30,6 +31,7 @@ pub use status::{statuses, strays};
 pub use wipes::Wipes;
 
 use crate::{
+    meta::Meta,
     scene::Scene,
     servers,
     world::{Tag, World},
@@ -65,7 +67,7 @@ pub struct Host<'a> {
 
 impl Host<'_> {
     pub fn is_deleted(&self) -> bool {
-        self.object.metadata.deletion_timestamp.is_some()
+        self.object.is_deleted()
     }
 
     pub fn boot_mac(&self) -> Option<Mac> {
@@ -190,8 +192,7 @@ fn patch(host: &Host, step: &lifecycle::Step) -> Option<Write> {
         annotations.insert(keys::INSPECT.into(), serde_json::Value::Null);
     }
     let keep = step.record.as_ref().is_some_and(Record::is_live) && !step.lets_go;
-    let finalizers =
-        write::finalizers(host.object.finalizers(), keep).filter(|_| !(host.is_deleted() && keep));
+    let finalizers = write::finalizers(host.object, keep);
     if annotations.is_empty() && finalizers.is_none() {
         return None;
     }

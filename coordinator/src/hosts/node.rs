@@ -8,7 +8,7 @@ use rackwright_protocol::{Mac, OperationId};
 use serde::{Deserialize, Serialize};
 
 use super::record::{Disk, Goal, Record};
-use crate::as_text;
+use crate::{as_text, meta::Meta};
 
 /// In place of an image's URL, the record of a node's disk has this and the Cluster's name.
 const SCHEME: &str = "harvester://";
@@ -53,7 +53,7 @@ pub fn system(cluster: &str) -> String {
 impl Node {
     /// A copy of another host's manifest carries that host's place along, which does not count.
     pub fn of(host: &BareMetalHost) -> Option<Self> {
-        let node: Self = serde_json::from_str(host.annotations().get(keys::NODE)?).ok()?;
+        let node: Self = host.record(keys::NODE)?;
         (node.host == host.name_any()).then_some(node)
     }
 

@@ -17,6 +17,7 @@ use super::{
     spec,
 };
 use crate::{
+    meta::Meta,
     scene::Scene,
     seeder,
     servers::{self, Server},
@@ -73,6 +74,7 @@ pub fn installed(host: &Host) -> Option<Installed> {
         mac: record.mac,
         address: record.address(),
         call: record.call.as_ref().map(Call::for_agent),
+        tenant: record.tenant.clone(),
     })
 }
 
@@ -102,6 +104,7 @@ pub fn operation(scene: &Scene, host: &Host, server: &Server) -> Option<Operatio
                 config_drive,
                 keep_data: spec::keeps_data(wanted),
                 call_home: wanted.image.as_ref().is_none_or(|image| image.cloud_init != Some(false)),
+                tenant: record.tenant.clone(),
             },
             Err(_) => Work::Abort,
         },
@@ -136,9 +139,7 @@ pub fn operation(scene: &Scene, host: &Host, server: &Server) -> Option<Operatio
             BootFrom::Network
         },
         pause_seconds: if operation.retries > 0 { retry::PAUSE_SECONDS } else { 0 },
-        skip_preflight: host
-            .annotation(keys::SKIP_PREFLIGHT)
-            .is_some_and(|value| value.eq_ignore_ascii_case("true")),
+        skip_preflight: host.object.is_true(keys::SKIP_PREFLIGHT),
         work,
     })
 }

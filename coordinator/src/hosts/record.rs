@@ -3,8 +3,12 @@ use std::net::Ipv4Addr;
 use kube::ResourceExt;
 use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{
-    Mac, OperationId, ServerId, UnixTime, Uuid, hardware::Hardware, image::RootDeviceHints, plan::Assignment,
-    report::Problem, source::ImageSource,
+    Mac, OperationId, ServerId, UnixTime, Uuid,
+    hardware::Hardware,
+    image::RootDeviceHints,
+    plan::Assignment,
+    report::{Problem, Tenant},
+    source::ImageSource,
 };
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +16,7 @@ use super::booted::Call;
 use crate::{
     as_text,
     ipam::{self, Lease, Span},
+    meta::Meta,
     world::World,
 };
 
@@ -43,6 +48,9 @@ pub struct Record {
     /// The installed system's call home.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub call: Option<Call>,
+    /// The Metal3Host whose system is on the disk, or is being installed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tenant: Option<Tenant>,
     /// What the last in-band inspection found.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inspected: Option<Box<Hardware>>,
@@ -136,7 +144,7 @@ impl Goal {
 impl Record {
     /// A copy of another host's manifest carries that host's record along, which does not count.
     pub fn of(host: &BareMetalHost) -> Option<Self> {
-        let record: Self = serde_json::from_str(host.annotations().get(keys::OPERATION)?).ok()?;
+        let record: Self = host.record(keys::OPERATION)?;
         (record.host == host.name_any()).then_some(record)
     }
 
@@ -153,6 +161,7 @@ impl Record {
             hints: None,
             held: false,
             call: None,
+            tenant: None,
             inspected: None,
             inspection_failed: None,
             operation: None,
@@ -213,7 +222,7 @@ impl Record {
     }
 
     pub fn to_annotation(&self) -> String {
-        serde_json::to_string(self).expect("a record holds only types that JSON can write")
+        crate::meta::to_annotation(self)
     }
 }
 
@@ -232,6 +241,7 @@ mod tests {
         let install = format!(r#"{{"install":{{"url":"http://a/b","checksum":"{}"}}}}"#, "e".repeat(32));
         for rest in [
             r#""disk":"untouched","lease":{"pool":"p"}"#.to_owned(),
+            r#""disk":"damaged","tenant":{"name":"web-1","addresses":["2001:db8::9"]}"#.to_owned(),
             format!(
                 r#""uuid":"00112233-4455-6677-8899-aabbccddeeff","serial":"s","disk":"damaged",{}"#,
                 operation(&install, r#"{"failed":{"reason":"A","message":"b"}}"#)

@@ -1,11 +1,9 @@
-use kube::ResourceExt;
 use rackwright_api::{
     BareMetalHost, Condition,
     host::{BareMetalHostStatus, InstalledImage, Provisioning},
     keys,
 };
 use rackwright_protocol::{UnixTime, bmc::Power, report::Problem, text};
-use serde_json::json;
 
 use super::{
     Host, Record,
@@ -17,10 +15,11 @@ use super::{
 };
 use crate::{
     conditions::{Conditions, READY},
+    meta::Meta,
     scene::Scene,
     servers::{self, Server},
     world::{Tag, World},
-    write::{self, Notice, Verb, Write},
+    write::{Notice, Write},
 };
 
 const REGISTERING: &str = "registering";
@@ -175,21 +174,15 @@ fn waiting(object: &BareMetalHost, wait: &Wait, now: UnixTime) -> Option<Write> 
 }
 
 fn replace(object: &BareMetalHost, status: BareMetalHostStatus, notice: Option<Notice>) -> Option<Write> {
-    let differs = object.status.as_ref() != Some(&status);
-    differs.then(|| {
-        Write::new(Verb::ReplaceStatus, BareMetalHost { status: Some(status), ..object.clone() })
-            .telling(notice)
-    })
+    Write::status(object, status).map(|write| write.telling(notice))
 }
 
 /// Hosts that no Rack covers. They wait, and can be deleted with their servers untouched.
 pub fn strays(world: &World, now: UnixTime) -> Vec<Write> {
     let stray = |object: &BareMetalHost| {
-        if object.metadata.deletion_timestamp.is_some() {
-            let patch = json!({"metadata": {"finalizers": write::finalizers(object.finalizers(), false)?}});
+        if object.is_deleted() {
             return Some(
-                Write::new(Verb::Patch(patch), object.clone())
-                    .telling(Some(left_untouched("the host's Rack is gone"))),
+                Write::finalizer(object, false)?.telling(Some(left_untouched("the host's Rack is gone"))),
             );
         }
         let homeless = placement(object, world).err()?;

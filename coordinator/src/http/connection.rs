@@ -43,7 +43,10 @@ pub async fn serve(tls: TlsAcceptor, stream: TcpStream, router: Router) {
         return serve_http2(stream, service).await;
     }
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(MAX_HEADER_BYTES as usize);
+    http.timer(TokioTimer::new())
+        .header_read_timeout(PATIENCE)
+        .max_buf_size(MAX_HEADER_BYTES as usize)
+        .max_header_size(MAX_HEADER_BYTES as usize);
     let _ = http.serve_connection(TokioIo::new(stream), service).with_upgrades().await;
 }
 

@@ -136,7 +136,6 @@ async fn relay(upgrade: OnUpgrade, mut agent: Channel) -> Result<Option<String>>
 }
 
 async fn note(context: &Context, about: &ObjectReference, reason: &str, message: String) {
-    let (notice, suffix) =
-        (Notice::normal(Problem::new(reason, message)), format!("{:016x}", rand::random::<u64>()));
-    cluster::record_event(context.client.clone(), about.clone(), &suffix, &notice, now()).await;
+    let notice = Notice::normal(Problem::new(reason, message));
+    cluster::tell(context.client.clone(), about.clone(), notice, now()).await;
 }

@@ -179,8 +179,7 @@ impl Editor {
         tracing::info!(target: "audit", kind = %K::kind(&()), namespace, name, user, reason = deed.reason, "{}", deed.message);
         self.context.change(|world| world.put(written, false));
         let notice = Notice::normal(Problem::new(&deed.reason, format!("{user} {}", deed.message)));
-        let (client, suffix) = (self.context.client.clone(), format!("{:016x}", rand::random::<u64>()));
-        tokio::spawn(async move { cluster::record_event(client, about, &suffix, &notice, now()).await });
+        tokio::spawn(cluster::tell(self.context.client.clone(), about, notice, now()));
     }
 }
 

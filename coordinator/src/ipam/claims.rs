@@ -143,13 +143,12 @@ fn status(
     let why =
         address.clone().err().unwrap_or_else(|| Problem::new("Allocated", "the address is this claim's"));
     let span = span.filter(|_| address.is_ok());
-    let status = Some(AddressClaimStatus {
+    let status = AddressClaimStatus {
         conditions: vec![conditions.make(READY, address.is_ok(), &why)],
         address: address.ok().map(|address| address.to_string()),
         prefix: span.map(|span| span.network.prefix_len().into()),
         gateway: span.map(|span| span.gateway.to_string()),
         dns_servers: span.iter().flat_map(|span| &span.dns).map(ToString::to_string).collect(),
-    });
-    (status != claim.status)
-        .then(|| Write::new(Verb::ReplaceStatus, AddressClaim { status, ..claim.clone() }))
+    };
+    Write::status(claim, status)
 }

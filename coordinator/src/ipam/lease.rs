@@ -8,7 +8,7 @@ use rackwright_protocol::report::Problem;
 use serde::{Deserialize, Serialize};
 
 use super::{Span, address_of, delegate, ipv4, owner_of, pool::EXHAUSTED, taken, usable_span};
-use crate::world::World;
+use crate::{meta::Meta, world::World};
 
 /// A part of its holder's record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +40,13 @@ impl Lease {
         ipv4(address_of(world.pools.get(namespace, &self.pool)?, user)?)
     }
 
+    /// Whether the pool has given its address to somebody else.
+    pub fn is_anothers(&self, world: &World, namespace: &str, user: &str) -> bool {
+        let held = self.address.zip(world.pools.get(namespace, &self.pool));
+        held.and_then(|(address, pool)| owner_of(pool, address.into()))
+            .is_some_and(|owner| owner.server.as_deref() != Some(user))
+    }
+
     /// The pool has to see a release before the record forgets it.
     pub fn is_over(&self, world: &World, namespace: &str, user: &str) -> bool {
         self.released && self.answer(world, namespace, user).is_none()
@@ -61,7 +68,7 @@ pub struct Ask {
 pub fn source<'a>(world: &'a World, namespace: &str, name: &str) -> Result<(&'a AddressPool, Span), Problem> {
     let unusable = |why: String| Problem::new("PoolUnusable", format!("AddressPool {name}: {why}"));
     world.pools.availability.problem().map_or(Ok(()), Err)?;
-    let pool = world.pools.get(namespace, name).filter(|pool| pool.metadata.deletion_timestamp.is_none());
+    let pool = world.pools.get(namespace, name).filter(|pool| !pool.is_deleted());
     let pool = pool.ok_or_else(|| {
         Problem::new(
             "PoolMissing",
@@ -105,6 +112,12 @@ pub fn has_room(pool: &AddressPool, span: &Span, asks: &[Ask]) -> Result<(), Pro
         }
     }
     let is_exhausted = pool.status.as_ref().is_some_and(|status| status.status.as_deref() == Some(EXHAUSTED));
+    // Most pools have room to spare, which is quick to see.
+    let listed = pool.status.as_ref().map_or(0, |status| status.address_allocation.len());
+    let at_most = listed + span.reserved.len() + chosen.len() + needed;
+    if !is_exhausted && usize::try_from(span.capacity()).is_ok_and(|all| all >= at_most) {
+        return Ok(());
+    }
     let is_free = |address: &IpAddr| owner_of(pool, *address).is_none() && !chosen.contains(address);
     let free = if is_exhausted { 0 } else { span.assignable().filter(is_free).take(needed).count() };
     if free < needed {

@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     conditions::{Conditions, READY},
+    meta::Meta,
     seeder,
     world::World,
     write::{self, Notice, Verb, Write},
@@ -26,19 +27,16 @@ const RESERVED: &str = "reserved";
 pub const EXHAUSTED: &str = "poolExhausted";
 
 pub fn write(world: &World, pool: &AddressPool, now: UnixTime) -> Option<Write> {
-    let (span, deleted) = (usable_span(world, pool), pool.metadata.deletion_timestamp.is_some());
+    let (span, deleted) = (usable_span(world, pool), pool.is_deleted());
     let allocations = allocations(world, pool, span.as_ref().ok().filter(|_| !deleted));
     // A Hardware has its address with or without a pool.
     let in_use = allocations.values().any(|owner| ![QUARANTINED, HARDWARE].contains(&owner.kind.as_str()));
 
     let (status, notice) = status(pool, span, allocations, now);
-    if Some(&status) != pool.status.as_ref() {
-        return Some(
-            Write::new(Verb::ReplaceStatus, AddressPool { status: Some(status), ..pool.clone() })
-                .telling(notice),
-        );
+    if let Some(write) = Write::status(pool, status) {
+        return Some(write.telling(notice));
     }
-    let finalizers = write::finalizers(pool.finalizers(), in_use).filter(|_| !(deleted && in_use));
+    let finalizers = write::finalizers(pool, in_use);
     let (delegate, annotations) = (delegate(world, pool), pool.annotations());
     let patch = json!({"metadata": {
         "annotations": {keys::RELEASE: null, keys::LEASED_BY: delegate},
@@ -75,7 +73,11 @@ fn allocations(world: &World, pool: &AddressPool, open: Option<&Span>) -> Alloca
         // An agent keeps its leases clear of a Hardware's address, and can say who still has it.
         let is_leased = delegate(world, pool).is_some();
         let claims = claims.iter().filter(|claim| !is_leased || claim.owner.kind == HARDWARE);
-        allocate::grant(&mut allocations, claims, span, &seeder::static_addresses(world, pool), is_elsewhere);
+        // After a restore, systems run with addresses that the pool has forgotten.
+        let mut spoken_for = seeder::static_addresses(world, pool);
+        spoken_for
+            .extend(world.hosts.addresses(&pool.namespace().unwrap_or_default(), [span.first, span.last]));
+        allocate::grant(&mut allocations, claims, span, &spoken_for, is_elsewhere);
     }
     allocations
 }

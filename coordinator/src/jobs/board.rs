@@ -4,12 +4,7 @@ use rackwright_api::{BaseboardManagement, job::BaseboardManagementStatus};
 use rackwright_protocol::{UnixTime, bmc::Power, report::Problem};
 
 use super::{locate, placement};
-use crate::{
-    conditions::Conditions,
-    scene::Scene,
-    world::World,
-    write::{Verb, Write},
-};
+use crate::{conditions::Conditions, scene::Scene, world::World, write::Write};
 
 const CONTACTABLE: &str = "Contactable";
 
@@ -40,7 +35,5 @@ fn write(board: &BaseboardManagement, reach: Result<Option<Power>, Problem>, now
         conditions: vec![Conditions::new(board, &old.conditions, now).make(CONTACTABLE, reach.is_ok(), &why)],
         power_state: reach.ok().flatten().map(|power| if power == Power::On { "on" } else { "off" }.into()),
     };
-    (status != old).then(|| {
-        Write::new(Verb::ReplaceStatus, BaseboardManagement { status: Some(status), ..board.clone() })
-    })
+    Write::status(board, status)
 }

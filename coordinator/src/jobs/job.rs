@@ -6,6 +6,7 @@ use rackwright_protocol::{UnixTime, report::Problem};
 
 use super::Run;
 use crate::{
+    meta::Meta,
     world::{Key, Tag, World},
     write::{Verb, Write},
 };
@@ -24,9 +25,7 @@ enum Step {
 pub fn reconcile(world: &World, board: &Key, now: UnixTime) -> Vec<Write> {
     let mut jobs: Vec<_> =
         world.jobs.tagged(&Tag::Board(board.clone())).map(|job| (job, Run::of(job))).collect();
-    jobs.retain(|(job, _)| {
-        job.metadata.deletion_timestamp.is_none() && world.boards.is_ready() && world.tasks.is_ready()
-    });
+    jobs.retain(|(job, _)| !job.is_deleted() && world.boards.is_ready() && world.tasks.is_ready());
     jobs.sort_by_cached_key(|(job, run)| {
         (run.ended.is_some(), !run.is_running(), job.creation_timestamp(), job.name_any())
     });
@@ -36,7 +35,7 @@ pub fn reconcile(world: &World, board: &Key, now: UnixTime) -> Vec<Write> {
         Step::Create(task) => Some(Write::new(Verb::Create, *task)),
         Step::Wait(doing) => {
             let status = run.status(job, job.status.as_ref(), doing, now)?;
-            Some(Write::new(Verb::ReplaceStatus, BmcJob { status: Some(status), ..job.clone() }))
+            Write::status(job, status)
         }
     };
     jobs.into_iter().filter_map(write).collect()

@@ -20,6 +20,7 @@ pub use run::Run;
 pub use task::{order, sets_power};
 
 use crate::{
+    meta::Meta,
     racks,
     scene::Scene,
     seeder, servers,
@@ -91,7 +92,7 @@ pub fn is_busy(scene: &Scene, id: ServerId) -> bool {
 /// Of the jobs that have begun on this server, the one whose tasks may run.
 fn current_job<'a>(scene: &Scene<'a>, id: ServerId) -> Option<&'a BmcJob> {
     let jobs = boards_of(scene, id).flat_map(|board| scene.world.jobs.tagged(&Tag::Board(key_of(board))));
-    let running = jobs.filter(|job| job.metadata.deletion_timestamp.is_none() && Run::of(*job).is_running());
+    let running = jobs.filter(|job| !job.is_deleted() && Run::of(*job).is_running());
     running.min_by_key(|job| (Run::of(*job).started, job.creation_timestamp(), job.name_any()))
 }
 

@@ -7,6 +7,7 @@ use serde_json::json;
 use crate::{
     as_text,
     conditions::{self, Conditions},
+    meta::Meta,
     write::{Notice, Object, Verb, Write},
 };
 
@@ -50,7 +51,7 @@ pub struct Given {
 
 impl Run {
     pub fn of(object: &impl Resource) -> Self {
-        object.annotations().get(keys::RUN).and_then(|run| serde_json::from_str(run).ok()).unwrap_or_default()
+        object.record(keys::RUN).unwrap_or_default()
     }
 
     pub fn is_running(&self) -> bool {

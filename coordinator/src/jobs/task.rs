@@ -19,10 +19,11 @@ use rackwright_protocol::{
 use super::{Run, current_job, locate, placement, run::Given};
 use crate::{
     firmware,
+    meta::Meta,
     scene::Scene,
     servers::{self, Server},
     world::{Tag, World},
-    write::{Verb, Write},
+    write::Write,
 };
 
 const RUN_SECONDS: u64 = 600;
@@ -32,7 +33,7 @@ const REPORT_SECONDS: u64 = 300;
 pub fn changes(scene: &Scene) -> Vec<Write> {
     let mut tasks: Vec<_> =
         scene.world.tasks.tagged(&Tag::Rack(scene.name.clone())).map(|task| (task, Run::of(task))).collect();
-    tasks.retain(|(task, run)| run.ended.is_none() && task.metadata.deletion_timestamp.is_none());
+    tasks.retain(|(task, run)| run.ended.is_none() && !task.is_deleted());
     tasks.sort_by_cached_key(|(task, _)| (task.creation_timestamp(), task.name_any()));
     let mut taken: BTreeSet<_> =
         tasks.iter().filter_map(|(_, run)| Some(run.given.as_ref()?.server)).collect();
@@ -130,9 +131,7 @@ pub fn order(scene: &Scene, server: &Server) -> Option<Task> {
     // Until the OOB records that its wish is overruled, the wish would undo the task.
     let would_be_undone =
         sets_power(scene, server) && server.record.overruled != servers::wants_on(scene, server);
-    let stands = !would_be_undone
-        && task.metadata.deletion_timestamp.is_none()
-        && forbidden(scene, server, task).is_none();
+    let stands = !would_be_undone && !task.is_deleted() && forbidden(scene, server, task).is_none();
     let given = run.given.as_ref().filter(|given| stands && given.oob == server.name)?;
     Some(Task { id: given.id, store: given.store, deadline: deadline(&run), action: action(&task.spec.task) })
 }
@@ -197,5 +196,5 @@ pub fn stray(world: &World, task: &BmcTask, now: UnixTime) -> Option<Write> {
 
 fn write_status(task: &BmcTask, run: &Run, doing: Problem, now: UnixTime) -> Option<Write> {
     let status = run.status(task, task.status.as_ref(), doing, now)?;
-    Some(Write::new(Verb::ReplaceStatus, BmcTask { status: Some(status), ..task.clone() }))
+    Write::status(task, status)
 }

@@ -16,8 +16,6 @@ mod tests;
 mod types;
 mod upkeep;
 
-use std::time::{Duration, Instant};
-
 pub use catalogs::check_entries;
 pub use download::refuse_login;
 pub use names::upload_name;
@@ -28,23 +26,13 @@ pub use tasks::run;
 
 use crate::{context::Context, reconcile::Tally};
 
-/// A pass looks at every Machine, and every change to one asks for a pass. So each is followed by a rest
-/// of this many times its length, during which those changes gather.
-const REST: u32 = 20;
-const LONGEST_REST: Duration = Duration::from_secs(5);
-
 pub async fn reconcile(context: &Context, tally: &mut Tally) {
-    let (writes, took) = {
-        let (world, began) = (context.world(), Instant::now());
-        if !world.is_synced() {
-            return;
-        }
+    let writes = tally.think(context, |world| {
         world.shelf.bell.notify_one();
-        let catalogs = world.catalogs.all().filter_map(|catalog| statuses::catalog(&world, catalog, now()));
-        let packages = world.packages.all().filter_map(|package| statuses::package(&world, package, now()));
-        let types = world.types.all().filter_map(|kind| types::status(&world, kind, now()));
-        (catalogs.chain(packages).chain(types).collect(), began.elapsed())
-    };
-    tally.apply(context, writes).await;
-    tokio::time::sleep(LONGEST_REST.min(took * REST)).await;
+        let catalogs = world.catalogs.all().filter_map(|catalog| statuses::catalog(world, catalog, now()));
+        let packages = world.packages.all().filter_map(|package| statuses::package(world, package, now()));
+        let types = world.types.all().filter_map(|kind| types::status(world, kind, now()));
+        catalogs.chain(packages).chain(types).collect()
+    });
+    tally.apply(context, writes.unwrap_or_default()).await;
 }

@@ -7,7 +7,7 @@ use super::shelf::{FETCHING, Fate, READING, STORED, uid};
 use crate::{
     conditions::{Conditions, READY, time},
     world::World,
-    write::{Notice, Verb, Write},
+    write::{Notice, Write},
 };
 
 pub fn catalog(world: &World, catalog: &FirmwareCatalog, now: UnixTime) -> Option<Write> {
@@ -41,8 +41,7 @@ pub fn catalog(world: &World, catalog: &FirmwareCatalog, now: UnixTime) -> Optio
     new.conditions = vec![conditions.make(READY, why.reason == READY, &why)];
     let is_failure = ![READY, READING].contains(&&*why.reason);
     let notice = (is_failure && conditions.is_news(READY, &why)).then(|| Notice::warning(why));
-    let changed = (new != old).then(|| FirmwareCatalog { status: Some(new), ..catalog.clone() })?;
-    Some(Write::new(Verb::ReplaceStatus, changed).telling(notice))
+    Write::status(catalog, new).map(|write| write.telling(notice))
 }
 
 pub fn package(world: &World, package: &FirmwarePackage, now: UnixTime) -> Option<Write> {
@@ -60,6 +59,5 @@ pub fn package(world: &World, package: &FirmwarePackage, now: UnixTime) -> Optio
     };
     let is_failure = matches!(fate, Fate::Failed { .. } | Fate::Bad(_));
     let notice = (is_failure && conditions.is_news(STORED, &why)).then(|| Notice::warning(why));
-    let changed = (new != old).then(|| FirmwarePackage { status: Some(new), ..package.clone() })?;
-    Some(Write::new(Verb::ReplaceStatus, changed).telling(notice))
+    Write::status(package, new).map(|write| write.telling(notice))
 }

@@ -18,7 +18,7 @@ use rackwright_protocol::{
 };
 
 use super::Channel;
-use crate::{cluster, context::Context, racks::roster_of, world::Agent, write::Notice};
+use crate::{cluster, context::Context, meta::Meta, racks::roster_of, world::Agent, write::Notice};
 
 static SESSIONS: AtomicU64 = AtomicU64::new(0);
 
@@ -61,9 +61,7 @@ async fn redeem(context: &Context, request: &Enrol) -> Result<EnrolAnswer> {
             "Enrolled",
             format!("the agent's key is now {}", signing_request.key()),
         ));
-        let (about, suffix) =
-            (kube::Resource::object_ref(&rack, &()), format!("{:016x}", rand::random::<u64>()));
-        cluster::record_event(context.client.clone(), about, &suffix, &notice, now()).await;
+        cluster::tell(context.client.clone(), kube::Resource::object_ref(&rack, &()), notice, now()).await;
         let lifetime = context.options.agent_certificate_lifetime;
         return Ok(Ok(context.authority.issue_agent(&request.rack, &signing_request, now(), lifetime)?));
     }
@@ -119,6 +117,7 @@ pub async fn admit(
         rack: Default::default(),
         bmcs: Default::default(),
         readings: Default::default(),
+        bytes: 0,
     };
     agent.absorb(report)?;
     Ok(agent)
@@ -131,7 +130,7 @@ async fn look_up(context: &Context, name: &str) -> Result<Option<(Rack, Option<S
         return Ok(None);
     }
     let rack = Api::<Rack>::all(context.client.clone()).get_opt(name).await?;
-    let Some(rack) = rack.filter(|rack| rack.metadata.deletion_timestamp.is_none()) else {
+    let Some(rack) = rack.filter(|rack| !rack.is_deleted()) else {
         // An API server that is starting says "not found" of whole kinds.
         anyhow::ensure!(
             context.world().is_synced() && context.world().rack(name).is_none(),

@@ -77,7 +77,8 @@ impl Session<'_> {
             match receiver.receive().await? {
                 ToCoordinator::Report(report) => self.update(|agent| agent.absorb(report))??,
                 ToCoordinator::Events { mut lost, events } => {
-                    for event in events {
+                    for mut event in events {
+                        event.what = Problem::new(&event.what.reason, &event.what.message);
                         batches.send((std::mem::take(&mut lost), event)).await?;
                     }
                 }

@@ -11,6 +11,7 @@ use rackwright_api::{
 use super::{Facets, Item, Sight, claim, rack_label, text, verdict};
 use crate::{
     conditions::READY,
+    meta::Meta,
     world::{Cache, World, key_of},
 };
 
@@ -100,7 +101,7 @@ impl Item for http::Host {
             installed_image: status.and_then(|status| Some(shown(&status.provisioning.image.as_ref()?.url))),
             failed: status.is_some_and(|status| !status.error_message.is_empty()),
             retryable: crate::hosts::Record::of(host).is_some_and(|record| record.has_failed()),
-            deleting: host.metadata.deletion_timestamp.is_some(),
+            deleting: host.is_deleted(),
         }
     }
 
@@ -154,7 +155,7 @@ impl Item for http::Cluster {
             version: cluster.spec.version.clone(),
             address: status.cluster_address,
             nodes: cluster.spec.nodes.iter().map(|node| node.inventory_reference.name.clone()).collect(),
-            deleting: cluster.metadata.deletion_timestamp.is_some(),
+            deleting: cluster.is_deleted(),
         }
     }
 

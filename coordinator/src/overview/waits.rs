@@ -70,13 +70,15 @@ fn of_rack(rack: &Rack) -> Option<Wait> {
 }
 
 fn of_oob(oob: &Oob) -> Option<Wait> {
-    let ready = unmet(&oob.status.as_ref()?.conditions, READY)?;
+    let ready = condition(&oob.status.as_ref()?.conditions, READY).filter(|it| it.status != "True")?;
     let standing = match ready.reason.as_str() {
         "SettingUp" => Standing::Working,
         "Maintenance" | "NotDiscovered" => Standing::Waiting,
         _ => Standing::Failing,
     };
-    Some(wait(oob, ready, standing))
+    // The CRD's default has no true time.
+    let since = oob.creation_timestamp().max(Some(ready.last_transition_time.clone()));
+    Some(Wait { since: since.as_ref().map(text), ..wait(oob, ready, standing) })
 }
 
 fn of_host(host: &BareMetalHost) -> Option<Wait> {

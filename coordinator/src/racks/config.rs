@@ -151,3 +151,36 @@ fn authorities(world: &World, namespace: &str, name: &str) -> Result<Vec<Vec<u8>
         Problem::new("AuthoritiesInvalid", format!("no BMC's certificate is trusted; {remedy}"))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::{ByteString, api::core::v1::Secret};
+    use serde_json::json;
+
+    use super::*;
+    use crate::world::Availability;
+
+    #[test]
+    fn a_rack_sweeps_at_most_65536_addresses() {
+        let is_swept = |cidrs: &[&str]| {
+            let spec = serde_json::from_value(json!({"oob": {"scan": true, "cidrs": cidrs}})).unwrap();
+            Config::of(&World::default(), &Rack::new("a", spec)).scan
+        };
+        assert!(is_swept(&["10.0.0.0/16"]));
+        assert!(!is_swept(&["10.0.0.0/16", "10.1.0.0/32"]));
+    }
+
+    #[test]
+    fn a_rack_trusts_at_most_16_authorities() {
+        let read = |count: usize| {
+            let pem = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n".repeat(count);
+            let data = Some([("ca.crt".to_owned(), ByteString(pem.into_bytes()))].into());
+            let metadata = serde_json::from_value(json!({"namespace": "lab", "name": "ca"})).unwrap();
+            let mut world = World::default();
+            world.reset(Availability::Ready, vec![Secret { metadata, data, ..Secret::default() }]);
+            authorities(&world, "lab", "ca")
+        };
+        assert_eq!(read(16).unwrap().len(), 16);
+        assert_eq!(read(17).unwrap_err().reason, "AuthoritiesInvalid");
+    }
+}

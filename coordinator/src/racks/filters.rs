@@ -236,4 +236,34 @@ mod tests {
             matches!(&entries[..], [Filter { mac_prefix: Some(prefix), port: 443, disregard: true, .. }] if prefix == "0894")
         );
     }
+
+    #[test]
+    fn each_limit_holds_at_its_value_and_refuses_one_more() {
+        fn list(count: usize, item: &str) -> String {
+            format!("[{}]", vec![item; count].join(", "))
+        }
+        fn entries(ports: impl Iterator<Item = usize>) -> String {
+            let lines = ports.map(|port| format!("- {{vendor: a, disregard: true, port: {port}}}\n"));
+            format!("macPrefixes:\n{}", lines.collect::<String>())
+        }
+        fn accounts(count: usize) -> String {
+            let accounts = list(count, "{username: a, password: b}");
+            format!("macPrefixes:\n- {{vendor: a, protocol: IPMI, defaultCredentials: {accounts}}}")
+        }
+        type Make = fn(usize) -> String;
+        let limits: [(usize, Make, &str); 7] = [
+            (256 << 10, |size| format!("{CLEAN}{}", "#".repeat(size - CLEAN.len())), "256 KiB"),
+            (1024, |count| entries(std::iter::repeat_n(443, count)), "1024 entries"),
+            (16, accounts, "1 to 16 pairs"),
+            (8, |count| entries(1..=count), "8 pairs of protocol and port"),
+            (8, |count| format!("ntpServers: {}\n{CLEAN}", list(count, "a")), "at most 8"),
+            (10, |length| format!("usernamePrefix: {}\n{CLEAN}", "a".repeat(length)), "at most 10"),
+            (32, |count| format!("{CLEAN}  tags: {}\n", list(count, "{key: a, value: b}")), "32 tags"),
+        ];
+        for (limit, make, named) in limits {
+            parse(make(limit).as_bytes()).expect(named);
+            let error = parse(make(limit + 1).as_bytes()).unwrap_err();
+            assert!(error.contains(named), "{error}");
+        }
+    }
 }

@@ -9,6 +9,7 @@ use rackwright_protocol::{plan::LeaseRange, report::Problem};
 
 use crate::{
     ipam,
+    meta::Meta,
     world::{Availability, World},
 };
 
@@ -91,8 +92,7 @@ impl Pools<'_> {
             return Err(why.to_string());
         }
         let namespace = &self.rack.spec.namespace;
-        let pool =
-            self.world.pools.get(namespace, name).filter(|pool| pool.metadata.deletion_timestamp.is_none());
+        let pool = self.world.pools.get(namespace, name).filter(|pool| !pool.is_deleted());
         let pool = pool.ok_or_else(|| format!("create the AddressPool {name} in namespace {namespace}"))?;
         let layout = ipam::usable_layout(self.world, pool)
             .map_err(|problem| format!("AddressPool {name}: {}", problem.message))?;

@@ -1,5 +1,5 @@
 use rackwright_api::{
-    Rack, keys,
+    keys,
     rack::{AgentStatus, IgnoredClient, IgnoredEndpoint, RackStatus},
 };
 use rackwright_protocol::{
@@ -15,7 +15,7 @@ use crate::{
     scene::{FOREIGN_CRD, Scene},
     servers,
     world::{Agent, Availability},
-    write::{Notice, Verb, Write},
+    write::{Notice, Write},
 };
 
 const CONNECTED: &str = "Connected";
@@ -85,9 +85,7 @@ pub fn decide(scene: &Scene, plan: Plan, trouble: Option<Problem>) -> Decision {
         let missing = agent.rack.missing_assets.iter();
         status.conditions.extend(missing.map(|why| conditions.make(keys::BOOT_ASSETS, false, why)));
     }
-    let write = (status != old).then(|| {
-        Write::new(Verb::ReplaceStatus, Rack { status: Some(status), ..scene.rack.clone() }).telling(notice)
-    });
+    let write = Write::status(scene.rack, status).map(|write| write.telling(notice));
     Decision { write, delivery }
 }
 

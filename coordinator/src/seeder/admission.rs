@@ -24,6 +24,7 @@ use crate::{
     hardware,
     hosts::{self, Node, Stage},
     ipam::{self, Ask, Layout, Lease},
+    meta::Meta,
     world::World,
 };
 
@@ -127,8 +128,7 @@ fn newcomer<'a>(
     config: &NodeConfig,
 ) -> Result<Newcomer<'a>, Problem> {
     let (namespace, name) = (cluster.namespace().unwrap_or_default(), &config.inventory_reference.name);
-    let inventory =
-        world.inventories.get(&namespace, name).filter(|found| found.metadata.deletion_timestamp.is_none());
+    let inventory = world.inventories.get(&namespace, name).filter(|found| !found.is_deleted());
     let inventory = inventory.ok_or_else(|| {
         Problem::new(
             "InventoryMissing",
@@ -220,7 +220,7 @@ fn holder(host: &BareMetalHost, cluster: &str, is_ours: bool) -> Option<String> 
     let record = hosts::Record::of(host).filter(|_| !is_ours);
     Some(match consumer.filter(|(kind, name)| !is_us(kind, name)) {
         Some((kind, name)) => format!("is claimed by {kind} {name}; free it there"),
-        None if host.metadata.deletion_timestamp.is_some() => "is being deleted".into(),
+        None if host.is_deleted() => "is being deleted".into(),
         None if spec.image.is_some() => "has an image; remove its spec.image".into(),
         None if spec.externally_provisioned == Some(true) => "is externallyProvisioned; unset that".into(),
         None if record.is_some_and(|record| record.is_live() || record.is_occupied()) => {

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     hosts::{Node, Stage},
     ipam::Lease,
+    meta::Meta,
     world::{Availability, Key, World},
     write::{self, Notice, Verb, Write},
 };
@@ -51,7 +52,7 @@ pub fn reconcile(world: &World, key: &Key, wholesale: Option<bool>, now: UnixTim
     if let Err(why) = admission::check_origin(cluster, &site.record) {
         return status::refuse(cluster, why, now).into_iter().collect();
     }
-    let outcome = match (cluster.metadata.deletion_timestamp.is_some(), wholesale) {
+    let outcome = match (cluster.is_deleted(), wholesale) {
         (false, _) => site.grow(),
         (true, Some(wholesale)) => site.dissolve(wholesale),
         (true, None) => return Vec::new(),
@@ -70,11 +71,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn named(&self) -> impl Iterator<Item = &'a String> + use<'a> {
-        let nodes = if self.cluster.metadata.deletion_timestamp.is_some() {
-            &[]
-        } else {
-            &self.cluster.spec.nodes[..]
-        };
+        let nodes = if self.cluster.is_deleted() { &[] } else { &self.cluster.spec.nodes[..] };
         nodes.iter().map(|node| &node.inventory_reference.name)
     }
 
@@ -84,9 +81,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn store(&self, record: Record) -> Result<(), Stop> {
-        let finalizers = write::finalizers(self.cluster.finalizers(), true);
-        let finalizers =
-            finalizers.filter(|_| self.cluster.metadata.deletion_timestamp.is_none() && record.vip.is_some());
+        let finalizers = write::finalizers(self.cluster, true).filter(|_| record.vip.is_some());
         let metadata = json!({
             "annotations": {keys::CLUSTER: record.to_annotation()},
             "finalizers": finalizers.as_deref().unwrap_or(self.cluster.finalizers()),
@@ -231,16 +226,10 @@ impl<'a> Site<'a> {
     }
 
     fn dissolve(&self, wholesale: bool) -> Result<(), Stop> {
-        let Some(finalizers) = write::finalizers(self.cluster.finalizers(), false) else {
+        let Some(let_go) = Write::finalizer(self.cluster, false) else {
             return Err(Stop::Write(Vec::new()));
         };
-        let let_go =
-            Write::new(Verb::Patch(json!({"metadata": {"finalizers": finalizers}})), self.cluster.clone());
-        let is_abandoned = self
-            .cluster
-            .annotations()
-            .get(keys::ABANDON)
-            .is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let is_abandoned = self.cluster.is_true(keys::ABANDON);
         if wholesale || is_abandoned {
             let leave =
                 |member: &Member| member.change(Node { stage: Stage::Abandoned, ..member.node.clone() });

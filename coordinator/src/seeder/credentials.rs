@@ -11,6 +11,7 @@ use serde_json::json;
 
 use super::{is_kept_by, kept_by, members::Member};
 use crate::{
+    meta::Meta,
     world::{Key, Tag, World},
     write::{Verb, Write},
 };
@@ -119,9 +120,7 @@ pub fn holds(world: &World, cluster: &Key, members: &[Member]) -> Vec<Write> {
     let spare =
         spare.map(|held| set(held, held.finalizers().iter().filter(|other| **other != hold).collect()));
     let loose = needed.iter().filter_map(|name| world.secrets.get(&cluster.0, name));
-    let loose = loose.filter(|secret| {
-        secret.metadata.deletion_timestamp.is_none() && !secret.finalizers().contains(&hold)
-    });
+    let loose = loose.filter(|secret| !secret.is_deleted() && !secret.finalizers().contains(&hold));
     spare
         .chain(loose.map(|secret| set(secret, secret.finalizers().iter().chain([&hold]).collect())))
         .collect()

@@ -23,6 +23,7 @@ use super::{
 use crate::{
     cluster,
     context::Context,
+    meta::Meta,
     queue::Work,
     world::{Key, World, key_of},
     write::{Verb, Write},
@@ -59,7 +60,7 @@ pub fn ready_nodes<'a>(
 /// A Cluster that has lost all of its nodes starts afresh, with other CAs.
 pub fn stale_kubeconfig(site: &Site) -> Option<Write> {
     let secret = credentials::own(site.world, site.cluster, &secret_name(site.cluster)).ok()??;
-    let is_stale = site.record.installed.is_empty() && secret.metadata.deletion_timestamp.is_none();
+    let is_stale = site.record.installed.is_empty() && !secret.is_deleted();
     is_stale.then(|| Write::new(Verb::Delete, secret.clone()))
 }
 
@@ -110,7 +111,7 @@ fn pauses(world: &World) -> BTreeMap<Key, Duration> {
         let record = Record::of(cluster);
         let answers = matches!(ready_nodes(world, cluster), Some(Ok(_)));
         let pause = if answers && record.joined == record.installed { AT_REST } else { EAGER };
-        let is_there = !record.installed.is_empty() && cluster.metadata.deletion_timestamp.is_none();
+        let is_there = !record.installed.is_empty() && !cluster.is_deleted();
         (is_there && world.is_synced()).then(|| (key_of(cluster), pause))
     };
     world.clusters.all().filter_map(pause).collect()

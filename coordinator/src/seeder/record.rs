@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     ipam::{self, Lease},
+    meta::Meta,
     world::World,
 };
 
@@ -34,8 +35,7 @@ pub struct Record {
 impl Record {
     /// A copy of another Cluster's manifest carries that one's record along, which does not count.
     pub fn of(cluster: &Cluster) -> Self {
-        let record =
-            cluster.annotations().get(keys::CLUSTER).and_then(|text| serde_json::from_str::<Self>(text).ok());
+        let record = cluster.record::<Self>(keys::CLUSTER);
         let name = cluster.name_any();
         record.filter(|record| record.cluster == name).unwrap_or(Self { cluster: name, ..Self::default() })
     }
@@ -62,7 +62,7 @@ impl Record {
     }
 
     pub fn to_annotation(&self) -> String {
-        serde_json::to_string(self).expect("a record holds only types that JSON can write")
+        crate::meta::to_annotation(self)
     }
 }
 

@@ -54,9 +54,7 @@ pub fn write(site: &Site, wait: Option<Problem>, now: UnixTime) -> Option<Write>
     };
     let warning = !ORDINARY.contains(&why.reason.as_str());
     let notice = conditions.is_news(READY, &why).then_some(Notice { warning, what: why });
-    (status != old).then(|| {
-        Write::new(Verb::ReplaceStatus, Cluster { status: Some(status), ..cluster.clone() }).telling(notice)
-    })
+    Write::status(cluster, status).map(|write| write.telling(notice))
 }
 
 /// Leaves the rest of the status as it is, since that may hold the only copy of a running cluster's token.

@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::{cluster::Site, harvester, is_kept_by, kept_by, members::Member};
 use crate::{
+    meta::Meta,
     world::{Tag, World},
     write::{Verb, Write},
 };
@@ -41,12 +42,8 @@ pub fn upkeep(site: &Site) -> Vec<Write> {
         }
     };
     let spare = world.hardware.tagged(&Tag::Cluster(key.clone()));
-    let spare = spare
-        .filter(|old| site.member(&old.name_any()).is_none() && old.metadata.deletion_timestamp.is_none());
-    let staying = site
-        .members
-        .iter()
-        .filter(|member| member.node.stays() && cluster.metadata.deletion_timestamp.is_none());
+    let spare = spare.filter(|old| site.member(&old.name_any()).is_none() && !old.is_deleted());
+    let staying = site.members.iter().filter(|member| member.node.stays() && !cluster.is_deleted());
     spare.map(|old| Write::new(Verb::Delete, old.clone())).chain(staying.filter_map(keep)).collect()
 }
 

@@ -28,7 +28,7 @@ pub use record::Record;
 pub use rotation::hold_up;
 pub use status::{statuses, strays};
 
-use crate::{scene::Scene, world::Tag, write::Write};
+use crate::{meta::Meta, scene::Scene, world::Tag, write::Write};
 
 /// An OOB, with what the agent says of it.
 pub struct Server<'a> {
@@ -80,7 +80,7 @@ pub fn join<'a>(scene: &Scene<'a>) -> BTreeMap<ServerId, Server<'a>> {
             .and_then(|bmc| bmc.server(record.id.slot))
             .filter(|facts| !record.contradicts(&facts.identity));
         let twins = record.uuid.into_iter().flat_map(|uuid| scene.world.oobs.tagged(&Tag::Uuid(uuid)));
-        let mut twins = twins.filter(|twin| !std::ptr::eq(*twin, oob) && !is_true(oob, keys::DISTINCT));
+        let mut twins = twins.filter(|twin| !std::ptr::eq(*twin, oob) && !oob.is_true(keys::DISTINCT));
         // Hosts of one BMC are told apart by it, whatever they share.
         let is_original = |twin: &&Oob| {
             seniority(twin) < seniority(oob)
@@ -95,13 +95,9 @@ pub fn join<'a>(scene: &Scene<'a>) -> BTreeMap<ServerId, Server<'a>> {
     servers
 }
 
-fn is_true(oob: &Oob, annotation: &str) -> bool {
-    oob.annotations().get(annotation).is_some_and(|value| value.eq_ignore_ascii_case("true"))
-}
-
 impl Server<'_> {
     pub fn in_maintenance(&self) -> bool {
-        keys::MAINTENANCE.iter().any(|annotation| is_true(self.oob, annotation))
+        keys::MAINTENANCE.iter().any(|annotation| self.oob.is_true(annotation))
     }
 
     pub fn trusted_certificate(&self) -> Option<Fingerprint> {
@@ -175,20 +171,12 @@ impl Server<'_> {
         let macs: Vec<Mac> =
             self.facts.iter().flat_map(|facts| facts.macs()).chain(self.record.nic).chain(boot_mac).collect();
         let is_this = |machine: &Machine| machine.is(self.record.uuid, &macs);
-        let recorded = scene.world.racks.all().filter_map(|rack| {
-            let agent = rack.status.as_ref()?.agent.as_ref()?;
-            let uuid = agent.machine_uuid.as_ref().and_then(|uuid| uuid.parse().ok());
-            Some(Machine {
-                uuid,
-                macs: agent.machine_macs.iter().filter_map(|mac| mac.parse().ok()).collect(),
-            })
-        });
-        let why = if is_true(self.oob, keys::PROTECTED) {
+        let why = if self.oob.is_true(keys::PROTECTED) {
             "is marked protected"
         } else if is_this(&scene.world.machine) {
             "runs the coordinator"
         } else if scene.agent.is_some_and(|agent| is_this(&agent.hello.machine))
-            || recorded.into_iter().any(|machine| is_this(&machine))
+            || scene.world.agent_machines.iter().any(is_this)
         {
             "runs an agent"
         } else {

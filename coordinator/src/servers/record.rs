@@ -1,4 +1,3 @@
-use kube::ResourceExt;
 use rackwright_api::{Oob, keys, oob::ResetSpec};
 use rackwright_protocol::{
     Mac, OperationId, ServerId, UnixTime, Uuid,
@@ -9,7 +8,7 @@ use rackwright_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::as_text;
+use crate::{as_text, meta::Meta};
 
 /// Which server an OOB stands for. It is an annotation, because backups drop the status.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,7 +55,7 @@ pub struct PendingReset {
 
 impl Record {
     pub fn of(oob: &Oob) -> Option<Self> {
-        serde_json::from_str(oob.annotations().get(keys::SERVER)?).ok()
+        oob.record(keys::SERVER)
     }
 
     /// Brings `known` up to date. An identity, once recorded, is never replaced.
@@ -102,7 +101,7 @@ impl Record {
     }
 
     pub fn to_annotation(&self) -> String {
-        serde_json::to_string(self).expect("a record holds only types that JSON can write")
+        crate::meta::to_annotation(self)
     }
 }
 

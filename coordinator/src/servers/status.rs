@@ -17,11 +17,13 @@ use crate::{
     conditions::{self, Conditions, READY},
     scene::Scene,
     world::{Tag, World},
-    write::{Notice, Verb, Write},
+    write::{Notice, Write},
 };
 
 const OWN_CREDENTIALS: &str = "OwnCredentials";
 const SETTING_UP: &str = "SettingUp";
+/// A set-up that ends within this time costs one write of the status, and not one for each step.
+const SET_UP_SECONDS: u64 = 600;
 
 /// Without a word from the agent, statuses stay as they are. The Rack says that it is silent.
 pub fn statuses(scene: &Scene) -> Vec<Write> {
@@ -154,15 +156,23 @@ fn status(scene: &Scene, server: &Server) -> Option<Write> {
             .chain(overruled)
             .collect(),
     };
+    if ready.reason == SETTING_UP && is_new(server.oob, &old, scene.now) {
+        return None;
+    }
     // Coming up for the first time is told by the agent's own event.
     let was_troubled = !old.conditions.is_empty() && conditions.is_news(READY, &Problem::new(SETTING_UP, ""));
     let worth_telling = conditions.is_news(READY, &ready)
         && ready.reason != SETTING_UP
         && (problem.is_some() || was_troubled);
     let notice = worth_telling.then(|| Notice { warning: problem.is_some(), what: ready });
-    (status != old).then(|| {
-        Write::new(Verb::ReplaceStatus, Oob { status: Some(status), ..server.oob.clone() }).telling(notice)
-    })
+    Write::status(server.oob, status).map(|write| write.telling(notice))
+}
+
+/// Whether its status is still the CRD's default, which says that it is being set up, and may stay so.
+fn is_new(oob: &Oob, status: &OobStatus, now: UnixTime) -> bool {
+    let since = conditions::time(now.saturating_sub(SET_UP_SECONDS));
+    status.conditions.iter().all(|condition| condition.status == "Unknown")
+        && oob.creation_timestamp().is_some_and(|created| created > since)
 }
 
 /// OOBs that no Rack's agent stands behind.
@@ -183,7 +193,7 @@ pub fn strays(world: &World, now: UnixTime) -> Vec<Write> {
             conditions: vec![Conditions::new(oob, &old.conditions, now).make(READY, false, &why)],
             ..old.clone()
         };
-        (status != old).then(|| Write::new(Verb::ReplaceStatus, Oob { status: Some(status), ..oob.clone() }))
+        Write::status(oob, status)
     };
     world.oobs.tagged(&Tag::Stray).filter_map(stray).collect()
 }

@@ -1,6 +1,9 @@
 //! The objects of one kind, fed by a watch and by the answers to the coordinator's own writes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::IpAddr,
+};
 
 use kube::{Resource, ResourceExt};
 use rackwright_protocol::report::Problem;
@@ -58,6 +61,12 @@ pub enum Tag {
     Type(Key),
     Bmc(rackwright_protocol::BmcId),
     Uuid(rackwright_protocol::Uuid),
+    /// The hosts of a namespace whose system has it in its network data.
+    Address(String, IpAddr),
+    /// The Machines with an install that has not ended.
+    Installing,
+    /// Those with a request for a scan.
+    Scanning,
 }
 
 pub struct Cache<K> {
@@ -111,6 +120,31 @@ impl<K: Resource> Cache<K> {
 
     pub fn tagged<'a>(&'a self, tag: &Tag) -> impl Iterator<Item = &'a K> + use<'a, K> {
         self.index.get(tag).into_iter().flatten().map(|key| &self.objects[key].0)
+    }
+
+    /// The Rack that it was placed in.
+    pub fn rack_of(&self, object: &K) -> Option<&String> {
+        self.rack_at(&key_of(object))
+    }
+
+    /// The Racks of the objects that have this tag.
+    pub fn racks_with<'a>(&'a self, tag: &Tag) -> impl Iterator<Item = &'a String> + use<'a, K> {
+        self.index.get(tag).into_iter().flatten().filter_map(|key| self.rack_at(key))
+    }
+
+    fn rack_at(&self, key: &Key) -> Option<&String> {
+        self.objects
+            .get(key)?
+            .1
+            .iter()
+            .find_map(|tag| if let Tag::Rack(name) = tag { Some(name) } else { None })
+    }
+
+    /// The addresses from one to the other that are tags in this namespace.
+    pub fn addresses(&self, namespace: &str, ends: [IpAddr; 2]) -> impl Iterator<Item = IpAddr> {
+        let [first, last] = ends.map(|address| Tag::Address(namespace.into(), address));
+        let tags = self.index.range(first..).take_while(move |(tag, _)| **tag <= last);
+        tags.filter_map(|(tag, _)| if let Tag::Address(_, address) = tag { Some(*address) } else { None })
     }
 
     /// Whether `object` is newer than what the cache knows of it. The watch runs behind the answers to

@@ -12,7 +12,7 @@ use rackwright_api::{
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Cache, Tag, World, key_of};
-use crate::{demand, hardware, hosts, ipam, jobs, queue::Work, seeder, servers};
+use crate::{demand, firmware, hardware, hosts, ipam, jobs, meta::Meta, queue::Work, seeder, servers};
 
 pub trait Kind:
     Resource<DynamicType = ()> + Clone + Debug + Serialize + DeserializeOwned + Send + Sync + 'static
@@ -32,9 +32,9 @@ pub trait Kind:
         Vec::new()
     }
 
-    /// Whether going from `old` to `new` can move hosts between Racks.
-    fn reshapes(_old: Option<&Self>, _new: Option<&Self>) -> bool {
-        false
+    /// What a rare change from `old` to `new` means for the whole world.
+    fn wider_effect(_old: Option<&Self>, _new: Option<&Self>) -> Option<fn(&mut World)> {
+        None
     }
 }
 
@@ -63,14 +63,18 @@ impl Kind for Rack {
         [vec![Work::Rack(self.name_any())], demand::within(world, &self.spec.namespace)].concat()
     }
 
-    fn reshapes(old: Option<&Self>, new: Option<&Self>) -> bool {
+    fn wider_effect(old: Option<&Self>, new: Option<&Self>) -> Option<fn(&mut World)> {
+        // Hosts may move between Racks.
+        let shape = |rack: &Self| (rack.uid(), rack.metadata.generation, rack.is_deleted());
+        if old.map(shape) != new.map(shape) {
+            return Some(World::reconsider);
+        }
         // The agent's machine is protected in every rack.
-        let shape = |rack: &Self| {
-            let agent = rack.status.as_ref().and_then(|status| status.agent.as_ref());
-            let machine = agent.map(|agent| (agent.machine_uuid.clone(), agent.machine_macs.clone()));
-            (rack.uid(), rack.metadata.generation, rack.metadata.deletion_timestamp.is_some(), machine)
+        let machine = |rack: &Self| {
+            let agent = rack.status.as_ref()?.agent.as_ref()?;
+            Some((agent.machine_uuid.clone(), agent.machine_macs.clone()))
         };
-        old.map(shape) != new.map(shape)
+        (old.and_then(machine) != new.and_then(machine)).then_some(World::wake_all)
     }
 }
 
@@ -100,7 +104,9 @@ impl Kind for BareMetalHost {
 
     fn tags(&self, world: &World) -> Vec<Tag> {
         let rack = hosts::placement(self, world).map_or(Tag::Stray, Tag::Rack);
-        let lease = hosts::Record::of(self).and_then(|record| record.lease);
+        let (lease, tenant) =
+            hosts::Record::of(self).map(|record| (record.lease, record.tenant)).unwrap_or_default();
+        let addresses = tenant.into_iter().flat_map(|tenant| tenant.addresses);
         let pool = lease.map(|lease| Tag::Pool((self.namespace().unwrap_or_default(), lease.pool)));
         let key = |name| (self.namespace().unwrap_or_default(), name);
         let node = hosts::Node::of(self)
@@ -112,6 +118,7 @@ impl Kind for BareMetalHost {
             .chain(oob)
             .chain(consumer)
             .chain(node.into_iter().flatten())
+            .chain(addresses.map(|address| Tag::Address(key_of(self).0, address)))
             .collect()
     }
 
@@ -120,7 +127,14 @@ impl Kind for BareMetalHost {
         let inventory =
             hosts::Node::of(self).and_then(|node| world.inventories.get(&key_of(self).0, &node.inventory));
         let place = inventory.map(|inventory| inventory_beside(world, inventory)).unwrap_or_default();
-        world.clusters_in(self, seeder::is_unsettled).into_iter().chain(place).collect()
+        [world.clusters_in(self, seeder::is_unsettled), place].concat()
+    }
+
+    /// Pools and other hosts may be waiting for the addresses of a system that no Metal3Host stands behind.
+    fn wider_effect(old: Option<&Self>, new: Option<&Self>) -> Option<fn(&mut World)> {
+        let [old, new] =
+            [old, new].map(|host| host.map(hosts::tenant::strange_addresses).unwrap_or_default());
+        (!old.is_empty() && old != new).then_some(World::wake_all)
     }
 }
 
@@ -133,11 +147,11 @@ impl Kind for AddressPool {
         let has_hardware = |rack: &Rack| world.hardware.tagged(&Tag::Rack(rack.name_any())).next().is_some();
         let uses =
             |rack: &Rack| rack.spec.leased_pools().chain(&rack.spec.boot.pool).any(|pool| *pool == name);
-        let users = world.hosts.tagged(&Tag::Pool(key_of(self))).filter_map(hosts::Record::of);
+        let users = world.hosts.racks_with(&Tag::Pool(key_of(self)));
         let neighbours = ipam::overlapping(world, self).chain([self]);
         (world.racks_in(self, |rack| uses(rack) || has_hardware(rack)).into_iter())
             .chain(world.clusters_in(self, |cluster| seeder::uses_pool(cluster, &name)))
-            .chain(users.map(|record| Work::Rack(record.rack)))
+            .chain(users.cloned().map(Work::Rack))
             .chain(neighbours.map(|pool| Work::Pool(key_of(pool))))
             .collect()
     }
@@ -199,7 +213,10 @@ impl Kind for Machine {
     fn tags(&self, world: &World) -> Vec<Tag> {
         let rack = self.labels().get(keys::RACK).filter(|rack| world.rack_of(rack, self).is_some());
         let kind = (self.namespace().unwrap_or_default(), self.spec.machine_type_ref.name.clone());
-        vec![rack.cloned().map_or(Tag::Stray, Tag::Rack), Tag::Type(kind)]
+        let mut tags = vec![rack.cloned().map_or(Tag::Stray, Tag::Rack), Tag::Type(kind)];
+        tags.extend(firmware::unfinished_install(self).then_some(Tag::Installing));
+        tags.extend(firmware::unanswered_scan(self).then_some(Tag::Scanning));
+        tags
     }
 
     fn concerns(&self, world: &World) -> Vec<Work> {
@@ -357,6 +374,11 @@ impl Kind for Secret {
     fn concerns(&self, world: &World) -> Vec<Work> {
         match self.labels().get(keys::RACK) {
             Some(rack) => vec![Work::Rack(rack.clone())],
+            None if demand::keeper(self).is_some() => Vec::new(),
+            None if let Some(machine) = self.labels().get(keys::METAL3_HOST) => {
+                let claimed = Tag::Consumer((key_of(self).0, machine.clone()));
+                world.hosts.racks_with(&claimed).cloned().map(Work::Rack).collect()
+            }
             None => [world.racks_in(self, |_| true), world.clusters_in(self, |_| true)].concat(),
         }
     }

@@ -14,11 +14,11 @@ use kube::{Resource, ResourceExt};
 use rackwright_api::{
     AddressClaim, AddressPool, BareMetalHost, BaseboardManagement, BmcJob, BmcTask, Cluster, Data,
     DataTemplate, FirmwareCatalog, FirmwarePackage, FirmwareRollout, Hardware, Inventory, Machine,
-    MachineType, Metal3Host, Metal3HostDeployment, Oob, Rack,
+    MachineType, Metal3Host, Metal3HostDeployment, Oob, Rack, rack::AgentStatus,
 };
 use rackwright_protocol::{local, report::Problem};
 
-use crate::{demand, firmware, jobs, library, queue::Work, seeder};
+use crate::{demand, firmware, jobs, library, meta::Meta, queue::Work, seeder};
 
 #[derive(Default)]
 pub struct World {
@@ -54,6 +54,8 @@ pub struct World {
     pub agents: BTreeMap<String, Agent>,
     /// The one that this coordinator runs on.
     pub machine: local::Machine,
+    /// Those that agents run on, as their Racks' statuses have them.
+    pub agent_machines: Vec<local::Machine>,
     /// Clusters' tokens and passwords stay out of statuses.
     pub hides_secrets: bool,
     /// The only ones that Racks may use, if there are any. The Secrets of others are not known.
@@ -118,7 +120,7 @@ impl World {
 
     /// A Rack that is being deleted counts as gone.
     pub fn rack(&self, name: &str) -> Option<&Rack> {
-        self.racks.get("", name).filter(|rack| rack.metadata.deletion_timestamp.is_none())
+        self.racks.get("", name).filter(|rack| !rack.is_deleted())
     }
 
     /// The Rack of this name, if `object` is in its namespace.
@@ -171,8 +173,10 @@ impl World {
         let old = K::cache(self).remove(key);
         let new = new.map(|object| (object.tags(self), object)).map(|(tags, object)| (object, tags));
         let settled = K::cache(self).is_ready();
-        let reshapes = settled && K::reshapes(old.as_ref().map(|old| &old.0), new.as_ref().map(|new| &new.0));
-        let versions: Vec<_> = old.iter().chain(&new).filter(|_| settled).cloned().collect();
+        let (before, after) = (old.as_ref().map(|old| &old.0), new.as_ref().map(|new| &new.0));
+        let wider = K::wider_effect(before, after).filter(|_| settled);
+        let versions: Vec<_> =
+            if settled { old.into_iter().chain(new.clone()).collect() } else { Vec::new() };
         if let Some((object, tags)) = new {
             K::cache(self).insert(object, tags);
         }
@@ -187,14 +191,21 @@ impl World {
                 Tag::Board(key) => Some(Work::Jobs(key)),
                 Tag::Cluster(key) => Some(Work::Cluster(key)),
                 Tag::Stray => Some(Work::Strays),
-                Tag::Bmc(_) | Tag::Uuid(_) | Tag::Type(_) | Tag::Inventory(_) | Tag::Oob(_) => None,
+                Tag::Bmc(_)
+                | Tag::Uuid(_)
+                | Tag::Type(_)
+                | Tag::Inventory(_)
+                | Tag::Oob(_)
+                | Tag::Address(..)
+                | Tag::Installing
+                | Tag::Scanning => None,
                 Tag::Consumer((namespace, _)) | Tag::Deployment((namespace, _)) => {
                     Some(Work::Demand(namespace))
                 }
             }));
         }
-        if reshapes {
-            self.reconsider();
+        if let Some(effect) = wider {
+            effect(self);
         }
     }
 
@@ -207,6 +218,16 @@ impl World {
         self.retag::<Machine>();
         self.retag::<Hardware>();
         self.retag::<Inventory>();
+        self.wake_all();
+    }
+
+    pub fn wake_all(&mut self) {
+        let agents = self.racks.all().filter_map(|rack| rack.status.as_ref()?.agent.as_ref());
+        let machine = |agent: &AgentStatus| local::Machine {
+            uuid: agent.machine_uuid.as_ref().and_then(|uuid| uuid.parse().ok()),
+            macs: agent.machine_macs.iter().filter_map(|mac| mac.parse().ok()).collect(),
+        };
+        self.agent_machines = agents.map(machine).collect();
         let racks =
             self.racks.all().map(ResourceExt::name_any).chain(self.agents.keys().cloned()).map(Work::Rack);
         let pools = self.pools.all().map(|pool| Work::Pool(key_of(pool)));

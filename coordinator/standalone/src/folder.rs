@@ -2,8 +2,8 @@
 
 use std::{
     fs::{self, DirBuilder, File, Permissions, TryLockError},
-    io::{self, Write},
-    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
+    io::{self},
+    os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -80,16 +80,8 @@ impl Folder {
         if self.read(name)?.as_deref() == Some(text) {
             return Ok(());
         }
-        let (path, draft) = (self.join(name), self.join(&format!("{name}.new")));
-        let write = || {
-            let mut file =
-                File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-            file.write_all(text.as_bytes())?;
-            file.sync_all()?;
-            fs::rename(&draft, &path)?;
-            File::open(path.parent().unwrap_or(&self.path))?.sync_all()
-        };
-        write().map_err(Error::file(&path))
+        let path = self.join(name);
+        rackwright_protocol::local::replace_file(&path, text.as_bytes()).map(drop).map_err(Error::file(&path))
     }
 }
 

@@ -524,6 +524,15 @@ spec:
                 type: string
             type: object
           status:
+            default:
+              conditions:
+              - lastTransitionTime: "1970-01-01T00:00:00Z"
+                message: >-
+                  the agent is logging in, reading the inventory and giving the BMC an account of
+                  its own
+                reason: SettingUp
+                status: Unknown
+                type: Ready
             nullable: true
             properties:
               capabilities:

@@ -10,6 +10,8 @@ pub mod netns;
 mod process;
 mod proxy;
 mod rack;
+pub mod seeder;
+pub mod strace;
 mod stuck;
 pub mod vm;
 

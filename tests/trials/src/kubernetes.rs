@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 
 /// Its API version, name and plural.
 #[derive(Clone, Copy)]
-pub struct Kind(&'static str, &'static str, &'static str);
+pub struct Kind(&'static str, pub &'static str, &'static str);
 
 pub const NAMESPACE: Kind = Kind("v1", "Namespace", "namespaces");
 pub const SECRET: Kind = Kind("v1", "Secret", "secrets");

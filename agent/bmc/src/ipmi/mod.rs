@@ -11,6 +11,8 @@ mod fru;
 mod handshake;
 mod link;
 mod packet;
+#[cfg(test)]
+mod responder;
 mod sdr;
 mod sel;
 mod sensors;

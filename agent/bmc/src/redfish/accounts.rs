@@ -6,7 +6,7 @@ use rackwright_protocol::{
 };
 use serde_json::{Map, Value, json};
 
-use super::{client::Client, json::Json, link};
+use super::{client::Client, collection::kept, json::Json, link};
 use crate::{Error, error::tolerate};
 
 const ROLE: &str = "Administrator";
@@ -149,7 +149,7 @@ impl Client {
         let mut accounts = Vec::new();
         for path in paths {
             let body = tolerate(self.get(&path).await, harmless)?;
-            accounts.extend(body.map(|body| Account { path, body }));
+            accounts.extend(body.map(kept).transpose()?.map(|body| Account { path, body }));
         }
         Ok((collection, accounts))
     }

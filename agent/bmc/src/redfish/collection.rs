@@ -9,6 +9,13 @@ use crate::{Error, error::tolerate};
 
 const MAX_MEMBERS: usize = 1024;
 pub const MAX_PAGES: usize = 128;
+const MAX_KEPT: usize = 64 << 10;
+
+/// For a member that is held together with the others.
+pub fn kept(member: Value) -> Result<Value, Error> {
+    let too_large = || Error::Malformed(format!("an account or a drive is over {} KiB", MAX_KEPT >> 10));
+    Some(member).filter(|member| member.to_string().len() <= MAX_KEPT).ok_or_else(too_large)
+}
 
 impl Client {
     /// The paths in a collection.

@@ -6,7 +6,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{client::Client, json::Json, link, reply::Reply};
+use super::{client::Client, collection::kept, json::Json, link, reply::Reply};
 use crate::{Error, error::if_present};
 
 const MAX_URL: usize = 1024;
@@ -80,7 +80,7 @@ impl Client {
         for path in slots.into_iter().take(MAX_SLOTS) {
             let slot = if_present(self.get(&path).await)?.unwrap_or_default();
             if slot["MediaTypes"].strings().iter().any(|kind| matches!(*kind, "CD" | "DVD")) {
-                drives.push((path, slot));
+                drives.push((path, kept(slot)?));
             }
         }
         Ok(drives)

@@ -132,3 +132,21 @@ async fn a_passing_failure_is_not_taken_for_a_lack_of_accounts() {
     server.answer("GET", "/r/accounts", Answer::status(404));
     assert_eq!(bmc.password_rules().await, Ok(None));
 }
+
+#[tokio::test]
+async fn a_bmc_may_list_128_accounts() {
+    let server = with_slots(&vec![slot("ops"); 128]).await;
+    server.login().await.disable_account("nobody").await.unwrap();
+    let server = with_slots(&vec![slot("ops"); 129]).await;
+    assert!(matches!(server.login().await.disable_account("nobody").await, Err(Error::Malformed(_))));
+}
+
+#[tokio::test]
+async fn an_account_may_take_64_kib() {
+    for (size, is_taken) in [(63 << 10, true), (64 << 10, false)] {
+        let mut account = slot("ops");
+        account["Description"] = "a".repeat(size).into();
+        let server = with_slots(&[account]).await;
+        assert_eq!(server.login().await.disable_account("nobody").await.is_ok(), is_taken);
+    }
+}

@@ -112,3 +112,12 @@ async fn each_recording_is_written_at_its_settings_object() {
         assert_eq!(sent.get("@Redfish.SettingsApplyTime").is_some(), has_apply_time, "{name}");
     }
 }
+
+#[tokio::test]
+async fn at_most_1024_settings_can_be_given() {
+    let server = with_bios(Value::Null).await;
+    let (mut bmc, settings) = (server.login().await, vec![("Mode", "Uefi"); 1025]);
+    assert!(set(&mut bmc, HOST, &settings).await.unwrap_err().to_string().contains("at most 1024"));
+    assert!(server.requests("PATCH", PENDING).is_empty());
+    set(&mut bmc, HOST, &settings[..1024]).await.unwrap();
+}

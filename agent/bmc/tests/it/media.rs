@@ -142,3 +142,33 @@ async fn leaked_sessions_are_closed_only_when_all_are_accounted_for() {
         assert_eq!(deleted, closed, "{own}, {at_most}, {unreadable}");
     }
 }
+
+#[tokio::test]
+async fn a_url_may_have_1024_characters_and_32_slots_are_looked_at() {
+    let server = with_drive(|_| true).await;
+    let mut bmc = server.login().await;
+    bmc.set_media(HOST, Some(&format!("{URL:a<1024}"))).await.unwrap();
+    assert!(matches!(bmc.set_media(HOST, Some(&format!("{URL:a<1025}"))).await, Err(Error::Refused(_))));
+
+    let with_drive_at = |place: usize| {
+        let absent = (1..place).map(|number| link(&format!("/r/media/{number}")));
+        server.set("/r/media", json!({"Members": Vec::from_iter(absent.chain([link(CD)]))}));
+    };
+    with_drive_at(32);
+    bmc.check_media(HOST).await.unwrap();
+    with_drive_at(33);
+    assert!(matches!(bmc.check_media(HOST).await, Err(Error::Unsupported(_))));
+}
+
+#[tokio::test]
+async fn no_session_is_closed_where_over_128_are_listed() {
+    for (count, closed) in [(128, 1), (129, 0)] {
+        let (server, leaked) = (Server::start().await, format!("{SESSIONS}/s1"));
+        let others = (1..count).map(|number| link(&format!("{SESSIONS}/s{number}")));
+        server.set(SESSIONS, json!({"Members": Vec::from_iter(others.chain([link(SESSION)]))}));
+        server.set(&leaked, json!({"UserName": "admin"}));
+        let mut bmc = server.login().await;
+        bmc.close_other_sessions("admin", 1).await.unwrap();
+        assert_eq!(server.requests("DELETE", &leaked).len(), closed, "{count}");
+    }
+}

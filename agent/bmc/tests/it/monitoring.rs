@@ -159,3 +159,47 @@ async fn a_recording_of_an_endless_tree_ends() {
     let recording = server.login().await.record(&admin().password).await.unwrap();
     assert!(recording.tree.len() <= 5000 && recording.cut_short.unwrap().contains("5000 resources"));
 }
+
+#[tokio::test]
+async fn a_log_may_have_128_pages_and_a_message_256_characters() {
+    let server = with_log((1..=128).map(event).collect(), 1, 0).await;
+    assert_eq!(server.login().await.log(HOST).await.unwrap().len(), 64);
+    let server = with_log((1..=129).map(event).collect(), 1, 0).await;
+    assert!(matches!(server.login().await.log(HOST).await, Err(Error::Malformed(_))));
+
+    let long = |length: usize| json!({"Id": length.to_string(), "Message": "ä".repeat(length)});
+    let server = with_log(vec![long(256), long(257)], 50, 2).await;
+    let log = server.login().await.log(HOST).await.unwrap();
+    assert_eq!(Vec::from_iter(log.iter().map(|entry| entry.message.chars().count())), [256, 256]);
+}
+
+#[tokio::test]
+async fn a_log_may_list_16384_entries() {
+    let server = with_log(Vec::new(), 1, 0).await;
+    server.set("/e/16384", event(1));
+    let list = |count: usize| {
+        let members = Vec::from_iter((1..=count).map(|number| format!(r#"{{"@odata.id":"/e/{number}"}}"#)));
+        let page = format!(r#"{{"Members":[{}]}}"#, members.join(","));
+        server.answer("GET", ENTRIES, Answer::Reply(200, Vec::new(), page.into_bytes()));
+    };
+    let mut bmc = server.login().await;
+    list(16_384);
+    assert_eq!(bmc.log(HOST).await.unwrap().len(), 1);
+    list(16_385);
+    assert!(matches!(bmc.log(HOST).await, Err(Error::Malformed(_))));
+}
+
+#[tokio::test]
+#[ignore = "takes long; tests/run --full runs it"]
+async fn a_recording_ends_with_the_body_that_takes_it_over_32_mib() {
+    let server = Server::start().await;
+    server.set(HOST, json!({"Next": link("/n/0")}));
+    server.rule(|request, _| {
+        let number: usize = request.path.strip_prefix("/n/")?.parse().ok()?;
+        let body = format!(r#"{{"@odata.id":"/n/{}","Text":"{}"}}"#, number + 1, "a".repeat(1 << 20));
+        Some(Answer::Reply(200, Vec::new(), body.into_bytes()))
+    });
+    let recording = server.login().await.record(&admin().password).await.unwrap();
+    assert_eq!(recording.tree.keys().filter(|path| path.starts_with("/n/")).count(), 32);
+    assert!(recording.cut_short.unwrap().contains("32 MiB"));
+}

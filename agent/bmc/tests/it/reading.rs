@@ -165,3 +165,81 @@ async fn of_pcie_devices_only_display_and_compute_cards_are_gpus() {
     let gpus = server.login().await.hardware(HOST).await.unwrap().gpus;
     assert_eq!(Vec::from_iter(gpus.into_iter().filter_map(|gpu| gpu.model)), ["A100", "MI300X"]);
 }
+
+#[tokio::test]
+async fn a_body_may_have_2_mib_a_value_128_characters_and_a_read_3_redirects() {
+    let server = Server::start().await;
+    server.set(HOST, json!({"Manufacturer": "ä".repeat(128), "Model": "ä".repeat(129)}));
+    let mut bmc = server.login().await;
+    let identity = bmc.state(HOST).await.unwrap().identity;
+    assert_eq!([identity.manufacturer, identity.model], [Some("ä".repeat(128)), Some("ä".repeat(128))]);
+
+    for hop in 1..=4 {
+        let next = if hop == 1 { HOST.to_owned() } else { format!("/r/hop/{}", hop - 1) };
+        server.answer("GET", &format!("/r/hop/{hop}"), Answer::status(308).with("Location", &next));
+    }
+    bmc.state("/r/hop/3").await.unwrap();
+    assert!(bmc.state("/r/hop/4").await.is_err());
+
+    let padded = |size: usize| {
+        let mut body = host().to_string().into_bytes();
+        body.resize(size, b' ');
+        Answer::Reply(200, Vec::new(), body)
+    };
+    server.answer("GET", HOST, padded(2 << 20));
+    bmc.state(HOST).await.unwrap();
+    server.answer("GET", HOST, padded((2 << 20) + 1));
+    assert!(matches!(bmc.state(HOST).await, Err(Error::Malformed(_))));
+}
+
+#[tokio::test]
+async fn a_collection_may_have_1024_members_and_128_pages() {
+    for over in [0, 1] {
+        let judge = |outcome: Result<Vec<String>, Error>, hosts: usize| match outcome {
+            Ok(found) => assert_eq!((over, found.len()), (0, hosts)),
+            Err(error) => assert!(over == 1 && matches!(error, Error::Malformed(_)), "{error}"),
+        };
+        let server = Server::start().await;
+        let crowd: Vec<String> = (0..1024 + over).map(|n| format!("/r/hosts/{n:04}")).collect();
+        crowd[..MAX_SYSTEMS].iter().for_each(|path| server.set(path, host()));
+        server.set(HOSTS, collection(&crowd.iter().map(String::as_str).collect::<Vec<_>>()));
+        judge(paths(&server).await, MAX_SYSTEMS);
+
+        let last = 128 + over;
+        for page in 1..last {
+            let path = if page == 1 { HOSTS.to_owned() } else { format!("/r/page/{page}") };
+            server.set(
+                &path,
+                json!({"Members": [], "Members@odata.nextLink": format!("/r/page/{}", page + 1)}),
+            );
+        }
+        server.set(&format!("/r/page/{last}"), collection(&[HOST]));
+        judge(paths(&server).await, 1);
+    }
+}
+
+#[tokio::test]
+async fn the_129th_nic_disk_gpu_and_pcie_device_is_left_out() {
+    let server = Server::start().await;
+    // Each resource passes for all four.
+    let parts = Vec::from_iter((1..=129).map(|number| {
+        let (path, mac) = (format!("/r/parts/{number}"), format!("02:00:00:00:00:{number:02x}"));
+        server.set(&path, json!({"Id": "GPU", "Model": "M1", "ProcessorType": "GPU", "MACAddress": mac}));
+        link(&path)
+    }));
+    server.set("/r/parts", json!({"Members": parts}));
+    server.set("/r/storage", collection(&["/r/storage/1"]));
+    server.set("/r/storage/1", json!({"Drives": parts}));
+    server.set(
+        HOST,
+        json!({"EthernetInterfaces": link("/r/parts"), "Processors": link("/r/parts"), "Storage": link("/r/storage")}),
+    );
+    let hardware = server.login().await.hardware(HOST).await.unwrap();
+    assert_eq!([hardware.nics.len(), hardware.disks.len(), hardware.gpus.len()], [128; 3]);
+
+    server.set(
+        HOST,
+        json!({"EthernetInterfaces": null, "Processors": null, "Storage": null, "PCIeDevices": parts}),
+    );
+    assert_eq!(server.login().await.hardware(HOST).await.unwrap().gpus.len(), 128);
+}

@@ -195,3 +195,11 @@ async fn a_session_that_ends_with_its_password_causes_no_login() {
         assert_eq!(server.logins(), 1);
     }
 }
+
+#[tokio::test]
+async fn a_ninth_ntp_server_is_left_out() {
+    let server = with_ntp(json!([])).await;
+    let wanted = Vec::from_iter((1..=9).map(|number| format!("ntp{number}")));
+    server.login().await.set_ntp(&wanted).await.unwrap();
+    assert_eq!(server.get(PROTOCOLS)["NTP"]["NTPServers"], Value::from(wanted[..8].to_vec()));
+}

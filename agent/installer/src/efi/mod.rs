@@ -1,7 +1,7 @@
 //! The UEFI boot entry of the installed system.
 
 mod entries;
-mod loader;
+pub(crate) mod loader;
 
 use self::loader::{FALLBACK, Loaders};
 use crate::{

@@ -34,7 +34,8 @@ pub fn decompress<'a>(mut file: impl Read + 'a) -> io::Result<(Box<dyn Read + 'a
         None => Box::new(file),
         Some(Compression::Gzip) => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
         Some(Compression::Xz) => {
-            Box::new(lzma_rust2::XzReader::new_mem_limit(file, true, 1 << (MAX_WINDOW_LOG - 10)))
+            // In KiB, and its own state counts too.
+            Box::new(lzma_rust2::XzReader::new_mem_limit(file, true, (1 << (MAX_WINDOW_LOG - 10)) + 1024))
         }
         Some(Compression::Zstd) => {
             let mut decoder = zstd::Decoder::with_buffer(file)?;
@@ -72,5 +73,55 @@ pub fn require_raw(head: &[u8]) -> Result<(), Error> {
     match find(ARCHIVES).or(compression(head).map(|_| "two layers of compression")) {
         Some(name) => Err(Error::Packed(name)),
         None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn content(file: &[u8]) -> io::Result<Vec<u8>> {
+        let mut content = Vec::new();
+        decompress(file)?.0.read_to_end(&mut content)?;
+        Ok(content)
+    }
+
+    #[test]
+    fn zstd_takes_a_window_of_256_mib_and_no_more() {
+        // One raw block. The window is 2^(10 + 18) bytes, and that many eighths more.
+        let frame = |eighths: u8| [0x28, 0xb5, 0x2f, 0xfd, 0, (18 << 3) | eighths, 9, 0, 0, b'x'];
+        assert_eq!(content(&frame(0)).unwrap(), b"x");
+        assert!(content(&frame(1)).is_err());
+    }
+
+    #[test]
+    fn xz_takes_a_window_of_256_mib_and_no_more() {
+        fn crc(bytes: &[u8]) -> [u8; 4] {
+            let mut crc = flate2::Crc::new();
+            crc.update(bytes);
+            crc.sum().to_le_bytes()
+        }
+        // Made by hand, since xz needs gigabytes to write one. The dictionary 32 has 256 MiB, and 33 has 384.
+        let file = |dictionary: u8| {
+            let (flags, block) = ([0, 0], [2, 0, 0x21, 1, dictionary, 0, 0, 0]);
+            let (data, index, footer) = ([1, 0, 0, b'x', 0, 0, 0, 0], [0, 1, 17, 1], [1, 0, 0, 0, 0, 0]);
+            let parts: [&[u8]; 11] = [
+                b"\xfd7zXZ\0",
+                &flags,
+                &crc(&flags),
+                &block,
+                &crc(&block),
+                &data,
+                &index,
+                &crc(&index),
+                &crc(&footer),
+                &footer,
+                b"YZ",
+            ];
+            parts.concat()
+        };
+        assert_eq!(content(&file(0)).unwrap(), b"x");
+        assert!(content(&file(33)).is_err());
+        assert_eq!(content(&file(32)).unwrap(), b"x");
     }
 }

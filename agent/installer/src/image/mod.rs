@@ -129,3 +129,33 @@ pub(crate) fn fill(stream: &mut impl Read, buffer: &mut [u8]) -> io::Result<usiz
     }
     Ok(filled)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_may_hold_1_tib_as_a_stream_and_as_a_qcow2() {
+        let stream = |mut left: u64| {
+            // It leaves the buffer as it is, or this would take minutes.
+            let read = |buffer: &mut [u8]| -> Result<usize, Error> {
+                let length = left.min(buffer.len() as u64);
+                left -= length;
+                Ok(length as usize)
+            };
+            pump(&[], read, io::sink(), &AtomicBool::new(false))
+        };
+        assert_eq!(stream(1 << 40).unwrap(), 1 << 40);
+        assert!(matches!(stream((1 << 40) + 1), Err(PrepareError::Unusable(Error::Huge))));
+
+        let header = |size: u64| {
+            let mut start = [0; 72];
+            // Version 2, clusters of 64 KiB, and 4,096 L1 entries in the second cluster.
+            (start[7], start[23], start[38], start[45]) = (2, 16, 0x10, 1);
+            start[24..32].copy_from_slice(&size.to_be_bytes());
+            qcow2::Header::parse(&start)
+        };
+        assert_eq!(header(1 << 40).unwrap().size, 1 << 40);
+        assert!(matches!(header((1 << 40) + 1), Err(Error::Huge)));
+    }
+}

@@ -64,3 +64,26 @@ impl<T> Commits<T> {
         finished
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Willing;
+
+    impl LeaseStore for Willing {
+        fn commit(&self, _: Vec<Lease>) -> BoxFuture<'static, io::Result<()>> {
+            Box::pin(std::future::ready(Ok(())))
+        }
+    }
+
+    #[tokio::test]
+    async fn at_most_8192_leases_wait_for_the_store() {
+        let mut commits = Commits::new(Arc::new(Willing));
+        let lease = Lease { address: [192, 0, 2, 1].into(), mac: None, expires: 0, role: crate::Role::Bmc };
+        assert!((0..8192).all(|_| commits.push(lease, Some(()))));
+        assert!(!commits.push(lease, Some(())));
+        assert_eq!(commits.next().await.1.len(), 8192);
+        assert!(commits.push(lease, None));
+    }
+}

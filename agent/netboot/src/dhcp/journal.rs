@@ -10,7 +10,7 @@ use std::{
 };
 
 use futures::future::BoxFuture;
-use rackwright_protocol::Mac;
+use rackwright_protocol::{Mac, local};
 use tracing::warn;
 
 use super::{Lease, LeaseStore, Role};
@@ -84,14 +84,8 @@ impl Writer {
     }
 
     fn rewrite(&self) -> io::Result<File> {
-        let staged = self.path.with_extension("new");
-        let mut file = File::create(&staged)?;
-        file.write_all(HEADER)?;
-        file.write_all(self.leases.values().map(encode).collect::<Vec<_>>().as_flattened())?;
-        file.sync_all()?;
-        fs::rename(staged, &self.path)?;
-        File::open(std::path::absolute(&self.path)?.parent().unwrap_or(Path::new("/")))?.sync_all()?;
-        Ok(file)
+        let records: Vec<_> = self.leases.values().map(encode).collect();
+        local::replace_file(&self.path, &[HEADER, records.as_flattened()].concat())
     }
 }
 

@@ -133,6 +133,7 @@ async fn converse(
         .timer(TokioTimer::new())
         .header_read_timeout(HEADER_TIMEOUT)
         .max_buf_size(MAX_HEADER)
+        .max_header_size(MAX_HEADER)
         .serve_connection(TokioIo::new(stream), service)
         .await
         .map_err(io::Error::other)

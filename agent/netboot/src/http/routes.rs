@@ -111,9 +111,7 @@ async fn boot_script(
     let Some(mac) = mac else {
         return (StatusCode::BAD_REQUEST, "the path is /boot/MAC/script.ipxe\n").into_response();
     };
-    if admission.boot != Boot::Nothing {
-        context.observe(peer, Sighting::Script { disk: admission.boot == Boot::Disk });
-    }
+    context.observe(peer, Sighting::Script { disk: admission.boot == Boot::Disk });
     match admission.boot {
         Boot::Nothing => context.refuse(peer),
         Boot::Disk => script::DISK.into_response(),

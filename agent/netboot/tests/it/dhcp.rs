@@ -317,3 +317,13 @@ fn malformed_packets_are_ignored() {
         assert!(matches!(outcome, Err(Ignored::Malformed(_))), "{packet:?} gave {outcome:?}");
     }
 }
+
+#[test]
+fn a_ninth_dns_server_is_left_out() {
+    let mut rack = Rack::new(vec![]);
+    let servers = Vec::from_iter((1..=9).map(|last| ip(&format!("192.0.2.{last}"))));
+    let expected = Vec::from_iter(servers[..8].iter().flat_map(|server| server.octets()));
+    rack.gate.edit(|host| host.assignment.as_mut().unwrap().subnet.dns = servers);
+    let reply = bytes(rack.broadcast(BOOT, &Packet::new(Discover, HOST)));
+    assert_eq!(option(&reply, 6), Some(expected));
+}

@@ -405,3 +405,36 @@ async fn a_port_in_use_is_named() {
     let error = status.borrow().proxy_port.clone().unwrap().unwrap_err();
     assert!(error.contains("proxyDHCP") && error.contains("it is in use"), "{error}");
 }
+
+#[tokio::test]
+async fn a_dhcp_packet_may_have_1500_bytes() {
+    let server = start().await;
+    let relay = server.relay("127.0.2.254").await;
+    let padded = |size: usize| {
+        let mut packet = Packet::new(Discover, bmc(1));
+        // The relay adds an option of four bytes.
+        packet.0.resize(size - 4, 0);
+        packet
+    };
+    relay.send(padded(1500)).await;
+    assert_eq!(relay.receive().await, (Offer, bmc(1)));
+    relay.send(padded(1501)).await;
+    relay.ping().await;
+}
+
+#[tokio::test]
+async fn a_request_header_may_have_64_kib() {
+    use tokio::{io::AsyncWriteExt, net::TcpStream};
+
+    let server = start().await;
+    for (size, expected) in [(64 << 10, b"HTTP/1.1 200"), ((64 << 10) + 1, b"HTTP/1.1 431")] {
+        let start = "GET /install/ends HTTP/1.1\r\nHost: a\r\nPadding: ";
+        let header = format!("{start}{}\r\n\r\n", "a".repeat(size - start.len() - 4));
+        let mut stream = TcpStream::connect((server.config.listen, server.config.http_port)).await.unwrap();
+        // A byte that the server leaves unread would reset the connection.
+        stream.write_all(&header.as_bytes()[..64 << 10]).await.unwrap();
+        let mut status = [0; 12];
+        timeout(PATIENCE, stream.read_exact(&mut status)).await.unwrap().unwrap();
+        assert_eq!(&status, expected, "{size}");
+    }
+}

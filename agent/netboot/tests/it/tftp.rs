@@ -140,3 +140,11 @@ fn silent_and_dawdling_clients_are_given_up() {
     drain(&mut transfer);
     assert_eq!(transfer.handle_packet(now + Duration::from_secs(300), &[0, 4, 0, 1]), Some(Ended::TimedOut));
 }
+
+#[test]
+fn a_block_may_have_1468_bytes_and_a_window_32_blocks() {
+    for options in ["blksize 1468 windowsize 32", "blksize 1469 windowsize 33"] {
+        let first = drain(&mut start(Instant::now(), options, b"hi".to_vec()));
+        assert_eq!(first, [b"\0\x06blksize\x001468\0windowsize\x0032\0"], "{options}");
+    }
+}

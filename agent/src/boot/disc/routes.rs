@@ -19,7 +19,7 @@ use crate::{
     agent::Agent,
     boot::{
         Reach, files, gate,
-        routes::{Reply, Shared, refuse},
+        http::{Reply, Shared, refuse},
         witness,
     },
 };

@@ -25,8 +25,8 @@ use crate::{
     agent::Agent,
     boot::{
         Reach, gate,
+        http::{Reply, Shared, change, find, is_spent, refuse},
         installer::WITHDRAWN,
-        routes::{Reply, Shared, change, find, is_spent, refuse},
         witness,
     },
     record::{Kind, ServerRecord, Stage},

@@ -25,12 +25,7 @@ use self::{
     rivals::Rivals,
     situation::{Next, Question, Seen, Situation},
 };
-use super::{
-    INVENTORY_EVERY, Worker,
-    fault::{self, Fault},
-    operation::Effect,
-    orders::Orders,
-};
+use super::{INVENTORY_EVERY, Worker, fault::Fault, operation::Effect, orders::Orders};
 use crate::record::ServerRecord;
 
 /// New firmware may show the hardware differently, but shows only part of it while the host starts.
@@ -95,7 +90,7 @@ impl Worker {
                 Next::Ask(Question::Way) => {
                     match self.bmc()?.plan_update(path, &order.component, order.package.size).await {
                         Ok(plan) => offer = self.first_offer(Some(plan), order, &mut seen).await,
-                        Err(error) if fault::is_local(&error) => seen.way = Some(Err(send::snag(&error))),
+                        Err(error) if error.is_answer() => seen.way = Some(Err(send::snag(&error))),
                         Err(error) => return Err(error.into()),
                     }
                 }

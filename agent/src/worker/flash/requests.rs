@@ -45,7 +45,7 @@ impl Worker {
                 });
                 observed.await?;
             }
-            Err(error) if fault::is_local(&error) => {
+            Err(error) if error.is_answer() => {
                 let is_under_way = self.flash(id).is_some_and(|flash| flash.is_under_way());
                 let problem = fault::problem(&error);
                 seen.absence =
@@ -148,7 +148,7 @@ impl Worker {
         };
         self.decide_flash(orders, id, &Seen::default(), answered).await?;
         match error {
-            Some(error) if !fault::is_local(&error) => Err(error.into()),
+            Some(error) if !error.is_answer() => Err(error.into()),
             _ => Ok(rest),
         }
     }
@@ -209,7 +209,7 @@ impl Worker {
             self.agent.tell(id, warning, Problem::new("BmcRestart", message));
         }
         match result {
-            Err(SendError::NotTaken(error) | SendError::Unknown(error)) if !fault::is_local(&error) => {
+            Err(SendError::NotTaken(error) | SendError::Unknown(error)) if !error.is_answer() => {
                 Err(error.into())
             }
             _ => Ok(()),
@@ -220,7 +220,7 @@ impl Worker {
         match self.bmc()?.remove_job(ticket).await {
             Ok(()) | Err(Error::Unsupported(_)) => {}
             Err(Error::Busy(_)) => return Ok(()),
-            Err(error) if fault::is_local(&error) => {
+            Err(error) if error.is_answer() => {
                 let message =
                     format!("cannot remove the failed update's job, which may block the next: {error}");
                 self.agent.tell(id, true, Problem::new("JobLeft", message));
@@ -241,7 +241,7 @@ impl Worker {
 /// The outer error ends the pass. The inner is the BMC's answer to this one request.
 pub fn answer<T>(result: Result<T, Error>) -> Result<Result<T, Problem>, Error> {
     match result {
-        Err(error) if !fault::is_local(&error) => Err(error),
+        Err(error) if !error.is_answer() => Err(error),
         result => Ok(result.map_err(|error| fault::problem(&error))),
     }
 }

@@ -8,10 +8,7 @@ use super::{
     situation::{Next, Situation, Watch},
     state::Stage,
 };
-use crate::{
-    record::ServerRecord,
-    worker::{fault, power},
-};
+use crate::{record::ServerRecord, worker::power};
 
 const MOST_REFUSALS: u32 = 5;
 
@@ -76,7 +73,7 @@ pub fn answered(
     let mut run = Run { flash, facts: &mut server.facts, watch, at };
     let step = match result {
         Ok(()) | Err(SendError::Unknown(_)) => run.enter(Stage::Booting { own: true }),
-        Err(SendError::NotTaken(error)) if matches!(error, Error::Busy(_)) || !fault::is_local(error) => {
+        Err(SendError::NotTaken(error)) if matches!(error, Error::Busy(_)) || !error.is_answer() => {
             return;
         }
         Err(SendError::NotTaken(error)) => {

@@ -13,11 +13,7 @@ use rackwright_protocol::{
 };
 use tokio::time::Instant;
 
-use super::{
-    Worker,
-    fault::{self, Fault},
-    orders::Orders,
-};
+use super::{Worker, fault::Fault, orders::Orders};
 use crate::{boot::files, cache::Fetch};
 
 /// A verdict that is older is neither acted on nor kept waiting on.
@@ -61,7 +57,7 @@ impl Worker {
         let obstacle = match self.find_obstacle(order, operation, path, needed.unwrap_or(0)).await {
             Ok(obstacle) => obstacle,
             // What a BMC cannot tell is no reason to wait.
-            Err(error) if fault::is_local(&error) => None,
+            Err(error) if error.is_answer() => None,
             Err(error) => return Err(error.into()),
         };
         self.verdicts

@@ -50,7 +50,7 @@ impl Worker {
             let result = result.map_err(|error| fault::problem(&error));
             let conclude = |server: &mut _| schedule::conclude(server, wanted.scan_request, result, now());
             self.agent.fleet.note_server(id, conclude).await?;
-            if let Some(error) = error.filter(|error| !fault::is_local(error)) {
+            if let Some(error) = error.filter(|error| !error.is_answer()) {
                 return Err(error.into());
             }
         }

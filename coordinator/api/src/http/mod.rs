@@ -24,8 +24,6 @@ pub struct List<T> {
     pub next: Option<String>,
 }
 
-pub type ServerList = List<Server>;
-
 /// A list, by the last part of its route.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]

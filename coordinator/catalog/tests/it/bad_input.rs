@@ -126,3 +126,54 @@ proptest! {
         prop_assert!(!shown.contains(char::is_control));
     }
 }
+
+#[test]
+fn nesting_may_be_32_deep_and_a_text_1_mib_long() {
+    // The document itself is the first level.
+    let xml = |depth: usize| {
+        format!("<Manifest>{}{}</Manifest>", "<a>".repeat(depth - 1), "</a>".repeat(depth - 1))
+    };
+    let yaml = |depth: usize| format!("packages: []\nx: {}{}", "[".repeat(depth - 1), "]".repeat(depth - 1));
+    read(&xml(32));
+    refused(xml(33).as_bytes(), &["nested over 32"]);
+    read(&yaml(32));
+    refused(yaml(33).as_bytes(), &["line 2"]);
+
+    let text = |size: usize| format!("<Manifest>{}</Manifest>", "a".repeat(size));
+    let entry = |size: usize| format!(r#"{{"a.fwpkg":{{"version":"1","x":"{}"}}}}"#, "a".repeat(size - 34));
+    // The reader counts whole buffers of 16 KiB, at either end.
+    let beyond = (1 << 20) + (32 << 10) + 1;
+    read(&text(1 << 20));
+    refused(text(beyond).as_bytes(), &["over 1 MiB"]);
+    read(&entry(1 << 20));
+    refused(entry(beyond).as_bytes(), &["over 1 MiB"]);
+}
+
+#[test]
+fn an_entry_is_taken_at_each_limit_and_skipped_beyond_it() {
+    // The lengths of the version and the URL, the size, and the numbers of devices and models.
+    let catalog = |[version, url, size, devices, models]: [usize; 5]| {
+        let (version, path) = ("1".repeat(version), "a".repeat(url));
+        let devices: String = (1..=devices).map(|id| format!("<Device componentID='{id}'/>")).collect();
+        let models: String = (1..=models).map(|id| format!("<Model systemID='{id:x}'/>")).collect();
+        read(&format!(
+            "<Manifest><SoftwareComponent path='{path}' vendorVersion='{version}' size='{size}'>\
+             <ComponentType value='BIOS'/><SupportedDevices>{devices}</SupportedDevices>\
+             <SupportedSystems><Brand>{models}</Brand></SupportedSystems></SoftwareComponent></Manifest>"
+        ))
+    };
+    let limits = [
+        (128, "over 128"),
+        (1024, "over 1024"),
+        (8 << 30, "8 GiB"),
+        (4096, "over 4096"),
+        (4096, "over 4096"),
+    ];
+    assert_eq!(catalog(limits.map(|(limit, _)| limit)).entries.len(), 1);
+    for (at, (limit, named)) in limits.into_iter().enumerate() {
+        let mut sizes = [1; 5];
+        sizes[at] = limit + 1;
+        let (_, why) = catalog(sizes).skipped.expect(named);
+        assert!(why.to_string().contains(named), "{why}");
+    }
+}

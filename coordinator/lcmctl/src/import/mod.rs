@@ -305,4 +305,25 @@ mod tests {
                 .contains("the unit A2 was imported with")
         );
     }
+
+    #[test]
+    fn each_limit_holds_at_its_value_and_refuses_one_more() {
+        fn units(numbers: std::ops::Range<usize>) -> String {
+            let lines = numbers.map(|number| format!("S{number},10.0.{}.{},p\n", number / 256, number % 256));
+            format!("Serial,IP,Password\n{}", lines.collect::<String>())
+        }
+        type Make = fn(usize) -> String;
+        let limits: [(usize, Make, &str); 3] = [
+            (30, |row| format!("{}{CLEAN}", "title\n".repeat(row - 1)), "first 30 rows"),
+            (80, |length| format!("{CLEAN}A3,,192.0.2.8,{}\n", "p".repeat(length)), "over 80 bytes"),
+            (4096, |count| units(0..count), "at most 4096 units"),
+        ];
+        let mut last = Units::new();
+        for (limit, make, named) in limits {
+            last = import(&Units::new(), &make(limit)).expect(named);
+            let error = import(&Units::new(), &make(limit + 1)).unwrap_err();
+            assert!(error.contains(named), "{error}");
+        }
+        assert!(import(&last, &units(4096..4097)).unwrap_err().contains("over 4096 units"));
+    }
 }

@@ -24,7 +24,10 @@ use super::{
     policy::Policy,
     view::{Absence, Asset, Step, Target, View, placements},
 };
-use crate::conditions::{Conditions, READY};
+use crate::{
+    conditions::{Conditions, READY},
+    meta::Meta,
+};
 
 const INSTALLED: &str = "OperatorInstalled";
 
@@ -72,7 +75,7 @@ impl<'a> Case<'a> {
     }
 
     fn is_deleted(self) -> bool {
-        self.object.metadata.deletion_timestamp.is_some()
+        self.object.is_deleted()
     }
 
     fn is_at_home(self) -> bool {

@@ -14,6 +14,7 @@ use crate::{
         view::{Absence, Action, Asset, Step, Target},
     },
     conditions::READY,
+    meta::Meta,
 };
 
 /// How long after the deletion an asset may take.
@@ -91,11 +92,7 @@ impl<'a> Case<'a> {
 
     /// `Ok`: once `steps` are taken, nothing is left to do for it.
     fn remove(self, held: &mut Placement, steps: &mut Vec<Step>) -> Result<(), Standing> {
-        let is_abandoned = self
-            .object
-            .annotations()
-            .get(keys::ABANDON)
-            .is_some_and(|value| value.eq_ignore_ascii_case("true"));
+        let is_abandoned = self.object.is_true(keys::ABANDON);
         let is_left = is_abandoned
             || self.view.wholesale
             || self.object.finalizers().iter().any(|name| name == "orphan");

@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::{Members, annotate};
 use crate::{
-    demand::{digest, is_deleted},
+    demand::digest,
+    meta::Meta,
     world::{Tag, World, key_of},
     write::{Notice, Verb, Write},
 };
@@ -170,7 +171,7 @@ impl<'a> History<'a> {
 }
 
 fn remove(revision: &Revision) -> Option<Write> {
-    (!is_deleted(revision.secret)).then(|| Write::new(Verb::Delete, revision.secret.clone()))
+    (!revision.secret.is_deleted()).then(|| Write::new(Verb::Delete, revision.secret.clone()))
 }
 
 #[cfg(test)]

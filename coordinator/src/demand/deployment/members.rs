@@ -17,7 +17,8 @@ use super::{
 };
 use crate::{
     conditions::READY,
-    demand::{Pass, Record, choose, consumer, invalid, is_deleted, machine, reference, selector},
+    demand::{Pass, Record, choose, consumer, invalid, machine, reference, selector},
+    meta::Meta,
     world::{Tag, key_of},
     write::{Notice, Verb, Write},
 };
@@ -90,7 +91,7 @@ impl<'a> Members<'a> {
         let mut all: Vec<_> =
             pass.world.demands.tagged(&Tag::Deployment(key_of(deployment))).map(member).collect();
         all.sort_by_key(|member| member.machine.creation_timestamp());
-        let (leaving, live) = all.into_iter().partition(|member| is_deleted(member.machine));
+        let (leaving, live) = all.into_iter().partition(|member| member.machine.is_deleted());
         Self { live, leaving }
     }
 

@@ -19,9 +19,12 @@ use self::{
     members::Members,
     roll::{Bounds, Mode, Stage},
 };
-use super::{Pass, Record, invalid, is_deleted, machine, render, selector};
+use super::{Pass, Record, invalid, machine, render, selector};
 use crate::ipam;
-use crate::write::{self, Notice, Verb, Write};
+use crate::{
+    meta::Meta,
+    write::{Notice, Verb, Write},
+};
 
 /// It leaves room in a host name for the revision and a number.
 const MAX_NAME: usize = 46;
@@ -65,14 +68,11 @@ fn step(pass: &Pass, deployment: &Metal3HostDeployment) -> Vec<Write> {
     if let Some(write) = heed_confirmation(deployment, &members) {
         return vec![write];
     }
-    if is_deleted(deployment) {
+    if deployment.is_deleted() {
         return end(pass, deployment, &members, &history).unwrap_or_else(|| report(pass.missing_kind()));
     }
-    if let Some(finalizers) = write::finalizers(deployment.finalizers(), true) {
-        return vec![Write::new(
-            Verb::Patch(json!({"metadata": {"finalizers": finalizers}})),
-            deployment.clone(),
-        )];
+    if let Some(write) = Write::finalizer(deployment, true) {
+        return vec![write];
     }
     if let Some(write) = history.undo(deployment) {
         return vec![write];
@@ -92,7 +92,7 @@ fn heed_confirmation(deployment: &Metal3HostDeployment, members: &Members) -> Op
         return Some(annotate(deployment, json!({keys::CONFIRM_WIPE: null, keys::CONFIRMED: confirmed})));
     }
     let is_over = members.leaving.is_empty() && members.live.iter().all(|member| member.state.is_new);
-    let is_settled = is_over && members.live.len() <= replicas(deployment) && !is_deleted(deployment);
+    let is_settled = is_over && members.live.len() <= replicas(deployment) && !deployment.is_deleted();
     let is_spent = |held: &&String| is_settled || **held != confirmation(deployment);
     annotation(keys::CONFIRMED).filter(is_spent).map(|_| annotate(deployment, json!({keys::CONFIRMED: null})))
 }
@@ -179,9 +179,9 @@ fn end(
     members: &Members,
     history: &History,
 ) -> Option<Vec<Write>> {
-    let others = write::finalizers(deployment.finalizers(), false);
-    let Some((is_meant, others)) = pass.is_meant(deployment).zip(others) else { return Some(Vec::new()) };
-    let last = Write::new(Verb::Patch(json!({"metadata": {"finalizers": others}})), deployment.clone());
+    let Some((is_meant, last)) = pass.is_meant(deployment).zip(Write::finalizer(deployment, false)) else {
+        return Some(Vec::new());
+    };
     if !is_meant {
         let what = Problem::new("Orphaned", "its Metal3Hosts are left as they are");
         return Some(vec![last.telling(Some(Notice::normal(what)))]);
@@ -196,4 +196,25 @@ fn end(
     }
     let removals = history.removals();
     members.leaving.is_empty().then(|| if removals.is_empty() { vec![last] } else { removals })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_have_46_characters() {
+        let (world, deletions) = (crate::world::World::default(), crate::demand::Deletions::default());
+        let pass =
+            Pass { world: &world, namespace: "lab", system_namespace: "", deletions: &deletions, now: 0 };
+        for (length, is_refused) in [(46, false), (47, true)] {
+            let mut deployment = Metal3HostDeployment::new(&"a".repeat(length), Default::default());
+            deployment.metadata.namespace = Some("lab".into());
+            deployment.metadata.uid = Some("1".into());
+            let history = History::of(&world, &deployment);
+            let members = Members::of(&pass, &deployment, &history);
+            let fault = advance(&pass, &deployment, &members, &history).err();
+            assert_eq!(fault.is_some_and(|why| why.message.contains("at most 46")), is_refused, "{length}");
+        }
+    }
 }

@@ -16,8 +16,9 @@ use super::{
 };
 use crate::{
     conditions::{self, Conditions, READY},
-    demand::{Pass, digest, is_deleted},
-    write::{Notice, Verb, Write},
+    demand::{Pass, digest},
+    meta::Meta,
+    write::{Notice, Write},
 };
 
 const PROGRESSING: &str = "Progressing";
@@ -38,12 +39,12 @@ pub fn write(
     fault: Option<Problem>,
 ) -> Option<Write> {
     let (spec, old) = (&deployment.spec, deployment.status.clone().unwrap_or_default());
-    let wanted = if is_deleted(deployment) { 0 } else { replicas(deployment) };
+    let wanted = if deployment.is_deleted() { 0 } else { replicas(deployment) };
     let count = |test: &dyn Fn(&Member) -> bool| members.live.iter().filter(|member| test(member)).count();
     let (all, available) = (members.live.len(), count(&|it| it.state.stage == Stage::Available));
     let proven = count(&|it| it.state.is_new && it.state.stage == Stage::Available);
     let is_complete = (all, proven, members.leaving.len()) == (wanted, wanted, 0);
-    let is_paused = spec.paused == Some(true) && !is_deleted(deployment);
+    let is_paused = spec.paused == Some(true) && !deployment.is_deleted();
 
     let progress = (!is_complete && !is_paused).then(|| progress(pass, deployment, members, &old));
     let deadline = i64::from(spec.progress_deadline_seconds.unwrap_or(600));
@@ -98,10 +99,7 @@ pub fn write(
     };
     let is_news = (is_ready || failure.is_some()) && conditions.is_news(READY, &ready);
     let notice = is_news.then_some(Notice { warning: !is_ready, what: ready });
-    (deployment.status.as_ref() != Some(&status)).then(|| {
-        Write::new(Verb::ReplaceStatus, Metal3HostDeployment { status: Some(status), ..deployment.clone() })
-            .telling(notice)
-    })
+    Write::status(deployment, status).map(|write| write.telling(notice))
 }
 
 fn number(count: usize) -> i32 {

@@ -13,6 +13,7 @@ use super::{Site, prepare::secret_name};
 use crate::{
     demand::{Record, choose},
     hosts,
+    meta::Meta,
     write::{Notice, Verb, Write},
 };
 
@@ -34,7 +35,7 @@ pub fn claim(machine: &Metal3Host, host: &BareMetalHost) -> Write {
 /// The host with these fields of its spec set, and all others as its owner had them. An annotation keeps what
 /// was there before.
 fn overlaid(host: &BareMetalHost, image: Option<&Image>, fields: Map<String, Value>) -> BareMetalHost {
-    let lent = host.annotations().get(keys::LENT).and_then(|lent| serde_json::from_str(lent).ok());
+    let lent = host.record(keys::LENT);
     let (mut lent, mut spec): (Map<String, Value>, _) = (lent.unwrap_or_default(), json!(host.spec));
     lent.retain(|field, before| {
         let is_set = fields.contains_key(field);

@@ -1,5 +1,6 @@
 //! Decides a Metal3Host's next step.
 
+mod data;
 mod lend;
 mod prepare;
 mod release;
@@ -11,11 +12,12 @@ use rackwright_protocol::report::Problem;
 use serde_json::json;
 pub use status::{BOOTING, FAILED, RUNNING};
 
-use self::{prepare::Slots, status::Standing};
-use super::{Pass, Record, choose, choose::Market, invalid, is_deleted, render, selector};
+use self::{data::Slots, status::Standing};
+use super::{Pass, Record, choose, choose::Market, invalid, render, selector};
 use crate::{
     hosts,
-    write::{self, Verb, Write},
+    meta::Meta,
+    write::{Verb, Write},
 };
 
 /// A host name's, and a label's.
@@ -65,7 +67,7 @@ pub fn writes(pass: &Pass) -> Vec<Write> {
     let decide = |machine| {
         let site = Site::new(pass, machine);
         let outcome = match &missing {
-            _ if is_deleted(machine) => release::step(&site, missing.as_ref()),
+            _ if machine.is_deleted() => release::step(&site, missing.as_ref()),
             Some(why) => Ok(Standing::failed(why.clone())),
             None => advance(&site, &mut market, &mut slots),
         };
@@ -113,11 +115,6 @@ impl<'a> Site<'a> {
         Write::new(Verb::Patch(patch), self.machine.clone())
     }
 
-    fn finalizer(&self, keep: bool) -> Option<Write> {
-        let finalizers = write::finalizers(self.machine.finalizers(), keep)?;
-        Some(self.patch(json!({"metadata": {"finalizers": finalizers}})))
-    }
-
     /// Halts to store the record, if that has changed.
     fn keep(&self, record: &Record) -> Result<(), Halt> {
         first((Some(record) != self.record.as_ref()).then(|| record.store(self.machine)))
@@ -143,7 +140,7 @@ fn advance<'a>(site: &Site<'a>, market: &mut Market<'a>, slots: &mut Slots) -> R
     if site.name.len() > MAX_NAME {
         return Ok(Standing::failed(invalid(format!("give it a name of at most {MAX_NAME} characters"))));
     }
-    first(site.finalizer(true))?;
+    first(Write::finalizer(site.machine, true))?;
     first(lend::surplus(site))?;
     let (host, record) = match (site.host, &site.record) {
         (Some(host), Some(record)) => (host, record),
@@ -158,13 +155,13 @@ fn advance<'a>(site: &Site<'a>, market: &mut Market<'a>, slots: &mut Slots) -> R
             return Err(lend::claim(machine, market.choose(machine).map_err(Standing::pending)?).into());
         }
     };
-    if is_deleted(host) {
+    if host.is_deleted() {
         return Ok(Standing::failed(lost(record)));
     }
     let id = Some(format!("metal3://{}", host.uid().unwrap_or_default()));
     first((machine.spec.provider_id != id).then(|| site.patch(json!({"spec": {"providerID": id}}))))?;
     if site.is_handed_over(host, record) {
-        first(prepare::data(site, record, Some(Ok(()))))?;
+        first(data::data(site, record, Some(Ok(()))))?;
     } else {
         check(pass, &machine.spec).map_err(Standing::failed)?;
         prepare::step(site, host, record, slots)?;
@@ -181,4 +178,25 @@ fn lost(record: &Record) -> Problem {
         keys::CLAIM
     );
     Problem::new("HostLost", format!("BareMetalHost {} was deleted or taken away; {remedy}", record.host))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{demand::Deletions, world::World};
+
+    #[test]
+    fn a_name_may_have_63_characters() {
+        let (world, deletions) = (World::default(), Deletions::default());
+        let pass =
+            Pass { world: &world, namespace: "lab", system_namespace: "", deletions: &deletions, now: 0 };
+        for (length, goes_on) in [(63, true), (64, false)] {
+            let mut machine = Metal3Host::new(&"a".repeat(length), Metal3HostSpec::default());
+            machine.metadata.namespace = Some("lab".into());
+            let site = Site::new(&pass, &machine);
+            // Its first step is to get its finalizer.
+            let outcome = advance(&site, &mut Market::new(&pass), &mut Slots::new(&pass));
+            assert_eq!(matches!(outcome, Err(Halt::Writes(_))), goes_on, "{length}");
+        }
+    }
 }

@@ -1,25 +1,20 @@
 //! A Metal3Host that is being deleted: its host is cleaned, then its addresses and the host go back.
 
-use kube::ResourceExt;
 use rackwright_api::{BareMetalHost, keys};
 use rackwright_protocol::{report::Problem, text};
 
 use super::{Halt, Site, Standing, first, lend, prepare, status};
-use crate::{
-    conditions::READY,
-    demand::{deployment, is_deleted},
-    hosts,
-    write::Notice,
-};
+use crate::{conditions::READY, demand::deployment, hosts, meta::Meta, write::Notice, write::Write};
 
 pub fn step(site: &Site, missing_kind: Option<&Problem>) -> Result<Standing, Halt> {
     let waits = |message: &str| Standing::deleting(Problem::new("Deleting", message), false);
-    let Some(end) = site.finalizer(false) else { return Ok(waits("another finalizer holds it")) };
+    let Some(end) = Write::finalizer(site.machine, false) else {
+        return Ok(waits("another finalizer holds it"));
+    };
     let Some(is_meant) = site.pass.is_meant(site.machine) else {
         return Err(Halt::Writes(Vec::new()));
     };
-    let is_abandoned =
-        site.machine.annotations().get(keys::ABANDON).is_some_and(|it| it.eq_ignore_ascii_case("true"));
+    let is_abandoned = site.machine.is_true(keys::ABANDON);
     let untouched = |why: &str| {
         let message = format!("{why}, so its server is left as it is and its addresses are quarantined");
         Halt::from(end.clone().telling(Some(Notice::warning(Problem::new("Abandoned", message)))))
@@ -35,7 +30,7 @@ pub fn step(site: &Site, missing_kind: Option<&Problem>) -> Result<Standing, Hal
     if !site.record.as_ref().is_some_and(|record| record.done) {
         match site.host {
             // Whether it is cleaned cannot be followed to the end, as the host is then gone.
-            Some(host) if is_deleted(host) => return forsake(site, untouched("its host is being deleted")),
+            Some(host) if host.is_deleted() => return forsake(site, untouched("its host is being deleted")),
             Some(host) if is_used(site, host) && !is_clean(site, host) => {
                 first(is_abandoned.then(|| lend::abandon(site, host)))?;
                 first(lend::take_back(site, host))?;
@@ -59,7 +54,7 @@ pub fn step(site: &Site, missing_kind: Option<&Problem>) -> Result<Standing, Hal
             return Ok(waits("its addresses are going back to their pools"));
         }
     }
-    first(site.host.filter(|host| !is_deleted(*host)).map(|host| lend::free(site, host)))?;
+    first(site.host.filter(|host| !host.is_deleted()).map(|host| lend::free(site, host)))?;
     first(prepare::removals(site))?;
     Err(end.into())
 }

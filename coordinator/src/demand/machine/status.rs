@@ -2,7 +2,7 @@
 
 use kube::ResourceExt;
 use rackwright_api::{
-    BareMetalHost, Condition, Metal3Host,
+    BareMetalHost, Condition,
     demand::{HostAddress, Metal3HostStatus},
 };
 use rackwright_protocol::report::Problem;
@@ -12,7 +12,7 @@ use crate::{
     conditions::{Conditions, READY},
     demand::record::Slot,
     hosts,
-    write::{Notice, Verb, Write},
+    write::{Notice, Write},
 };
 
 const PENDING: &str = "Pending";
@@ -121,7 +121,7 @@ pub fn write(site: &Site, Standing { phase, is_ready, is_fault, why }: Standing)
         record.iter().flat_map(|record| record.addresses()).chain(boot_lease).map(|(pool, address)| {
             HostAddress { kind: "InternalIP".into(), address: address.to_string(), pool: pool.into() }
         });
-    let status = Some(Metal3HostStatus {
+    let status = Metal3HostStatus {
         phase: phase.into(),
         ready: is_ready,
         host: site.host.map(ResourceExt::name_any),
@@ -129,9 +129,8 @@ pub fn write(site: &Site, Standing { phase, is_ready, is_fault, why }: Standing)
         addresses: addresses.collect(),
         data: record.and_then(|record| record.data.as_ref()).map(Slot::name),
         conditions: [conditions.make(READY, is_ready, &why)].into_iter().chain(outdated).collect(),
-    });
+    };
     let notice = ((is_fault || is_ready) && conditions.is_news(READY, &why))
         .then_some(Notice { warning: is_fault, what: why });
-    (status != machine.status)
-        .then(|| Write::new(Verb::ReplaceStatus, Metal3Host { status, ..machine.clone() }).telling(notice))
+    Write::status(machine, status).map(|write| write.telling(notice))
 }

@@ -199,3 +199,14 @@ fn any_text_stays_text() {
     );
     assert_eq!(serde_saphyr::from_str::<Value>(&written).unwrap(), value);
 }
+
+#[test]
+fn a_rendered_file_may_have_256_kib() {
+    let size = |length: usize| {
+        let template = format!("userData: {{bootcmd: [{}]}}", "a".repeat(length));
+        files(&template, json!({})).map(|files| files["userData"].len())
+    };
+    let most = (256 << 10) - (size(1).unwrap() - 1);
+    assert_eq!(size(most), Ok(256 << 10));
+    assert!(size(most + 1).unwrap_err().message.contains("over 256 KiB"));
+}

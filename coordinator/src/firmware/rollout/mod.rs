@@ -13,7 +13,7 @@ use rackwright_protocol::{UnixTime, report::Problem, text};
 
 use self::{census::Census, progress::Progress};
 use super::{campaign::Limits, desired, record::Origin, survey, window::Opening};
-use crate::{world::World, write::Write};
+use crate::{meta::Meta, world::World, write::Write};
 
 /// A MachineType that was edited just before the rollout was made may not be in the cache yet.
 const SETTLE_SECONDS: i64 = 2;
@@ -48,7 +48,7 @@ pub fn leave(world: &World, machine: &Machine, name: &str, uid: &str, now: UnixT
     let rollout = world.rollouts.get(machine.metadata.namespace.as_deref().unwrap_or_default(), name);
     let stands = |rollout: &&FirmwareRollout| {
         rollout.metadata.uid.as_deref() == Some(uid)
-            && rollout.metadata.deletion_timestamp.is_none()
+            && !rollout.is_deleted()
             && selector(rollout).is_ok_and(|selector| selector.matches(machine.labels()))
     };
     match rollout.filter(stands) {

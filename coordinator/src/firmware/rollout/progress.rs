@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::{
     firmware::record::{Install, removal},
+    meta::Meta,
     write::{Verb, Write},
 };
 
@@ -36,8 +37,7 @@ pub struct Failure {
 impl Progress {
     pub fn of(rollout: &FirmwareRollout) -> Self {
         let uid = rollout.uid().unwrap_or_default();
-        let stored =
-            rollout.annotations().get(keys::PROGRESS).and_then(|text| serde_json::from_str(text).ok());
+        let stored = rollout.record(keys::PROGRESS);
         stored.filter(|stored: &Self| stored.uid == uid).unwrap_or(Self { uid, ..Self::default() })
     }
 

@@ -10,7 +10,7 @@ use super::{Leave, census::Census, progress::Progress};
 use crate::{
     conditions::{self, Conditions},
     firmware::campaign::Step,
-    write::{Notice, Verb, Write},
+    write::{Notice, Write},
 };
 
 const PROGRESSING: &str = "Progressing";
@@ -82,10 +82,7 @@ pub fn write(
         conditions: vec![conditions.make(PROGRESSING, goes_on, &why)],
     };
     let notice = is_news.then(|| Notice { warning: phase == Phase::Halted, what: why });
-    (Some(&status) != rollout.status.as_ref()).then(|| {
-        Write::new(Verb::ReplaceStatus, FirmwareRollout { status: Some(status), ..rollout.clone() })
-            .telling(notice)
-    })
+    Write::status(rollout, status).map(|write| write.telling(notice))
 }
 
 /// `Err` while it gets nowhere by itself.

@@ -6,7 +6,14 @@ use rackwright_protocol::{
 };
 
 use super::{Goal, Host, Wait, spec};
-use crate::{firmware, hosts::config_drive, jobs, scene::Scene, seeder, servers::Server};
+use crate::{
+    firmware,
+    hosts::{config_drive, tenant},
+    jobs,
+    scene::Scene,
+    seeder,
+    servers::Server,
+};
 
 /// Mistakes in the spec come first, since waiting will not cure them.
 pub fn before_start<'s, 'a>(
@@ -27,6 +34,7 @@ pub fn before_start<'s, 'a>(
     }
     if matches!(goal, Goal::Install(_)) {
         config_drive::render(scene.world, host.object).map_err(Wait::error)?;
+        tenant::check_addresses(scene.world, host.object).map_err(Wait::error)?;
     }
     if let Some(why) = &scene.halt {
         return Err(Wait::judged(why.clone()));

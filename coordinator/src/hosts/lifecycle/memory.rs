@@ -1,6 +1,8 @@
 //! Brings a host's record up to what has happened. Three memories say what a disk holds: the record,
 //! the agent and the status. Any one of them is enough to prevent a second install.
 
+use std::net::Ipv4Addr;
+
 use kube::ResourceExt;
 use rackwright_protocol::{
     bmc::Power,
@@ -12,7 +14,7 @@ use rackwright_protocol::{
 
 use super::{Disk, Goal, Host, Lease, Record, State, retry, spec};
 use crate::{
-    hosts::{booted::Call, system},
+    hosts::{booted::Call, system, tenant},
     ipam,
     scene::Scene,
     servers::Server,
@@ -28,6 +30,7 @@ pub fn catch_up(scene: &Scene, host: &Host, server: &Server, record: &mut Record
     let notice = facts.and_then(|facts| conclude(host, facts, record));
     if !record.is_running() {
         recall(scene, host, facts, record);
+        tenant::recall(facts, record);
         recognise(host, server, record);
         listen(scene, facts, record);
     }
@@ -140,19 +143,31 @@ fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut
     {
         (record.disk, record.call) = (Disk::Unexplained { url, checksum }, None);
         record.mac = by_agent.and_then(|installed| installed.mac);
-        // The system on it may still be using its address.
-        let used = by_agent.and_then(|installed| installed.address);
-        let its_pool =
-            used.and_then(|used| ipam::containing(scene.world, scene.namespace, used.into()).next());
-        let lease =
-            its_pool.map(ResourceExt::name_any).or(scene.rack.spec.boot.pool.clone()).and_then(|pool| {
-                let lease = Lease::new(pool, None);
-                let address =
-                    used.or(lease.answer(scene.world, scene.namespace, &record.server.to_string()))?;
-                Some(Lease { address: Some(address), ..lease })
-            });
-        record.lease = lease.or(record.lease.take());
+        recall_address(scene, by_agent.and_then(|installed| installed.address), record);
+        // It was seen off, and its address may be another's by now.
+        if by_agent.is_none()
+            && host.record.is_some()
+            && matches!(last, Some(OperationState::Finished(Outcome::Succeeded)))
+        {
+            record.lease.iter_mut().for_each(|lease| lease.released = true);
+        }
     }
+    // It has been installed again since a backup, with the same image.
+    let used = by_agent.and_then(|installed| installed.address);
+    if used.zip(record.address()).is_some_and(|(used, recorded)| used != recorded) {
+        recall_address(scene, used, record);
+    }
+}
+
+/// The system on a disk may still be using its address.
+fn recall_address(scene: &Scene, used: Option<Ipv4Addr>, record: &mut Record) {
+    let its_pool = used.and_then(|used| ipam::containing(scene.world, scene.namespace, used.into()).next());
+    let lease = its_pool.map(ResourceExt::name_any).or(scene.rack.spec.boot.pool.clone()).and_then(|pool| {
+        let lease = Lease::new(pool, None);
+        let address = used.or(lease.answer(scene.world, scene.namespace, &record.server.to_string()))?;
+        Some(Lease { address: Some(address), ..lease })
+    });
+    record.lease = lease.or(record.lease.take());
 }
 
 /// For an agent that knows of no install: whether it has undone the recorded one, as a restored record would not know.
@@ -175,6 +190,12 @@ fn recognise(host: &Host, server: &Server, record: &mut Record) {
         };
     }
     (record.uuid, record.serial) = (server.record.uuid, server.record.serial.clone());
+    if tenant::is_foreign(host.object, record) {
+        if let Disk::Installed { url, checksum } = record.disk.clone() {
+            record.disk = Disk::Unexplained { url, checksum };
+        }
+        return;
+    }
     // Asking for the image that is there explains it. A host that is being deleted asks for nothing.
     let asked = match &host.node {
         Some(node) => Some(system(&node.cluster)),

@@ -16,6 +16,7 @@ use crate::{
     firmware,
     hosts::{Disk, Record},
     http::edit::{Decision, annotate},
+    meta::Meta,
 };
 
 fn unless(is_so: bool, spec: Value, reason: &str, deed: impl AsRef<str>) -> Decision {
@@ -61,7 +62,7 @@ pub fn power(oob: &Oob, action: PowerAction) -> Decision {
 
 /// Why its image is not for a caller to set.
 fn spoken_for(host: &BareMetalHost) -> Option<Decision> {
-    let why = if host.metadata.deletion_timestamp.is_some() {
+    let why = if host.is_deleted() {
         "the host is being deleted".into()
     } else if let Some(consumer) = &host.spec.consumer_ref {
         let [kind, name] = [&consumer.kind, &consumer.name].map(|part| part.as_deref().unwrap_or("?"));
@@ -164,7 +165,7 @@ pub fn retry_host(host: &BareMetalHost) -> Decision {
 
 /// Set any earlier, the annotation would lie in wait and spare a later deletion its cleaning.
 pub fn abandon(object: &impl Resource) -> Decision {
-    if object.meta().deletion_timestamp.is_none() {
+    if !object.is_deleted() {
         return Decision::refused("only what is being deleted can be abandoned; delete it first");
     }
     flag(object, keys::ABANDON, "AbandonRequested", "abandoned it, with the servers left as they are")

@@ -199,4 +199,14 @@ mod tests {
         let expected = "the filename bios.bin; to replace it, first delete the FirmwarePackage old";
         assert!(refusal.message().ends_with(expected), "{refusal}");
     }
+
+    #[test]
+    fn a_package_may_have_8_gib_and_a_catalogue_512_mib() {
+        let checksum = "ab".repeat(32);
+        for (limit, size) in [(MAX_PACKAGE_BYTES, 8 << 30), (rackwright_catalog::MAX_BYTES, 512 << 20)] {
+            assert!(check_file(&checksum, size, limit).is_ok());
+            let refusal = check_file(&checksum, size + 1, limit).err().map(|status| status.code());
+            assert_eq!(refusal, Some(tonic::Code::InvalidArgument));
+        }
+    }
 }

@@ -19,6 +19,7 @@ use super::{Entry, Member, entries};
 use crate::{
     hosts::{Node, Stage},
     jobs::Run,
+    meta::Meta,
     scene::Scene,
     world::World,
     write::{Verb, Write},
@@ -46,8 +47,7 @@ pub struct Request {
 impl Request {
     /// The status is a second memory, for an Inventory that was replaced without its annotations.
     pub fn of(object: &Inventory) -> Option<Self> {
-        let stored =
-            object.annotations().get(keys::POWER_ACTION).and_then(|text| serde_json::from_str(text).ok());
+        let stored = object.record(keys::POWER_ACTION);
         stored.or_else(|| {
             let shown = object.status.as_ref()?.power_action.clone()?;
             Some(Self {
@@ -142,7 +142,7 @@ fn call_off(scene: &Scene, entry: &Entry) -> Option<Write> {
     };
     [REBOOT, POWEROFF].into_iter().find_map(|kind| {
         let job = scene.world.jobs.get(scene.namespace, &format!("{}-{kind}", entry.name))?;
-        let is_pending = Run::of(job).ended.is_none() && job.metadata.deletion_timestamp.is_none();
+        let is_pending = Run::of(job).ended.is_none() && !job.is_deleted();
         (entry.owns(job) && is_pending && !stands(kind, job)).then(|| Write::new(Verb::Delete, job.clone()))
     })
 }
@@ -165,7 +165,7 @@ fn for_node(scene: &Scene, entry: &Entry) -> Option<Write> {
     let name = format!("{}-{kind}", entry.name);
     match scene.world.jobs.get(scene.namespace, &name) {
         _ if !entry.can_run(scene, kind) || scene.halt.is_some() => None,
-        Some(job) if purpose(job) == Some(id) || job.metadata.deletion_timestamp.is_some() => None,
+        Some(job) if purpose(job) == Some(id) || job.is_deleted() => None,
         Some(earlier) => Some(Write::new(Verb::Delete, earlier.clone())),
         None => {
             let mut job = entry.job(&name, tasks);
@@ -179,7 +179,7 @@ fn on_request(scene: &Scene, entry: &Entry) -> Option<Write> {
     let (object, last) = (entry.object, Request::of(entry.object));
     let asked = object.spec.power_action_requested.as_deref().filter(|action| !action.is_empty());
     let request = match (last, asked) {
-        _ if object.metadata.deletion_timestamp.is_some() => return None,
+        _ if object.is_deleted() => return None,
         (last, None) => {
             return last.filter(|last| !last.spent).map(|last| Request { spent: true, ..last }.store(object));
         }

@@ -7,14 +7,14 @@ pub use jobs::{awaits_poweroff, failed_reboot};
 use kube::{Resource, ResourceExt};
 use rackwright_api::{BaseboardManagement, Inventory, job::Connection, keys};
 use rackwright_protocol::{ServerId, UnixTime, report::Problem};
-use serde_json::json;
 
 use super::members::{self, Member};
 use crate::{
     hosts::Stage,
+    meta::Meta,
     scene::Scene,
     world::{Tag, World, key_of},
-    write::{self, Verb, Write},
+    write::{Verb, Write},
 };
 
 /// An Inventory in its rack.
@@ -71,19 +71,14 @@ impl<'a> Entry<'a> {
     }
 
     fn upkeep(&self, world: &'a World) -> Option<Write> {
-        let is_deleted = self.object.metadata.deletion_timestamp.is_some();
+        let is_deleted = self.object.is_deleted();
         let namespace = self.object.namespace().unwrap_or_default();
         let is_held = self.member.as_ref().is_some_and(|member| {
             member.node.stage != Stage::Abandoned
                 && world.clusters.get(&namespace, &member.node.cluster).is_some()
         });
-        if let Some(finalizers) =
-            write::finalizers(self.object.finalizers(), is_held).filter(|_| !(is_deleted && is_held))
-        {
-            return Some(Write::new(
-                Verb::Patch(json!({"metadata": {"finalizers": finalizers}})),
-                self.object.clone(),
-            ));
+        if let Some(write) = Write::finalizer(self.object, is_held) {
+            return Some(write);
         }
         let (spec, rack) = (&self.object.spec.baseboard_spec, self.object.labels().get(keys::RACK));
         match self.board(world) {

@@ -20,7 +20,7 @@ use crate::{
     seeder::{credentials, harvester},
     servers::Server,
     world::World,
-    write::{Notice, Verb, Write},
+    write::{Notice, Write},
 };
 
 const ALLOCATED: &str = "inventoryAllocatedToCluster";
@@ -111,9 +111,7 @@ pub fn write(world: &World, scene: Option<&Scene>, entry: &Entry, now: UnixTime)
     };
     let notice =
         wait.filter(|why| why.reason != "SettingUp" && conditions.is_news(READY, why)).map(Notice::warning);
-    (status != old).then(|| {
-        Write::new(Verb::ReplaceStatus, Inventory { status: Some(status), ..object.clone() }).telling(notice)
-    })
+    Write::status(object, status).map(|write| write.telling(notice))
 }
 
 fn reach(scene: Option<&Scene>, entry: &Entry, server: Option<&Server>) -> Result<Option<Power>, Problem> {

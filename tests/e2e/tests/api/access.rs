@@ -116,3 +116,21 @@ fn slow_bodies_surplus_streams_and_withdrawn_rights_are_cut_off() {
     user.ask("/api/v1/servers/default/a/power", &half).is_problem(408, "10s");
     streams.iter().for_each(|stream| stream.wait_for_log("HTTP 200"));
 }
+
+#[test]
+#[ignore = "takes long; tests/run --full runs it"]
+fn a_request_header_may_have_64_kib() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    for (size, expected) in [(64 << 10, "HTTP/1.1 200"), ((64 << 10) + 1, "HTTP/1.1 431")] {
+        let start = "GET /healthz HTTP/1.1\r\nHost: a\r\nConnection: close\r\nPadding: ";
+        let header = format!("{start}{}\r\n\r\n", "a".repeat(size - start.len() - 4));
+        let mut client = std::process::Command::new("sh");
+        client.args(["-c", "openssl s_client -quiet -connect 127.0.0.1:8443 || true"]);
+        // A byte that the server leaves unread would reset the connection.
+        let answer = lab.run(&mut client, &header[..64 << 10]).unwrap();
+        assert!(answer.starts_with(expected), "{size}: {answer}");
+    }
+}

@@ -8,12 +8,4 @@ mod refusals;
 mod remote;
 mod setup;
 
-// A Cluster is provisioned as in the tests of Clusters.
-#[path = "../seeder/guest.rs"]
-mod guest;
-#[allow(dead_code)]
-#[path = "../seeder/installer.rs"]
-mod installer;
-#[allow(dead_code)]
-#[path = "../seeder/site.rs"]
-mod site;
+use rackwright_e2e::seeder::{guest, site};

@@ -3,6 +3,7 @@
 mod deletion;
 mod fleet;
 mod hosts;
+mod restore;
 mod sample;
 mod support;
 mod switch;

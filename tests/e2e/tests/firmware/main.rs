@@ -7,4 +7,5 @@ mod leaders;
 mod quirks;
 mod rollouts;
 mod support;
+mod syncs;
 mod uplink;

@@ -242,3 +242,67 @@ fn a_rack_keeps_its_plan_while_a_crd_that_it_relies_on_is_not_ours() {
     rack.set(0, json!({"reboot": true}));
     rack.wait(0, "its address after a reboot", |truth| truth.os_boots == 2 && truth.address == address);
 }
+
+#[test]
+#[ignore = "takes long; tests/run --full runs it"]
+fn a_manifest_is_taken_at_each_stated_limit_and_refused_one_beyond() {
+    if !netns::enter() {
+        return;
+    }
+    fn list(count: usize, item: Value) -> Value {
+        Value::Array(vec![item; count])
+    }
+    fn image() -> Value {
+        json!({"url": "http://127.0.0.1/a.raw", "checksum": "a".repeat(64)})
+    }
+    fn hardware(length: usize) -> Value {
+        let netboot = json!({"ipxe": {"contents": "a".repeat(length)}});
+        json!({"interfaces": [{"dhcp": {"mac": "02:00:00:00:00:01"}, "netboot": netboot}]})
+    }
+    fn cluster(nodes: usize) -> Value {
+        let node = json!({"inventoryReference": {"name": "a"}, "addressPoolReference": {"name": "a"}});
+        json!({"version": "v1.4.1", "nodes": list(nodes, node), "vipConfig": {"addressPoolReference": {"name": "a"}}})
+    }
+    fn job(tasks: usize) -> Value {
+        json!({"baseboardManagementRef": {"name": "a"}, "tasks": list(tasks, json!({"powerAction": "status"}))})
+    }
+    type Make = fn(usize) -> Value;
+    let own = "rackwright.dev";
+    let limits: [(&str, &str, &str, usize, Make); 8] = [
+        (own, "Rack", "legacyTLS", 4096, |n| json!({"oob": {"legacyTLS": list(n, json!("192.0.2.1"))}})),
+        (own, "Rack", "extraPools", 16, |n| json!({"oob": {"extraPools": list(n, json!("a"))}})),
+        (own, "Rack", "dynamicPools", 16, |n| json!({"boot": {"dynamicPools": list(n, json!("a"))}})),
+        (
+            own,
+            "Metal3Host",
+            "bootScript",
+            64 << 10,
+            |n| json!({"image": image(), "bootScript": "a".repeat(n)}),
+        ),
+        (
+            own,
+            "Metal3HostDeployment",
+            "replicas",
+            10_000,
+            |n| json!({"replicas": n, "template": {"spec": {"image": image()}}}),
+        ),
+        ("tinkerbell.org", "Hardware", "contents", 64 << 10, hardware),
+        ("metal.harvesterhci.io", "Cluster", "nodes", 256, cluster),
+        ("bmc.tinkerbell.org", "BMCJob", "tasks", 32, job),
+    ];
+    let lab = Lab::start(&[]);
+    for (group, kind, field, limit, make) in limits {
+        let create = |size: usize| {
+            let version = format!("{group}/v1alpha1");
+            let object =
+                json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}, "spec": make(size)});
+            lab.run(
+                Command::new("kubectl").args(["create", "--dry-run=server", "-f", "-"]),
+                &object.to_string(),
+            )
+        };
+        create(limit).expect(field);
+        let error = create(limit + 1).expect_err(field);
+        assert!(error.contains(field) && error.contains(&limit.to_string()), "{error}");
+    }
+}

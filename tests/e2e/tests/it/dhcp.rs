@@ -2,15 +2,22 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
+use nix::sys::signal::Signal;
 use rackwright_e2e::{
     Lab, Process,
     netns::{self, Node},
+    strace::{Strace, contains},
     wait_for,
 };
 use rackwright_protocol::Mac;
 use serde_json::{Value, json};
 
 const NETWORKS: [(&str, &str); 3] = [("lan-a", "198.51.100"), ("lan-b", "203.0.113"), ("shared", "192.0.2")];
+
+const SCRIPT: &str = "#!/bin/sh
+[ $1 != bound ] || echo $ip/$mask $serverid $boot_file
+[ $1 != renew ] || echo renewed $ip
+";
 
 fn mac(number: u8) -> Mac {
     Mac([2, 0, 0, 0, 0, number])
@@ -32,7 +39,7 @@ fn ignored(rack: &Value) -> Vec<String> {
 }
 
 #[test]
-fn an_unknown_host_is_shown_then_leased_and_keeps_its_lease_through_a_crash() {
+fn an_unknown_host_is_shown_then_leased_and_renews_after_a_crash_with_no_uplink() {
     if !netns::enter() {
         return;
     }
@@ -42,9 +49,8 @@ fn an_unknown_host_is_shown_then_leased_and_keeps_its_lease_through_a_crash() {
     let node = |bridge, number| Node::new(bridge, mac(number), &format!("10.0.0.{number}/32"));
     let (first, second, late, guest) =
         (node("lan-a", 1), node("lan-b", 2), node("lan-a", 3), node("shared", 4));
-    let lab = Lab::start(&[]);
-    fs::write(lab.path("udhcpc.sh"), "#!/bin/sh\n[ $1 != bound ] || echo $ip/$mask $serverid $boot_file\n")
-        .unwrap();
+    let mut lab = Lab::start(&[]);
+    fs::write(lab.path("udhcpc.sh"), SCRIPT).unwrap();
     fs::set_permissions(lab.path("udhcpc.sh"), fs::Permissions::from_mode(0o755)).unwrap();
     let neighbour = Node::new("shared", mac(9), "192.0.2.2/24");
     let mut dnsmasq = neighbour.command("dnsmasq");
@@ -75,14 +81,36 @@ fn an_unknown_host_is_shown_then_leased_and_keeps_its_lease_through_a_crash() {
 
     lab.patch("rack", "rack-1", json!({"boot": {"dynamicPools": ["lan-a", "lan-b", "shared"]}}));
     assert!(lab.wait_reason("rack", "rack-1", "PoolUnusable").contains("shared overlaps 192.0.2.0/24"));
-    let lease = |node, class| wait_for("a lease", || ask(&lab, node, class));
-    let leased = lease(&first, "linux");
-    assert_eq!(leased, "198.51.100.64/24 198.51.100.1");
-    assert_eq!(lease(&second, "PXEClient"), "203.0.113.64/24 203.0.113.1");
+    let strace = Strace::attach(&agent, &lab.path("strace"));
+    let lease = |lab: &Lab, node, class| wait_for("a lease", || ask(lab, node, class));
+    assert_eq!(lease(&lab, &first, "linux"), "198.51.100.64/24 198.51.100.1");
+    assert_eq!(lease(&lab, &second, "PXEClient"), "203.0.113.64/24 203.0.113.1");
     lab.wait("rack", "rack-1", "no ignored client", |rack| ignored(rack).is_empty());
+    // The first lease makes the file, and the second is appended.
+    let trace = strace.detach();
+    for (address, client) in [([198, 51, 100, 64], mac(1)), ([203, 0, 113, 64], mac(2))] {
+        let (record, ack) = ([&address[..], &client.0].concat(), [53, 1, 5]);
+        trace.assert_synced_before("an ACK", record, |sent| {
+            contains(&sent.bytes, client.0) && contains(&sent.bytes, ack)
+        });
+    }
 
+    // This client takes its address, and so renews it by unicast.
+    fs::write(
+        lab.path("udhcpc.sh"),
+        format!("{SCRIPT}[ $1 != bound ] || ip address add $ip/$mask dev eth0\n"),
+    )
+    .unwrap();
+    let mut command = first.command("busybox");
+    command.args(["udhcpc", "-f", "-i", "eth0", "-s"]).arg(lab.path("udhcpc.sh"));
+    let client = Process::spawn(lab.path("udhcpc.log"), &command);
+    wait_for("its address", || {
+        lab.run(first.command("ip").arg("address"), "").ok().filter(|all| all.contains("100.64/"))
+    });
+    lab.coordinator.kill();
     agent.kill();
     agent.start();
-    assert_eq!(lease(&late, "linux"), "198.51.100.65/24 198.51.100.1");
-    assert_eq!(lease(&first, "linux"), leased);
+    assert_eq!(lease(&lab, &late, "linux"), "198.51.100.65/24 198.51.100.1");
+    client.signal(Signal::SIGUSR1);
+    client.wait_for_log("renewed 198.51.100.64");
 }

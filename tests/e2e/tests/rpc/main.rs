@@ -64,3 +64,42 @@ fn lcmctl_manages_firmware() {
     commands::jobs(&site);
     commands::rollouts(&site);
 }
+
+#[test]
+#[ignore = "takes long; tests/run --full runs it"]
+fn a_grpc_request_may_have_1_mib_and_a_part_4_mib() {
+    use base64::{Engine, engine::general_purpose::STANDARD};
+
+    use crate::site::{MACHINES, STORAGE};
+
+    if !netns::enter() {
+        return;
+    }
+    let site = Site::start();
+    let admin = Client { site: &site, tool: Tool::Curl, token: site.admin.clone() };
+    for (over, code) in [(0, "not_found"), (1, "out_of_range")] {
+        // The id, and the chunk's tag and length, take eight bytes of the message.
+        let chunk = STANDARD.encode(vec![0u8; (4 << 20) - 8 + over]);
+        admin.refused(STORAGE, "Upload", serde_json::json!({"id": "x", "chunk": chunk}), &[code]);
+    }
+
+    // The first frame has an unknown field that fills 1 MiB. The second only announces a byte more.
+    let mut largest = vec![0, 0, 0x10, 0, 0, 0xfa, 0x7f, 0xfb, 0xff, 0x3f];
+    largest.resize(5 + (1 << 20), 0u8);
+    for (frame, status) in [(largest, "grpc-status: 0"), (vec![0, 0, 0x10, 0, 1], "grpc-status: 11")] {
+        std::fs::write(site.lab.path("frame"), frame).unwrap();
+        let mut curl = site.curl(&site.admin, &format!("{MACHINES}/ListMachines"));
+        curl.args([
+            "-H",
+            "Content-Type: application/grpc",
+            "--data-binary",
+            "@frame",
+            "-o",
+            "reply",
+            "-D",
+            "-",
+        ]);
+        let headers = site.lab.run(&mut curl, "").unwrap();
+        assert!(headers.contains(status), "{headers}");
+    }
+}

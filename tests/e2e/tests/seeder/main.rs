@@ -1,12 +1,11 @@
 //! Pools, Hardware, Inventories and Clusters. The tests play each node's installer with curl.
 
-mod guest;
 mod hardware;
-mod installer;
 mod lifecycle;
 mod pools;
 mod refusals;
 mod rivals;
-mod site;
 mod story;
 mod switch;
+
+use rackwright_e2e::seeder::{guest, installer, site};

@@ -96,7 +96,7 @@ fn the_sample_becomes_a_running_cluster_and_is_taken_down_by_its_own_manifest() 
     let hosts =
         NODES.map(|(_, _, mac, address)| Node::new("lan", mac.parse().unwrap(), &format!("{address}/21")));
     let mirror = Node::new("lan", Mac([2, 0, 0, 0, 1, 1]), "172.16.135.50/21");
-    installer::publish(&lab, &lab.path("mirror"), "v1.0.2");
+    installer::publish(&lab.path("mirror"), "v1.0.2");
     let served = site::serve(&lab, mirror.command("busybox"), "8080", &lab.path("mirror"));
     rackwright_sim::assets::write(&lab.path("assets")).unwrap();
     let networks = json!({"oob": {"cidrs": ["172.16.1.0/24"]}, "boot": {"cidrs": ["172.16.128.0/21"]}});

@@ -3,12 +3,12 @@
 use std::{fs, path::Path, process::Command};
 
 use anyhow::Result;
-use rackwright_e2e::Process;
+use rackwright_e2e::{Process, seeder::installer};
 use rackwright_sim::firmware::{Component, Image, write_repository};
 use serde_json::{Value, json};
 
 use super::site::CENTRE;
-use crate::{programs::output, simulator::Simulator};
+use crate::simulator::Simulator;
 
 pub const IMAGES: [&str; 2] = ["demo.raw.gz", "other.raw.gz"];
 pub const HARVESTER: &str = "v1.4.1";
@@ -28,17 +28,10 @@ pub fn bios(number: u32) -> String {
 
 pub fn start(dir: &Path, simulator: &Simulator) -> Result<Process> {
     let root = dir.join("mirror");
-    let release = root.join(HARVESTER);
-    fs::create_dir_all(&release)?;
+    installer::publish(&root, HARVESTER);
     for name in IMAGES.into_iter().flat_map(|name| [name.to_owned(), format!("{name}.sha256")]) {
         fs::write(root.join(&name), simulator.bytes(&format!("images/{name}"))?)?;
     }
-
-    let files = ["vmlinuz-amd64", "initrd-amd64", "rootfs-amd64.squashfs", "amd64.iso"];
-    let names = files.map(|file| format!("harvester-{HARVESTER}-{file}"));
-    names.iter().try_for_each(|name| fs::write(release.join(name), name))?;
-    let sums = output(Command::new("sha512sum").args(&names).current_dir(&release))?;
-    fs::write(release.join(format!("harvester-{HARVESTER}-amd64.sha512")), sums)?;
 
     let mut images = Vec::new();
     for profile in ["generic", "dell"] {

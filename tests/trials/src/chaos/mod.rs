@@ -198,10 +198,9 @@ impl Run {
 
     /// Whether a coordinator has heard from every agent since the restore, and has nothing against it.
     fn has_come_back(&self) -> bool {
-        let connected = |port: u16| programs::connected_racks(port).unwrap_or_default();
         let is_resumed = |racks: Vec<Value>| racks.iter().all(|rack| reason(rack) != "Suspended");
         self.amnesia.try_lock().is_ok()
-            && [8443, 8444].map(connected).contains(&RACKS)
+            && self.site.hears_all_agents()
             && self.site.kubernetes.list(RACK).is_ok_and(is_resumed)
     }
 

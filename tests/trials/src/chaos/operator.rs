@@ -13,7 +13,7 @@ use super::{
     view::View,
     wishes::{Edit, Wishes},
 };
-use crate::kubernetes::{self, JOB, OOB};
+use crate::kubernetes::{self, OOB};
 
 /// The chance in each turn.
 const ROTATIONS: f64 = 0.2;
@@ -58,7 +58,9 @@ impl Operator {
     /// Returns whether all is as wished, and at rest.
     pub fn turn(&mut self, site: &Site) -> Result<bool> {
         let Some((view, ground)) = self.correct(site)? else { return Ok(false) };
-        let remedies = remedies::find(&view, &ground);
+        // The manual says to resume no Rack until all agents are back.
+        let is_suspended = view.racks.iter().any(|rack| reason(rack) == "Suspended");
+        let remedies = remedies::find(&view, &ground, is_suspended && site.hears_all_agents());
         for remedy in &remedies {
             // Held meanwhile, so that nothing is judged between the request and its entry.
             let mut ledger = lock(&site.ledger);
@@ -70,9 +72,9 @@ impl Operator {
             site.say(format_args!("operator: {}: {}", remedy.name, remedy.why));
             self.remedies += 1;
         }
-        for job in remedies::failed_jobs(&view) {
-            site.kubernetes.delete(JOB, job)?;
-            site.say(format_args!("operator: deleted BMCJob {job}"));
+        for (kind, name) in remedies::deletions(&view) {
+            site.kubernetes.delete(kind, name)?;
+            site.say(format_args!("operator: deleted {} {name}", kind.1));
             self.remedies += 1;
         }
         let is_sound = |object| reason(object) == "Ready";

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 use super::{
     ledger::{Deed, Ground},
     servers::Role,
-    view::{View, message},
+    view::{self, View, message},
 };
-use crate::kubernetes::{self, HOST, Kind, RACK, ROLLOUT};
+use crate::kubernetes::{self, DEMAND, HOST, JOB, Kind, RACK, ROLLOUT};
 
 const RETRY: &str = "rackwright.dev/retry";
 /// An install is given this many attempts, each of which may find a system running.
@@ -41,15 +41,24 @@ fn as_advised(kind: Kind, object: &Value, key: &str) -> Option<Remedy> {
     annotate(kind, object, key, value.trim_end_matches('.'))
 }
 
-/// The BMCJobs that a Cluster says to delete. None of them has led to an install.
-pub fn failed_jobs(view: &View) -> impl Iterator<Item = &str> {
-    view.clusters
-        .iter()
-        .filter_map(|cluster| message(cluster).split_once("delete BMCJob ")?.1.split(',').next())
+/// The BMCJobs that a Cluster says to delete, and the Metal3Hosts that their hosts do. None has led to an install.
+pub fn deletions(view: &View) -> impl Iterator<Item = (Kind, &str)> {
+    let named = |kind: Kind, object| {
+        Some((kind, message(object).split_once(&format!("delete {} ", kind.1))?.1.split(',').next()?))
+    };
+    let jobs = view.clusters.iter().filter_map(move |cluster| named(JOB, cluster));
+    let is_standing = |(_, name): &(Kind, &str)| {
+        view::named(&view.demands, name).is_some_and(|it| it["metadata"]["deletionTimestamp"].is_null())
+    };
+    jobs.chain(view.hosts.iter().filter_map(move |host| named(DEMAND, host)).filter(is_standing))
 }
 
-pub fn find(view: &View, ground: &Ground) -> Vec<Remedy> {
-    let racks = view.racks.iter().filter_map(|rack| as_advised(RACK, rack, "rackwright.dev/resume-after"));
+pub fn find(view: &View, ground: &Ground, may_resume: bool) -> Vec<Remedy> {
+    let racks = view
+        .racks
+        .iter()
+        .filter(|_| may_resume)
+        .filter_map(|rack| as_advised(RACK, rack, "rackwright.dev/resume-after"));
     let hosts = ground.truths.iter().filter_map(|truth| {
         let (role, host) = (Role::at(truth.index), view.host(truth)?);
         let is_install = !host["spec"]["image"].is_null() || role == Role::Node;

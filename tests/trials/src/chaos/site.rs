@@ -177,6 +177,11 @@ impl Site {
         eprintln!("{:6.1} {now} {what}", self.began.elapsed().as_secs_f32());
     }
 
+    /// Whether either coordinator does.
+    pub fn hears_all_agents(&self) -> bool {
+        [8443, 8444].into_iter().any(|port| programs::connected_racks(port).is_ok_and(|count| count == RACKS))
+    }
+
     pub fn ground(&self) -> Result<Ground> {
         let truths = self.racks.iter().map(|rack| rack.simulator.truths()).collect::<Result<Vec<_>>>()?;
         Ok(Ground::new(truths.concat(), self.racks.iter().map(|rack| rack.played.load(Ordering::SeqCst))))

@@ -305,3 +305,19 @@ async fn transfers_are_bounded_and_an_abort_frees_its_place() {
     };
     assert_eq!(answer[1], 6);
 }
+
+#[tokio::test]
+async fn a_request_may_have_512_bytes() {
+    let server = start().await;
+    let host = server.host(1).await;
+    let write = |size: usize| {
+        let mut request = b"\0\x02x\0octet\0".to_vec();
+        request.resize(size, 0);
+        request
+    };
+    host.send(&write(512), server.address).await;
+    assert_eq!(host.receive().await.0, b"\0\x05\0\x02read-only\0");
+    host.send(&write(513), server.address).await;
+    host.ask("autoexec.ipxe", "").await;
+    assert_eq!(host.receive().await.0, b"\0\x05\0\x01no such file\0");
+}

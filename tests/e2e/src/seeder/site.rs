@@ -2,10 +2,10 @@
 
 use std::{path::Path, process::Command};
 
-use rackwright_e2e::{FACTORY, Lab, Process, SimRack};
 use serde_json::{Value, json};
 
-use crate::installer::{self, Installer};
+use super::installer::{self, Installer};
+use crate::{FACTORY, Lab, Process, SimRack};
 
 pub const VERSION: &str = "v1.4.1";
 pub const MIRROR: &str = "127.1.3.1:8000";
@@ -75,7 +75,7 @@ impl Site {
     /// With the Inventories `n0`, `n1` and so on, and the pools `nodes` and `vips`.
     pub fn start(lab: &Lab, servers: u32, defaults: Value) -> Self {
         let rack = SimRack::new(lab, 1, servers, json!({"bmcPort": 443, "defaults": defaults}));
-        installer::publish(lab, &lab.path("mirror"), VERSION);
+        installer::publish(&lab.path("mirror"), VERSION);
         let _mirror = serve(lab, Command::new("busybox"), MIRROR, &lab.path("mirror"));
         lab.apply_secret("bmc", json!({"username": FACTORY.0, "password": FACTORY.1}));
         let spec = json!({"oob": {"cidrs": ["127.1.1.0/24"]}, "boot": {"cidrs": ["127.1.2.0/24"]}, "limits": {"powerOnIntervalMilliseconds": 0}});

@@ -9,8 +9,9 @@ use std::{
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use rackwright_e2e::{Lab, Process, netns};
 use serde_json::json;
+
+use crate::{Lab, Process, netns};
 
 /// The CAs have keys in SEC 1, as RKE2's do.
 const PKI: &str = r#"set -e

@@ -2,17 +2,18 @@
 
 use std::{fs, path::Path, process::Command};
 
-use rackwright_e2e::{Lab, wait_for};
 use serde_json::Value;
+
+use crate::{Lab, wait_for};
 
 pub const FILES: [&str; 4] = ["vmlinuz-amd64", "initrd-amd64", "rootfs-amd64.squashfs", "amd64.iso"];
 
 /// Lays out a release under `root`. Each file holds its own name.
-pub fn publish(lab: &Lab, root: &Path, version: &str) {
+pub fn publish(root: &Path, version: &str) {
     let (dir, names) = (root.join(version), FILES.map(|file| format!("harvester-{version}-{file}")));
     fs::create_dir_all(&dir).unwrap();
     names.iter().for_each(|name| fs::write(dir.join(name), name).unwrap());
-    let sums = lab.run(Command::new("sha512sum").args(&names).current_dir(&dir), "").unwrap();
+    let sums = Command::new("sha512sum").args(&names).current_dir(&dir).output().unwrap().stdout;
     fs::write(dir.join(format!("harvester-{version}-amd64.sha512")), sums).unwrap();
 }
 

@@ -24,7 +24,7 @@ mod store;
 mod timeline;
 mod worker;
 
-use std::{path::PathBuf, process::ExitCode, sync::Arc, time::Duration};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 use clap::Parser;
@@ -33,9 +33,6 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::{agent::Agent, config::Config, link::Identity, store::Store};
-
-/// How long BMCs get to close their sessions when the agent stops.
-const LOGOUT_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -91,7 +88,7 @@ async fn run(arguments: Arguments) -> Result<()> {
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let stop = CancellationToken::new();
-    let mut workers = tokio::spawn(worker::run_all(agent.clone(), stop.clone()));
+    let mut workers = worker::start(agent.clone(), stop.clone());
     // Whichever task ends, ends the process.
     let result = tokio::select! {
         result = link::run(&agent, identity) => result,
@@ -104,6 +101,6 @@ async fn run(arguments: Arguments) -> Result<()> {
         _ = interrupt.recv() => Ok(()),
     };
     stop.cancel();
-    let _ = tokio::time::timeout(LOGOUT_TIME, workers).await;
+    let _ = workers.await;
     result.and(agent.store.sync().await)
 }

@@ -28,7 +28,7 @@ use rackwright_protocol::{
     report::Problem,
     task::Action,
 };
-use tokio::{sync::watch, task::AbortHandle, time::Instant};
+use tokio::{runtime::Handle, sync::watch, task::AbortHandle, time::Instant};
 
 use crate::record::{BmcRecord, Kind};
 
@@ -125,6 +125,8 @@ pub struct Cache(Arc<Inner>);
 struct Inner {
     dir: PathBuf,
     capacity: u64,
+    /// Downloads stay off the thread of the worker that asks for them.
+    runtime: Option<Handle>,
     downloads: Mutex<HashMap<Source, Download>>,
     /// The names of the files that are not to be evicted.
     needed: Mutex<HashSet<String>>,
@@ -151,6 +153,7 @@ impl Cache {
         Ok(Self(Arc::new(Inner {
             dir,
             capacity,
+            runtime: Handle::try_current().ok(),
             downloads: Mutex::default(),
             needed: Mutex::default(),
             installs: Mutex::default(),
@@ -250,7 +253,8 @@ impl Cache {
                 _ => {}
             }
         }
-        let task = tokio::spawn(self.clone().keep_trying(source.clone())).abort_handle();
+        let runtime = self.0.runtime.clone().unwrap_or_else(Handle::current);
+        let task = runtime.spawn(self.clone().keep_trying(source.clone())).abort_handle();
         let waiting = [operation].into();
         downloads.insert(source, Download { state: Fetch::Pending(None), waiting, task, listed: None });
         Fetch::Pending(None)

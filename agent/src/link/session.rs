@@ -3,6 +3,7 @@
 use std::{collections::BTreeMap, sync::atomic::Ordering, time::Duration};
 
 use anyhow::Context;
+use futures::FutureExt;
 use rackwright_certs::AgentCertificate;
 use rackwright_protocol::{
     UnixTime,
@@ -11,13 +12,18 @@ use rackwright_protocol::{
     message::{Hello, ToAgent, ToCoordinator},
     now,
 };
-use tokio::{sync::watch, time::sleep};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep, sleep_until},
+};
 
 use super::{Channel, Failure, Identity, reporter::Reporter};
 use crate::agent::Agent;
 
 /// Changes that come this close together share a Report.
 const COALESCE: Duration = Duration::from_millis(20);
+/// Sensor readings are sent no more often, since each message wakes both ends.
+const READINGS_EVERY: Duration = Duration::from_secs(10);
 /// The least time between two requests for a certificate, whatever the clocks say.
 const RENEW_PAUSE: u64 = 2;
 /// The clock may be set meanwhile, so long waits are taken in steps.
@@ -93,7 +99,7 @@ async fn speak(
 
     let (mut fleet, mut notes, mut outbox) =
         (agent.fleet.subscribe(), agent.notes.subscribe(), agent.outbox.subscribe());
-    let mut readings = agent.readings.subscribe();
+    let (mut readings, mut next_readings) = (agent.readings.subscribe(), Instant::now());
     let (mut reporter, mut last_event, mut next_request) = (Reporter::default(), 0, 0);
     // Readings and events alone change no Report.
     let mut is_stale = true;
@@ -119,6 +125,7 @@ async fn speak(
         });
         if !taken.is_empty() {
             sender.send(&ToCoordinator::Readings(taken.into_iter().collect())).await?;
+            next_readings = Instant::now() + READINGS_EVERY;
         }
         let due = next_request.max(*renew_at.borrow_and_update());
         if now() >= due {
@@ -131,7 +138,7 @@ async fn speak(
             _ = fleet.changed() => is_stale = true,
             _ = notes.changed() => is_stale = true,
             _ = outbox.changed() => {}
-            _ = readings.changed() => {}
+            _ = sleep_until(next_readings).then(|()| readings.changed()) => {}
             _ = renew_at.changed() => {}
             () = sleep(Duration::from_secs(due.saturating_sub(now()).min(LONGEST_WAIT))) => {}
         }

@@ -44,8 +44,9 @@ use rackwright_protocol::{
 };
 pub use scan::Turns;
 use tokio::{
-    task::JoinSet,
-    time::{Instant, sleep_until},
+    runtime,
+    task::{JoinHandle, JoinSet},
+    time::{Instant, sleep, sleep_until},
 };
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -62,6 +63,8 @@ use crate::{agent::Agent, fleet::Entry, lookup, record::BmcRecord};
 const POLL: Duration = Duration::from_secs(20);
 const AWAIT_DECLARATIONS: Duration = Duration::from_millis(100);
 const INVENTORY_EVERY: u64 = 24 * 3600;
+/// How long BMCs get to close their sessions when the agent stops.
+const LOGOUT_TIME: Duration = Duration::from_secs(5);
 
 struct Session {
     bmc: Bmc,
@@ -101,8 +104,25 @@ struct Worker {
     leds: BTreeMap<u8, Led>,
 }
 
+/// The workers share a thread of their own. They mostly wait, and waking a second one for each reply costs more
+/// than the reply.
+pub fn start(agent: Arc<Agent>, stop: CancellationToken) -> JoinHandle<Result<()>> {
+    tokio::task::spawn_blocking(move || {
+        runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            let too_late = async {
+                stop.cancelled().await;
+                sleep(LOGOUT_TIME).await;
+            };
+            tokio::select! {
+                result = run_all(agent, stop.clone()) => result,
+                () = too_late => Ok(()),
+            }
+        })
+    })
+}
+
 /// Keeps a worker running for each record. After `stop` it returns once all have logged out.
-pub async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
+async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
     let (mut workers, mut working) = (JoinSet::new(), BTreeSet::new());
     while !stop.is_cancelled() {
         for id in agent.fleet.records().iter().map(|record| record.id).filter(|id| working.insert(*id)) {

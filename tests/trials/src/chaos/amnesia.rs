@@ -113,7 +113,7 @@ fn restore(run: &Run, age: Duration) -> Result<()> {
 /// the firmware get no such leave.
 fn authorise_again(site: &Site) {
     let mut ledger = lock(&site.ledger);
-    (ledger.is_restoring, ledger.floor) = (true, 0);
+    (ledger.is_restoring, ledger.was_restored, ledger.floor) = (true, true, 0);
     let hosts = 3 * RACKS as u64;
     ledger.grant(Role::Pool, &[(Deed::Install, hosts), (Deed::Clean, hosts), (Deed::Stop, hosts)]);
     ledger.grant(Role::Node, &[(Deed::Install, RACKS as u64)]);

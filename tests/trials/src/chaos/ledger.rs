@@ -69,6 +69,7 @@ pub struct Ledger {
     pub floor: usize,
     /// A restored cluster lacks the latest passwords until its racks are resumed.
     pub is_restoring: bool,
+    pub was_restored: bool,
 }
 
 impl Ledger {

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 use rackwright_e2e::reason;
+use rackwright_sim::Power;
 use rand::{RngExt, rngs::Xoshiro256PlusPlus, seq::IndexedRandom};
 use serde_json::json;
 
 use super::{
     ledger::{Deed, Ground},
     manifests, remedies, schedule,
-    servers::{RACKS, Role, label},
+    servers::{NODE, RACKS, Role, label},
     site::{Site, lock},
     view::View,
     wishes::{Edit, Wishes},
@@ -77,6 +78,7 @@ impl Operator {
             site.say(format_args!("operator: deleted {} {name}", kind.1));
             self.remedies += 1;
         }
+        self.power_forgotten_nodes_on(site, &view, &ground)?;
         let is_sound = |object| reason(object) == "Ready";
         if !remedies.is_empty() || lock(&site.ledger).is_restoring {
             return Ok(false);
@@ -86,6 +88,20 @@ impl Operator {
         Ok(lock(&site.ledger).open().is_empty()
             && Role::ALL.into_iter().all(|role| self.wishes.is_met(role, &view, &ground))
             && view.racks.iter().chain(&view.oobs).all(is_sound))
+    }
+
+    /// Those of a Cluster that a restore has brought back, as the manual says.
+    fn power_forgotten_nodes_on(&mut self, site: &Site, view: &View, ground: &Ground) -> Result<()> {
+        let is_awaited = view.clusters.iter().any(|cluster| reason(cluster) == "AwaitingCluster");
+        let is_due = is_awaited && self.wishes.cluster && lock(&site.ledger).was_restored;
+        for side in (0..RACKS).filter(|_| is_due) {
+            if Role::Node.among(&ground.truths).nth(side).is_some_and(|node| node.power == Power::Off) {
+                site.set(side, NODE, &json!({"power": "On"}))?;
+                site.say(format_args!("operator: powered a node on"));
+                self.remedies += 1;
+            }
+        }
+        Ok(())
     }
 
     fn move_on(&mut self, site: &Site, view: &View, ground: &Ground) {

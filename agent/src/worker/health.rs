@@ -13,7 +13,8 @@ use tokio::time::Instant;
 use super::{Worker, fault::Fault, orders::Orders};
 use crate::record::ServerRecord;
 
-const READ_EVERY: Duration = Duration::from_secs(60);
+/// The first poll after this is the one after a minute.
+const READ_EVERY: Duration = Duration::from_secs(55);
 /// A failing part can fill a log by the minute.
 const MOST_EVENTS: usize = 5;
 

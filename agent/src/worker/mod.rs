@@ -61,6 +61,8 @@ use crate::{agent::Agent, fleet::Entry, lookup, record::BmcRecord};
 
 /// At rest. It also keeps the session alive: IPMI's lapses after 30 s on some BMCs.
 const POLL: Duration = Duration::from_secs(20);
+/// BMCs at rest are polled together, on these beats. One wake for many costs far less than one for each.
+const BEAT_SECONDS: u64 = 10;
 const AWAIT_DECLARATIONS: Duration = Duration::from_millis(100);
 const INVENTORY_EVERY: u64 = 24 * 3600;
 /// How long BMCs get to close their sessions when the agent stops.
@@ -160,6 +162,11 @@ async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
     Ok(())
 }
 
+/// The last beat within [`POLL`].
+fn next_poll(started: Instant, now: Instant) -> Instant {
+    started + Duration::from_secs((now + POLL - started).as_secs() / BEAT_SECONDS * BEAT_SECONDS)
+}
+
 impl Worker {
     async fn run(mut self, stop: CancellationToken) -> Result<BmcId> {
         let mut plans = self.agent.plan.subscribe();
@@ -174,7 +181,7 @@ impl Worker {
             if !attached && !orders.has_credentials() {
                 self.due = Instant::now() + AWAIT_DECLARATIONS;
             } else {
-                self.due = Instant::now() + POLL.mul_f64(rand::random_range(0.8..1.0));
+                self.due = next_poll(self.agent.started, Instant::now());
                 Box::pin(self.pass(&orders)).await?;
                 self.follow_clock();
             }
@@ -247,5 +254,17 @@ impl Worker {
 
     fn again_in(&mut self, pause: Duration) {
         self.due = self.due.min(Instant::now() + pause);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn polls_fall_together_and_are_never_further_apart_than_the_period() {
+        let started = Instant::now();
+        let next = |millis| (next_poll(started, started + Duration::from_millis(millis)) - started).as_secs();
+        assert_eq!([0, 9_999, 10_000, 20_003].map(next), [20, 20, 30, 40]);
     }
 }

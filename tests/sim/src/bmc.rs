@@ -133,7 +133,7 @@ async fn accept(node: Arc<Node>, listener: TcpListener, certificate: Certificate
         tokio::select! {
             accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
                 Ok((stream, _)) => {
-                    let tls = certificate.get_or_init(|| tls::self_signed(&node).expect("ring makes P-256 keys"));
+                    let tls = certificate.get_or_init(|| tls::self_signed(&node).expect("ring makes P-384 keys"));
                     connections.spawn(serve(node.clone(), stream, tls.clone()));
                 }
                 Err(error) => {

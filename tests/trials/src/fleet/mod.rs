@@ -70,7 +70,10 @@ pub fn run(&Options { servers, rack_size }: &Options, dir: &Path) -> Result<()> 
 
     eprintln!("measuring the floor");
     site.coordinator.stop();
-    site.agents.iter_mut().chain([&mut site.simulator.process]).for_each(Process::kill);
+    site.agents
+        .iter_mut()
+        .chain(site.simulators.iter_mut().map(|it| &mut it.process))
+        .for_each(Process::kill);
     let floor = floor::run(&site.kubernetes, servers)?;
 
     let writes = onboarding.requests.write_count() as f64 / f64::from(servers);

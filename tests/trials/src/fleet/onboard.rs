@@ -27,8 +27,7 @@ const QUIET: Duration = Duration::from_secs(5);
 /// The clock runs from the first Rack's `scan: true` to the last write. `total` includes earlier racks' servers.
 pub fn run(site: &Site, racks: &[Rack], total: u32) -> Result<Cost> {
     let names: BTreeSet<String> = racks.iter().map(Rack::name).collect();
-    let truths =
-        || anyhow::Ok(site.simulator.truths()?.into_iter().filter(|truth| names.contains(&truth.rack)));
+    let truths = || anyhow::Ok(site.truths()?.into_iter().filter(|truth| names.contains(&truth.rack)));
     ensure!(truths()?.all(|truth| truth.requests == 0), "servers were contacted before the clock started");
     let meter = Meter::start(site)?;
     for name in &names {

@@ -49,13 +49,13 @@ pub fn measure(site: &Site, racks: &[Rack]) -> Result<Delays> {
 /// Turns a server on or off. Returns the milliseconds until the API server's answer, and until the command.
 pub fn toggle(site: &Site, rack: &Rack, index: u32) -> Result<[f64; 2]> {
     let now = || anyhow::Ok(SystemTime::now().duration_since(UNIX_EPOCH)?.as_micros() as i64);
-    let before = site.simulator.truth(&rack.name(), index)?;
+    let before = site.truth(rack, index)?;
     let power = if before.power == Power::On { "Off" } else { "On" };
     let sent = now()?;
     site.kubernetes.patch(OOB, &before.uuid.to_string(), &json!({"spec": {"power": power}}))?;
     let (answered, mut asked) = (now()?, 0);
     programs::wait("a power command", LIMIT, Duration::from_millis(25), || {
-        asked = site.simulator.truth(&rack.name(), index)?.power_asked_at.unwrap_or_default();
+        asked = site.truth(rack, index)?.power_asked_at.unwrap_or_default();
         Ok(asked >= sent)
     })?;
     Ok([answered, asked].map(|time| (time - sent) as f64 / 1000.0))

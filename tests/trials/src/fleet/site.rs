@@ -1,4 +1,4 @@
-//! The processes of a fleet: Kubernetes, one coordinator, one simulator, and an agent for each rack.
+//! The processes of a fleet: Kubernetes, one coordinator, the simulators, and an agent for each rack.
 
 use std::{
     collections::BTreeMap,
@@ -11,6 +11,7 @@ use std::{
 
 use anyhow::Result;
 use rackwright_e2e::{Cluster, Process, binary, condition};
+use rackwright_sim::Truth;
 use serde_json::json;
 
 use crate::{
@@ -21,6 +22,8 @@ use crate::{
 
 pub const PATIENCE: Duration = Duration::from_secs(3600);
 const BMC_PORT: u16 = 8444;
+/// Each takes a listener and a connection or two, of the files that one process may have open.
+const SERVERS_A_SIMULATOR: u32 = 2600;
 
 /// Each has a /22 for its BMCs and another for its hosts.
 pub struct Rack {
@@ -46,7 +49,8 @@ impl Rack {
 pub struct Site {
     pub agents: Vec<Process>,
     pub coordinator: Process,
-    pub simulator: Simulator,
+    pub simulators: Vec<Simulator>,
+    racks_a_simulator: usize,
     pub kubernetes: Kubernetes,
     dir: PathBuf,
     _cluster: Cluster,
@@ -64,16 +68,28 @@ impl Site {
                 "tftpPort": 6969, "factory": simulator::factory_account(),
             })
         };
-        let (program, racks) =
-            (Command::new(binary("rackwright-sim")), Vec::from_iter(racks.iter().map(simulated)));
-        let simulator = Simulator::start(dir, "simulator", program, "127.0.0.1:18000", &racks)?;
+        let largest = racks.iter().map(|rack| rack.servers).max().unwrap_or(1);
+        let racks_a_simulator = (SERVERS_A_SIMULATOR / largest) as usize;
+        let start = |(racks, number): (&[Rack], u16)| {
+            let (program, racks) =
+                (Command::new(binary("rackwright-sim")), Vec::from_iter(racks.iter().map(simulated)));
+            Simulator::start(
+                dir,
+                &format!("simulator-{number}"),
+                program,
+                &format!("127.0.0.1:{}", 18000 + number),
+                &racks,
+            )
+        };
+        let simulators = racks.chunks(racks_a_simulator).zip(0..).map(start).collect::<Result<_>>()?;
         programs::wait_ready(8443)?;
         let kubernetes = Kubernetes::connect(dir, Duration::from_secs(120))?;
         kubernetes.apply(SECRET, "filters", simulator::filters("127.64.0.0/10", BMC_PORT))?;
         Ok(Self {
             agents: Vec::new(),
             coordinator,
-            simulator,
+            simulators,
+            racks_a_simulator,
             kubernetes,
             dir: dir.into(),
             _cluster: cluster,
@@ -105,12 +121,27 @@ impl Site {
         })
     }
 
+    pub fn truth(&self, rack: &Rack, index: u32) -> Result<Truth> {
+        self.simulators[rack.number as usize / self.racks_a_simulator].truth(&rack.name(), index)
+    }
+
+    pub fn truths(&self) -> Result<Vec<Truth>> {
+        Ok(self
+            .simulators
+            .iter()
+            .map(Simulator::truths)
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect())
+    }
+
     /// The ids of each program's processes.
     pub fn processes(&self) -> Result<BTreeMap<&'static str, Vec<u32>>> {
         Ok(BTreeMap::from([
             ("agents", self.agents.iter().map(Process::id).collect()),
             ("coordinator", vec![self.coordinator.id()]),
-            ("simulator", vec![self.simulator.process.id()]),
+            ("simulator", self.simulators.iter().map(|it| it.process.id()).collect()),
             ("apiServer", vec![programs::find("kube-apiserver")?]),
             ("etcd", vec![programs::find("etcd")?]),
             ("controllerManager", vec![programs::find("kube-controller-manager")?]),

@@ -14,6 +14,7 @@ use std::{
 
 use anyhow::{Context as _, Result, anyhow, bail};
 pub use fetch::sent_bytes;
+use nix::sys::socket::{setsockopt, sockopt};
 use rackwright_certs::quic;
 use rackwright_protocol::{
     bmc::Fingerprint,
@@ -33,6 +34,8 @@ use crate::context::Context;
 
 /// Connections that have not yet shown who they are.
 const MAX_STRANGERS: usize = 512;
+/// All racks share the socket. With the usual 208 KiB, a busy moment drops their keep-alives, and links time out.
+const RECEIVE_BUFFER: usize = 4 << 20;
 /// For the handshake, and then for an enrolment or an agent's first Report.
 const INTRODUCTION: Duration = Duration::from_secs(20);
 /// For an agent to answer a request.
@@ -104,7 +107,12 @@ async fn request<T: DeserializeOwned>(
 pub fn bind(context: &Context) -> Result<quinn::Endpoint> {
     let config = quic::coordinator(&context.authority, context.authority.issue_server(&[], now())?)?;
     let address = context.options.agent_listen;
-    quinn::Endpoint::server(config, address).with_context(|| {
+    let listen = || {
+        let socket = std::net::UdpSocket::bind(address)?;
+        setsockopt(&socket, sockopt::RcvBuf, &RECEIVE_BUFFER)?;
+        quinn::Endpoint::new(Default::default(), Some(config), socket, Arc::new(quinn::TokioRuntime))
+    };
+    listen().with_context(|| {
         format!("cannot listen for agents on UDP {address}; choose another with --agent-listen")
     })
 }

@@ -4,14 +4,11 @@ use serde_json::{Value, json};
 
 use crate::server::*;
 
+const OWN: &str = "/r/users/2";
 const NEW: &str = "/r/users/new";
 
 fn metal() -> Credentials {
     Credentials::new("metal", "hunter2hunter2")
-}
-
-fn patched(server: &Server) -> Vec<String> {
-    server.state().log.iter().filter(|it| it.method == "PATCH").map(|it| it.path.clone()).collect()
 }
 
 /// A BMC that takes no POST, with these accounts in slots 1 and up.
@@ -49,7 +46,7 @@ async fn only_a_slot_that_is_surely_free_is_taken() {
     bmc.ensure_account(&metal()).await.unwrap();
     let error = bmc.ensure_account(&Credentials::new("other", "pw")).await.unwrap_err();
     assert!(error.to_string().contains("no account slot is free"), "{error}");
-    assert_eq!(patched(&server), ["/r/users/5"]);
+    assert_eq!(server.paths("PATCH"), ["/r/users/5"]);
 }
 
 #[tokio::test]
@@ -57,7 +54,7 @@ async fn a_busy_slot_may_be_ours_so_nothing_is_created() {
     let server = with_slots(&[slot(""), slot("metal"), slot("")]).await;
     server.answer("GET", "/r/users/2", Answer::status(503));
     assert!(matches!(server.login().await.ensure_account(&metal()).await, Err(Error::Busy(_))));
-    assert!(patched(&server).is_empty());
+    assert!(server.paths("PATCH").is_empty());
 }
 
 #[tokio::test]
@@ -70,7 +67,7 @@ async fn a_slot_that_someone_takes_meanwhile_is_not_overwritten() {
         })
     });
     assert!(matches!(server.login().await.ensure_account(&metal()).await, Err(Error::Busy(_))));
-    assert_eq!(patched(&server).len(), 1);
+    assert_eq!(server.paths("PATCH").len(), 1);
 }
 
 #[tokio::test]
@@ -109,7 +106,7 @@ async fn a_creation_with_an_unknown_outcome_is_not_tried_another_way() {
         let server = with_slots(&[slot(""), slot("")]).await;
         server.answer("POST", USERS, answer);
         assert!(server.login().await.ensure_account(&metal()).await.is_err());
-        assert_eq!((server.requests("POST", USERS).len(), patched(&server).len()), (1, 0));
+        assert_eq!((server.requests("POST", USERS).len(), server.paths("PATCH").len()), (1, 0));
     }
 }
 
@@ -148,5 +145,77 @@ async fn an_account_may_take_64_kib() {
         account["Description"] = "a".repeat(size).into();
         let server = with_slots(&[account]).await;
         assert_eq!(server.login().await.disable_account("nobody").await.is_ok(), is_taken);
+    }
+}
+
+#[tokio::test]
+async fn an_account_is_disabled_once_and_never_the_one_in_use() {
+    const OTHER: &str = "/r/users/3";
+    let server = Server::start().await;
+    server.set(USERS, collection(&[OWN, OTHER]));
+    server.set(OTHER, json!({"UserName": "root", "Enabled": true}));
+    let mut bmc = server.login().await;
+    for name in ["admin", "ADMIN", ""] {
+        assert!(matches!(bmc.disable_account(name).await, Err(Error::Refused(_))));
+    }
+    for name in ["root", "root", "nobody"] {
+        bmc.disable_account(name).await.unwrap();
+    }
+    assert_eq!((server.patches(OTHER), server.patches(OWN)), (vec![json!({"Enabled": false})], vec![]));
+
+    server.set(OTHER, json!({"Enabled": true}));
+    server.answer("PATCH", OTHER, Answer::status(204));
+    assert!(matches!(bmc.disable_account("root").await, Err(Error::Refused(_))));
+    server.answer("GET", OTHER, Answer::status(500));
+    assert!(bmc.disable_account("root").await.is_err());
+}
+
+#[tokio::test]
+async fn the_old_password_is_never_sent_after_a_change_that_may_have_worked() {
+    for (answer, is_ok) in
+        [(Answer::status(204), true), (Answer::status(500), false), (Answer::HangUp, false)]
+    {
+        let server = Server::start().await;
+        server.answer("POST", SESSIONS, Answer::status(405));
+        server.set(OWN, json!({"RoleId": "Custom"}));
+        server.answer("PATCH", OWN, answer);
+        let mut bmc = server.login().await;
+        assert_eq!(bmc.ensure_account(&Credentials::new("admin", "new")).await.is_ok(), is_ok);
+        assert_eq!(bmc.state(HOST).await, Err(Error::SessionLost));
+        bmc.logout().await;
+        assert_eq!(server.patches(OWN), [json!({"Password": "new"})]);
+        assert!(server.state().log.last().unwrap().is("PATCH", OWN));
+    }
+}
+
+#[tokio::test]
+async fn a_refused_password_leaves_basic_authentication_working() {
+    let server = Server::start().await;
+    server.answer("POST", SESSIONS, Answer::status(405));
+    server.answer("PATCH", OWN, Answer::status(400));
+    let mut bmc = server.login().await;
+    assert!(matches!(bmc.ensure_account(&Credentials::new("admin", "new")).await, Err(Error::Refused(_))));
+    bmc.state(HOST).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_session_that_ends_with_its_password_causes_no_login() {
+    let lost = Err(Error::SessionLost);
+    for (answer, outcome) in
+        [(Answer::status(204), Ok(())), (Answer::status(401), lost.clone()), (Answer::HangUp, lost)]
+    {
+        let server = Server::start().await;
+        let mut bmc = server.login().await;
+        let mut has_ended = false;
+        server.rule(move |request, _| {
+            if has_ended {
+                return Some(Answer::status(401));
+            }
+            has_ended = request.is("PATCH", OWN);
+            has_ended.then(|| answer.clone())
+        });
+        assert_eq!(bmc.ensure_account(&Credentials::new("admin", "new")).await, outcome);
+        assert_eq!(bmc.state(HOST).await, Err(Error::SessionLost));
+        assert_eq!(server.logins(), 1);
     }
 }

@@ -1,7 +1,7 @@
 use rackwright_bmc::{Bmc, Error};
 use serde_json::{Value, json};
 
-use crate::{recordings::serve, server::*};
+use crate::{recorded::serve, server::*};
 
 const PENDING: &str = "/r/bios/next";
 const JOBS: &str = "/r/jobs";

@@ -155,3 +155,25 @@ async fn an_override_that_shows_another_duration_or_mode_is_refused() {
         assert_eq!(server.login().await.set_boot(HOST, Network, Legacy).await.is_ok(), is_taken);
     }
 }
+
+#[tokio::test]
+async fn one_time_targets_keep_to_the_listed_ones() {
+    for (device, listed, target) in [
+        (DiskOnce, json!(null), Some("Hdd")),
+        (Setup, json!(null), Some("BiosSetup")),
+        (Cdrom, json!(["UsbCd", "Cd"]), Some("Cd")),
+        (Cdrom, json!(["Pxe", "UsbCd"]), Some("UsbCd")),
+        (Cdrom, json!(["Pxe"]), None),
+        (Safe, json!(null), None),
+    ] {
+        let server = Server::start().await;
+        server.set(HOST, json!({"Boot": {"BootSourceOverrideTarget@Redfish.AllowableValues": listed}}));
+        let outcome = server.login().await.set_boot(HOST, device, Uefi).await;
+        assert_eq!(matches!(outcome, Err(Error::Unsupported(_))), target.is_none());
+        let boot = &server.get(HOST)["Boot"];
+        assert_eq!(
+            [&boot["BootSourceOverrideTarget"], &boot["BootSourceOverrideEnabled"]],
+            target.map_or(["None", "Disabled"], |target| [target, "Once"])
+        );
+    }
+}

@@ -12,7 +12,7 @@ use rackwright_protocol::{
 };
 
 use crate::{
-    ipmi_sim::{Simulator, relay},
+    openipmi::{Simulator, relay},
     support::admin,
 };
 

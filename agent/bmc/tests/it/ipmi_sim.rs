@@ -1,121 +1,15 @@
-//! OpenIPMI's simulator, with ipmitool as a second opinion.
+//! Identity, power, accounts and sessions on OpenIPMI's simulator, with ipmitool as a second opinion.
 
-use std::{fs, net::SocketAddr, os::unix::fs::PermissionsExt, process::Command};
-
-use rackwright_bmc::{Bmc, BootDevice, Error, PowerAction, Trust, probe};
+use rackwright_bmc::{Bmc, BootDevice, Error, PowerAction, Trust};
 use rackwright_protocol::{
-    bmc::{BootMode, Credentials, Endpoint, Power, Protocol},
+    bmc::{BootMode, Credentials, Power},
     hardware::same_uuid,
 };
-use tempfile::TempDir;
-use tokio::net::UdpSocket;
 
-use crate::support::{Program, admin, output, until};
-
-const CHASSIS: &str = r#"#!/bin/sh
-case "$1 $2" in
-"get power") echo "power:$(cat power)" ;;
-"get boot") echo "boot:$(tail -n 1 boot)" ;;
-"set power") echo "$3" >power ;;
-"set shutdown") echo 0 >power; touch shutdown ;;
-"set reset") echo "$3" >>reset ;;
-"set identify") echo "$3 $4" >>identify ;;
-"set boot") echo "$3" >>boot ;;
-esac
-"#;
-
-pub struct Simulator {
-    pub endpoint: Endpoint,
-    folder: TempDir,
-    program: Option<Program>,
-}
-
-/// A header and a product area.
-fn fru() -> String {
-    let with_checksum = |mut bytes: Vec<u8>| {
-        bytes.push(bytes.iter().fold(0u8, |sum, byte| sum.wrapping_sub(*byte)));
-        bytes
-    };
-    let mut product = vec![1, 8, 0];
-    for field in ["Acme Computers", "Rack Server 1", "P-77", "v1", "SN0042", "", ""] {
-        product.extend([0xc0 | field.len() as u8].into_iter().chain(field.bytes()));
-    }
-    product.push(0xc1);
-    product.resize(63, 0);
-    let bytes = [with_checksum(vec![1, 0, 0, 0, 1, 0, 0]), with_checksum(product)].concat();
-    format!("{} data {}", bytes.len(), bytes.iter().map(|byte| format!("{byte:#04x} ")).collect::<String>())
-}
-
-impl Simulator {
-    pub async fn start() -> Self {
-        Self::with("").await
-    }
-
-    /// `setup` holds further commands for the emulator.
-    pub async fn with(setup: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let address = std::net::UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let lan = format!(
-            r#"name "bmc"
-set_working_mc 0x20
-startlan 1
-  addr 127.0.0.1 {}
-  priv_limit admin
-  allowed_auths_admin md5
-  guid 00112233445566778899aabbccddeeff
-endlan
-chassis_control "./chassis"
-user 1 false "" "" user 10 md5
-user 2 true "admin" "labpass" admin 10 md5
-user 3 false "retired" "oldpass" operator 10 md5
-"#,
-            address.port()
-        );
-        let emu = format!(
-            "mc_setbmc 0x20\nmc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02\n\
-             mc_add_fru_data 0x20 0 {}\n{setup}mc_enable 0x20\n",
-            fru()
-        );
-        let files = [
-            ("lan.conf", &*lan),
-            ("sim.emu", &emu),
-            ("chassis", CHASSIS),
-            ("power", "0"),
-            ("boot", "none\n"),
-        ];
-        for (name, content) in files {
-            fs::write(folder.path().join(name), content).unwrap();
-        }
-        fs::set_permissions(folder.path().join("chassis"), fs::Permissions::from_mode(0o755)).unwrap();
-        let mut simulator =
-            Self { endpoint: Endpoint { protocol: Protocol::Ipmi, address }, folder, program: None };
-        simulator.restart().await;
-        simulator
-    }
-
-    async fn restart(&mut self) {
-        self.program = None;
-        let arguments = ["-c", "lan.conf", "-f", "sim.emu", "-s", ".", "-n"];
-        self.program =
-            Some(Program::start(Command::new("ipmi_sim").current_dir(&self.folder).args(arguments)));
-        until("ipmi_sim answers", async || probe(self.endpoint).await.is_ok()).await;
-    }
-
-    pub async fn login(&self, credentials: &Credentials) -> Result<Bmc, Error> {
-        Bmc::login(self.endpoint, Trust::Any, credentials).await
-    }
-
-    pub async fn ipmitool(&self, account: &Credentials, command: &str) -> Option<String> {
-        let port = self.endpoint.address.port().to_string();
-        let mut ipmitool = tokio::process::Command::new("ipmitool");
-        ipmitool.args(["-I", "lanplus", "-C", "3", "-H", "127.0.0.1", "-p", &port, "-U", &account.username]);
-        output(ipmitool.args(["-P", account.password.expose()]).args(command.split(' '))).await
-    }
-
-    pub fn read(&self, file: &str) -> Option<String> {
-        fs::read_to_string(self.folder.path().join(file)).ok()
-    }
-}
+use crate::{
+    openipmi::{Simulator, relay, watched_relay},
+    support::admin,
+};
 
 #[tokio::test]
 async fn identity_agrees_with_ipmitool() {
@@ -207,32 +101,10 @@ async fn no_way_of_ending_leaks_one_of_the_63_sessions() {
 async fn a_forgotten_session_is_told_from_a_dead_bmc() {
     let mut simulator = Simulator::start().await;
     let mut bmc = simulator.login(&admin()).await.unwrap();
-    simulator.program = None;
+    simulator.stop();
     assert!(matches!(bmc.state("").await, Err(Error::Unreachable(_))));
     simulator.restart().await;
     assert_eq!(bmc.state("").await, Err(Error::SessionLost));
-}
-
-/// Passes packets on, delivering as many copies of each answer as `copies` says.
-pub async fn relay(to: SocketAddr, mut copies: impl FnMut(&[u8]) -> usize + Send + 'static) -> Endpoint {
-    let (front, back) =
-        (UdpSocket::bind("127.0.0.1:0").await.unwrap(), UdpSocket::bind("127.0.0.1:0").await.unwrap());
-    let address = front.local_addr().unwrap();
-    tokio::spawn(async move {
-        let (mut request, mut answer, mut client) = ([0; 512], [0; 512], address);
-        loop {
-            tokio::select! {
-                Ok((length, from)) = front.recv_from(&mut request) => {
-                    client = from;
-                    back.send_to(&request[..length], to).await.unwrap();
-                }
-                Ok(length) = back.recv(&mut answer) => for _ in 0..copies(&answer[..length]) {
-                    front.send_to(&answer[..length], client).await.unwrap();
-                }
-            }
-        }
-    });
-    Endpoint { protocol: Protocol::Ipmi, address }
 }
 
 #[tokio::test]
@@ -266,27 +138,14 @@ async fn rakp_1_is_never_sent_twice() {
 #[tokio::test]
 async fn the_suite_that_worked_is_offered_first_and_a_scan_shows_the_bmc() {
     let simulator = Simulator::start().await;
-    // A relay that notes the authentication algorithm of each Open Session request.
-    let (near, far) =
-        (UdpSocket::bind("127.0.0.1:0").await.unwrap(), UdpSocket::bind("127.0.0.1:0").await.unwrap());
-    far.connect(simulator.endpoint.address).await.unwrap();
-    let endpoint = Endpoint { address: near.local_addr().unwrap(), ..simulator.endpoint };
     let (note, offers) = std::sync::mpsc::channel();
-    tokio::spawn(async move {
-        let (mut up, mut down, mut client) = ([0; 512], [0; 512], endpoint.address);
-        loop {
-            tokio::select! {
-                Ok((length, from)) = near.recv_from(&mut up) => {
-                    if up[4..6] == [6, 0x10] {
-                        note.send(up[28]).unwrap();
-                    }
-                    client = from;
-                    far.send(&up[..length]).await.unwrap();
-                }
-                Ok(length) = far.recv(&mut down) => drop(near.send_to(&down[..length], client).await),
-            }
+    // The authentication algorithm of each Open Session request.
+    let watch = move |request: &[u8]| {
+        if request[4..6] == [6, 0x10] {
+            note.send(request[28]).unwrap();
         }
-    });
+    };
+    let endpoint = watched_relay(simulator.endpoint.address, watch, |_| 1).await;
     let mut route = rackwright_bmc::Route::from(endpoint);
     for wanted in [&[3, 1][..], &[1]] {
         let mut bmc = Bmc::login(route, Trust::Any, &admin()).await.unwrap();

@@ -11,9 +11,8 @@ use tokio::{
 
 use crate::{
     server::*,
-    support::{admin, free_tcp_address, until},
-    tls::openssl,
-    updates::{MULTIPART, Package, updatable},
+    support::{admin, free_tcp_address, openssl, until},
+    updatable::{MULTIPART, Package, updatable},
 };
 
 /// Makes `NAME.key` and `NAME.der`, signed by `issuer` or by itself.

@@ -25,6 +25,15 @@ async fn a_probe_sends_no_credentials_and_knows_a_web_server_from_a_bmc() {
 }
 
 #[tokio::test]
+async fn a_probe_falls_back_to_the_product_and_drops_a_filler_uuid() {
+    let server = Server::start().await;
+    server
+        .set(ROOT, json!({"Vendor": null, "Product": "Box", "UUID": "00000000-0000-0000-0000-000000000000"}));
+    let found = probe(server.endpoint).await.unwrap();
+    assert_eq!((found.vendor.as_deref(), found.uuid), (Some("Box"), None));
+}
+
+#[tokio::test]
 async fn one_session_serves_all_calls_and_is_deleted() {
     let server = Server::start().await;
     let (endpoint, credentials) = (server.endpoint, admin());
@@ -131,10 +140,50 @@ async fn logging_out_deletes_only_a_session_and_only_here() {
             Answer::status(201).with("X-Auth-Token", "t0ken").with("Location", location),
         );
         server.login().await.logout().await;
-        let log = server.state().log.clone();
-        assert_eq!(Vec::from_iter(log.iter().filter(|it| it.method == "DELETE").map(|it| &it.path)), deleted);
+        assert_eq!(server.paths("DELETE"), deleted);
     }
     assert!(elsewhere.state().log.is_empty());
+}
+
+#[tokio::test]
+async fn leaked_sessions_are_closed_only_when_all_are_accounted_for() {
+    let [first, second, foreign, console] = [1, 2, 3, 4].map(|id| format!("{SESSIONS}/{id}"));
+    let both = [first.clone(), second.clone()];
+    for (own, at_most, unreadable, closed) in [
+        (SESSION, 2, false, &both[..]),
+        ("/r/other/sessions/7/", 2, false, &both[..]),
+        (SESSION, 1, false, &[]),
+        (SESSION, 2, true, &[]),
+        ("/r/sessions/renamed", 3, false, &[]),
+    ] {
+        let server = Server::start().await;
+        server.set(SESSIONS, collection(&[&first, own, &second, &foreign, &console]));
+        for path in [&first, own.trim_end_matches('/'), &second] {
+            server.set(path, json!({"UserName": "admin"}));
+        }
+        server.set(&foreign, json!({"UserName": "alice"}));
+        server.set(&console, json!({"UserName": "admin", "SessionType": "KVMIP"}));
+        if unreadable {
+            server.answer("GET", &second, Answer::status(503));
+        }
+        let mut bmc = server.login().await;
+        // This server refuses each deletion, which must not stop the next.
+        bmc.close_other_sessions("admin", at_most).await.unwrap();
+        assert_eq!(server.paths("DELETE"), closed, "{own}, {at_most}, {unreadable}");
+    }
+}
+
+#[tokio::test]
+async fn no_session_is_closed_where_over_128_are_listed() {
+    for (count, closed) in [(128, 1), (129, 0)] {
+        let (server, leaked) = (Server::start().await, format!("{SESSIONS}/s1"));
+        let others = (1..count).map(|number| link(&format!("{SESSIONS}/s{number}")));
+        server.set(SESSIONS, json!({"Members": Vec::from_iter(others.chain([link(SESSION)]))}));
+        server.set(&leaked, json!({"UserName": "admin"}));
+        let mut bmc = server.login().await;
+        bmc.close_other_sessions("admin", 1).await.unwrap();
+        assert_eq!(server.requests("DELETE", &leaked).len(), closed, "{count}");
+    }
 }
 
 /// Until `account` has a new password, all else is answered with `demand`.
@@ -178,4 +227,20 @@ async fn dells_forced_change_works_without_a_session_or_a_named_account() {
     let other = Bmc::change_initial_password(server.endpoint, Trust::Any, &admin(), &"fresh".into()).await;
     assert!(matches!(other, Err(Error::Unsupported(_))), "{other:?}");
     assert_eq!(server.requests("PATCH", ACCOUNT).len(), 1);
+}
+
+/// The agent spawns these futures.
+#[expect(dead_code, reason = "it only has to compile")]
+fn every_call_is_send(mut bmc: rackwright_bmc::Bmc, upload: rackwright_bmc::Upload<'static>) -> impl Send {
+    async move {
+        let plan = bmc.plan_update("", "", 0).await.unwrap();
+        let mut ticket = bmc.send_update(&plan, upload).await.unwrap();
+        let _ =
+            (bmc.update_progress(&mut ticket).await, bmc.remove_job(&ticket).await, bmc.is_updating().await);
+        let _ = (bmc.scan("").await, bmc.set_bios("", &[]).await, bmc.restart_manager("").await);
+        let _ = (bmc.hardware("").await, bmc.firmware("").await, bmc.ensure_account(&admin()).await);
+        let _ = bmc
+            .set_boot("", rackwright_bmc::BootDevice::Cdrom, rackwright_protocol::bmc::BootMode::Uefi)
+            .await;
+    }
 }

@@ -1,3 +1,11 @@
+//! The BMC client. The first group of modules holds what the tests in the second run against.
+
+mod openipmi;
+mod recorded;
+mod server;
+mod support;
+mod updatable;
+
 mod accounts;
 mod bios;
 mod control;
@@ -8,12 +16,11 @@ mod login;
 mod media;
 mod monitoring;
 mod reading;
+mod recorder;
 mod recordings;
 mod scans;
-mod server;
 mod simulator;
 mod sol;
-mod support;
 mod sushy;
 mod tls;
 mod updates;

@@ -1,7 +1,6 @@
-//! Virtual media, one-time boot targets and leaked sessions.
+//! Virtual media.
 
-use rackwright_bmc::{BootDevice::*, Error};
-use rackwright_protocol::bmc::BootMode::Uefi;
+use rackwright_bmc::Error;
 use serde_json::{Value, json};
 
 use crate::server::*;
@@ -92,58 +91,6 @@ async fn a_bad_url_or_a_drive_that_hosts_share_ejects_nothing() {
 }
 
 #[tokio::test]
-async fn one_time_targets_keep_to_the_listed_ones() {
-    for (device, listed, target) in [
-        (DiskOnce, json!(null), Some("Hdd")),
-        (Setup, json!(null), Some("BiosSetup")),
-        (Cdrom, json!(["UsbCd", "Cd"]), Some("Cd")),
-        (Cdrom, json!(["Pxe", "UsbCd"]), Some("UsbCd")),
-        (Cdrom, json!(["Pxe"]), None),
-        (Safe, json!(null), None),
-    ] {
-        let server = Server::start().await;
-        server.set(HOST, json!({"Boot": {"BootSourceOverrideTarget@Redfish.AllowableValues": listed}}));
-        let outcome = server.login().await.set_boot(HOST, device, Uefi).await;
-        assert_eq!(matches!(outcome, Err(Error::Unsupported(_))), target.is_none());
-        let boot = &server.get(HOST)["Boot"];
-        assert_eq!(
-            [&boot["BootSourceOverrideTarget"], &boot["BootSourceOverrideEnabled"]],
-            target.map_or(["None", "Disabled"], |target| [target, "Once"])
-        );
-    }
-}
-
-#[tokio::test]
-async fn leaked_sessions_are_closed_only_when_all_are_accounted_for() {
-    let [first, second, foreign, console] = [1, 2, 3, 4].map(|id| format!("{SESSIONS}/{id}"));
-    let both = [first.clone(), second.clone()];
-    for (own, at_most, unreadable, closed) in [
-        (SESSION, 2, false, &both[..]),
-        ("/r/other/sessions/7/", 2, false, &both[..]),
-        (SESSION, 1, false, &[]),
-        (SESSION, 2, true, &[]),
-        ("/r/sessions/renamed", 3, false, &[]),
-    ] {
-        let server = Server::start().await;
-        server.set(SESSIONS, collection(&[&first, own, &second, &foreign, &console]));
-        for path in [&first, own.trim_end_matches('/'), &second] {
-            server.set(path, json!({"UserName": "admin"}));
-        }
-        server.set(&foreign, json!({"UserName": "alice"}));
-        server.set(&console, json!({"UserName": "admin", "SessionType": "KVMIP"}));
-        if unreadable {
-            server.answer("GET", &second, Answer::status(503));
-        }
-        let mut bmc = server.login().await;
-        // This server refuses each deletion, which must not stop the next.
-        bmc.close_other_sessions("admin", at_most).await.unwrap();
-        let log = server.state().log.clone();
-        let deleted: Vec<_> = log.into_iter().filter(|it| it.method == "DELETE").map(|it| it.path).collect();
-        assert_eq!(deleted, closed, "{own}, {at_most}, {unreadable}");
-    }
-}
-
-#[tokio::test]
 async fn a_url_may_have_1024_characters_and_32_slots_are_looked_at() {
     let server = with_drive(|_| true).await;
     let mut bmc = server.login().await;
@@ -158,17 +105,4 @@ async fn a_url_may_have_1024_characters_and_32_slots_are_looked_at() {
     bmc.check_media(HOST).await.unwrap();
     with_drive_at(33);
     assert!(matches!(bmc.check_media(HOST).await, Err(Error::Unsupported(_))));
-}
-
-#[tokio::test]
-async fn no_session_is_closed_where_over_128_are_listed() {
-    for (count, closed) in [(128, 1), (129, 0)] {
-        let (server, leaked) = (Server::start().await, format!("{SESSIONS}/s1"));
-        let others = (1..count).map(|number| link(&format!("{SESSIONS}/s{number}")));
-        server.set(SESSIONS, json!({"Members": Vec::from_iter(others.chain([link(SESSION)]))}));
-        server.set(&leaked, json!({"UserName": "admin"}));
-        let mut bmc = server.login().await;
-        bmc.close_other_sessions("admin", 1).await.unwrap();
-        assert_eq!(server.requests("DELETE", &leaked).len(), closed, "{count}");
-    }
 }

@@ -1,10 +1,10 @@
-//! Health, GPUs, the event log and recording, on scripted servers.
+//! Health, GPUs and the event log, on scripted servers.
 
 use rackwright_bmc::Error;
 use rackwright_protocol::health::{Health, Severity};
 use serde_json::{Value, json};
 
-use crate::{server::*, support::admin};
+use crate::server::*;
 
 const ENTRIES: &str = "/r/entries";
 
@@ -127,40 +127,6 @@ async fn an_endless_log_is_refused() {
 }
 
 #[tokio::test]
-async fn a_recording_holds_no_secret_session_or_other_host() {
-    let (server, other) = (Server::start().await, Server::start().await);
-    server.set(SESSIONS, collection(&[SESSION]));
-    server.set(SESSION, json!({"UserName": "LEAK"}));
-    server.set("/r/users/2", json!({
-        "Password": "LEAK", "Oem": {"SHA256Hash": "LEAK", "SSHKeys": [{"Text": "LEAK"}]}, "SNMP": {"Community": "LEAK"},
-        "Attributes": {"Users.2.Odd": "LEAK"}, "Image": "https://u:LEAK@files.example/a.iso",
-        "Note": "-----BEGIN LEAK", "Echo": "labpass", "Other": "t0ken", "Mine": link(SESSION),
-        "Away": link(&format!("http://{}/redfish/v1", other.endpoint.address)), "Gone": link("/gone"),
-    }));
-    let recording = server.login().await.record(&admin().password).await.unwrap();
-    let text = json!(recording.tree).to_string();
-    assert!(["LEAK", "labpass", "t0ken", SESSION].iter().all(|secret| !text.contains(secret)), "{text}");
-    assert_eq!(
-        (&recording.tree[HOST], &recording.tree["/r/users/2"]["UserName"]),
-        (&host(), &json!("admin"))
-    );
-    assert_eq!((recording.unreadable, recording.cut_short), (1, None));
-    assert!(other.state().log.is_empty());
-}
-
-#[tokio::test]
-async fn a_recording_of_an_endless_tree_ends() {
-    let server = Server::start().await;
-    server.set(HOST, json!({"Next": link("/n/0")}));
-    server.rule(|request, _| {
-        let number: usize = request.path.strip_prefix("/n/")?.parse().ok()?;
-        Some(Answer::json(200, &link(&format!("/n/{}", number + 1))))
-    });
-    let recording = server.login().await.record(&admin().password).await.unwrap();
-    assert!(recording.tree.len() <= 5000 && recording.cut_short.unwrap().contains("5000 resources"));
-}
-
-#[tokio::test]
 async fn a_log_may_have_128_pages_and_a_message_256_characters() {
     let server = with_log((1..=128).map(event).collect(), 1, 0).await;
     assert_eq!(server.login().await.log(HOST).await.unwrap().len(), 64);
@@ -187,19 +153,4 @@ async fn a_log_may_list_16384_entries() {
     assert_eq!(bmc.log(HOST).await.unwrap().len(), 1);
     list(16_385);
     assert!(matches!(bmc.log(HOST).await, Err(Error::Malformed(_))));
-}
-
-#[tokio::test]
-#[ignore = "takes long; tests/run --full runs it"]
-async fn a_recording_ends_with_the_body_that_takes_it_over_32_mib() {
-    let server = Server::start().await;
-    server.set(HOST, json!({"Next": link("/n/0")}));
-    server.rule(|request, _| {
-        let number: usize = request.path.strip_prefix("/n/")?.parse().ok()?;
-        let body = format!(r#"{{"@odata.id":"/n/{}","Text":"{}"}}"#, number + 1, "a".repeat(1 << 20));
-        Some(Answer::Reply(200, Vec::new(), body.into_bytes()))
-    });
-    let recording = server.login().await.record(&admin().password).await.unwrap();
-    assert_eq!(recording.tree.keys().filter(|path| path.starts_with("/n/")).count(), 32);
-    assert!(recording.cut_short.unwrap().contains("32 MiB"));
 }

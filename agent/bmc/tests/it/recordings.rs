@@ -1,7 +1,5 @@
 //! The recorded trees of real BMCs. They hold no writes, so these tests show what is sent, not its effect.
 
-use std::path::Path;
-
 use proptest::{
     prelude::*,
     strategy::ValueTree,
@@ -15,38 +13,10 @@ use rackwright_protocol::{
 };
 use serde_json::{Value, json};
 
-use crate::server::{Answer, Request, Server, Tree};
-
-pub fn load(name: &str) -> Option<Value> {
-    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
-    if !shared.is_dir() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "{} is missing", shared.display());
-        eprintln!("skipped: {} is missing", shared.display());
-        return None;
-    }
-    Some(
-        serde_json::from_slice(&std::fs::read(shared.join(format!("data/redfish/{name}.json"))).unwrap())
-            .unwrap(),
-    )
-}
-
-pub async fn serve(name: &str) -> Option<Server> {
-    let Value::Object(tree) = load(name)? else { panic!("{name} is not a tree") };
-    let tree: Tree =
-        tree.into_iter().map(|(path, body)| (path.trim_end_matches('/').to_lowercase(), body)).collect();
-    Some(Server::serving(tree).await)
-}
-
-/// All but the refused attempt at a session.
-pub fn writes(server: &Server) -> Vec<Request> {
-    server
-        .state()
-        .log
-        .iter()
-        .filter(|it| it.method != "GET" && !it.path.ends_with("/sessions"))
-        .cloned()
-        .collect()
-}
+use crate::{
+    recorded::{load, serve, writes},
+    server::{Answer, Server},
+};
 
 #[tokio::test]
 async fn every_recording_gives_its_expected_values() {

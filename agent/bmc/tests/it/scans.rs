@@ -3,9 +3,9 @@ use rackwright_protocol::firmware::{BIOS, BMC, Component, Inventory, MAX_COMPONE
 use serde_json::{Value, json};
 
 use crate::{
-    recordings::{load, serve},
+    recorded::{load, serve},
     server::*,
-    updates::{INVENTORY, MANAGER, SERVICE, updatable},
+    updatable::{INVENTORY, MANAGER, SERVICE, updatable},
 };
 
 async fn scan(name: &str) -> Option<Inventory> {

@@ -205,6 +205,16 @@ impl Server {
         self.state().log.iter().filter(|request| request.is(method, path)).cloned().collect()
     }
 
+    /// The bodies that were sent to `path` by PATCH.
+    pub fn patches(&self, path: &str) -> Vec<Value> {
+        self.requests("PATCH", path).into_iter().map(|request| request.body).collect()
+    }
+
+    /// The path of each request with this method.
+    pub fn paths(&self, method: &str) -> Vec<String> {
+        self.state().log.iter().filter(|it| it.method == method).map(|it| it.path.clone()).collect()
+    }
+
     /// How many requests carried a password.
     pub fn logins(&self) -> usize {
         let has_password = |it: &&Request| it.is("POST", SESSIONS) || it.header("authorization").is_some();

@@ -1,9 +1,8 @@
 //! Serial over LAN against OpenIPMI's simulator, whose serial port is a TCP connection to the test.
 
-use std::{fs, net::SocketAddr, process::Command, time::Duration};
+use std::{fs, net::SocketAddr, time::Duration};
 
-use rackwright_bmc::{Error, Sol, SolEvent, probe};
-use rackwright_protocol::bmc::{Endpoint, Protocol};
+use rackwright_bmc::{Error, Sol, SolEvent};
 use tempfile::TempDir;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -11,11 +10,14 @@ use tokio::{
     time::timeout,
 };
 
-use crate::support::{Program, admin, until};
+use crate::{
+    openipmi::launch,
+    support::{Program, admin, free_udp_address},
+};
 
 async fn start(serial_port: Option<SocketAddr>) -> (SocketAddr, Program, TempDir) {
     let folder = tempfile::tempdir().unwrap();
-    let address = std::net::UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_udp_address();
     let sol = serial_port.map(|port| format!("sol \"telnet:{port}\" 115200\n")).unwrap_or_default();
     let lan = format!(
         "name \"bmc\"\nset_working_mc 0x20\nstartlan 1\naddr 127.0.0.1 {}\npriv_limit admin\n\
@@ -26,11 +28,7 @@ async fn start(serial_port: Option<SocketAddr>) -> (SocketAddr, Program, TempDir
     fs::write(folder.path().join("lan.conf"), lan).unwrap();
     let emu = "mc_setbmc 0x20\nmc_add 0x20 0 no-device-sdrs 0x23 9 8 0x9f 0x1291 0xf02\nmc_enable 0x20\n";
     fs::write(folder.path().join("sim.emu"), emu).unwrap();
-    let arguments = ["-c", "lan.conf", "-f", "sim.emu", "-s", ".", "-n"];
-    let program = Program::start(Command::new("ipmi_sim").current_dir(&folder).args(arguments));
-    until("ipmi_sim answers", async || probe(Endpoint { protocol: Protocol::Ipmi, address }).await.is_ok())
-        .await;
-    (address, program, folder)
+    (address, launch(folder.path(), address).await, folder)
 }
 
 async fn open(address: SocketAddr) -> Result<Sol, Error> {

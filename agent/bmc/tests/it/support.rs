@@ -1,5 +1,8 @@
+//! Outside programs, free ports and waiting.
+
 use std::{
     net::SocketAddr,
+    path::Path,
     process::{Child, Command, Stdio},
     time::Duration,
 };
@@ -12,6 +15,10 @@ pub fn admin() -> Credentials {
 
 pub fn free_tcp_address() -> SocketAddr {
     std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
+}
+
+pub fn free_udp_address() -> SocketAddr {
+    std::net::UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap()
 }
 
 /// An outside program that ends with the test.
@@ -54,18 +61,8 @@ pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
         .unwrap_or_else(|_| panic!("waited in vain until {what}"));
 }
 
-/// The agent spawns these futures.
-#[expect(dead_code, reason = "it only has to compile")]
-fn every_call_is_send(mut bmc: rackwright_bmc::Bmc, upload: rackwright_bmc::Upload<'static>) -> impl Send {
-    async move {
-        let plan = bmc.plan_update("", "", 0).await.unwrap();
-        let mut ticket = bmc.send_update(&plan, upload).await.unwrap();
-        let _ =
-            (bmc.update_progress(&mut ticket).await, bmc.remove_job(&ticket).await, bmc.is_updating().await);
-        let _ = (bmc.scan("").await, bmc.set_bios("", &[]).await, bmc.restart_manager("").await);
-        let _ = (bmc.hardware("").await, bmc.firmware("").await, bmc.ensure_account(&admin()).await);
-        let _ = bmc
-            .set_boot("", rackwright_bmc::BootDevice::Cdrom, rackwright_protocol::bmc::BootMode::Uefi)
-            .await;
-    }
+pub async fn openssl(folder: &Path, arguments: &str) -> String {
+    output(tokio::process::Command::new("openssl").current_dir(folder).args(arguments.split(' ')))
+        .await
+        .unwrap()
 }

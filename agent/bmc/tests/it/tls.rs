@@ -1,4 +1,4 @@
-use std::{path::Path, process::Command, sync::Arc};
+use std::{process::Command, sync::Arc};
 
 use rackwright_bmc::{Bmc, Error, PowerAction, Trust, probe};
 use rackwright_protocol::bmc::{Endpoint, Fingerprint, Protocol};
@@ -11,7 +11,7 @@ use rustls::{
 
 use crate::{
     server::*,
-    support::{Program, admin, free_tcp_address, output, until},
+    support::{Program, admin, free_tcp_address, openssl, until},
 };
 
 fn new_certificate() -> (CertificateDer<'static>, PrivateKeyDer<'static>) {
@@ -66,12 +66,6 @@ async fn the_pinned_certificate_without_its_key_is_refused() {
         assert!(matches!(outcome, Err(Error::UnsupportedTls(_))), "{outcome:?}");
         assert!(server.state().log.is_empty());
     }
-}
-
-pub async fn openssl(folder: &Path, arguments: &str) -> String {
-    output(tokio::process::Command::new("openssl").current_dir(folder).args(arguments.split(' ')))
-        .await
-        .unwrap()
 }
 
 /// Cuts the version out of a certificate, which makes it X.509 v1. Its own signature is never checked.

@@ -4,9 +4,9 @@ use rackwright_bmc::{Apply, Error, Progress, SendError, Way};
 use serde_json::{Value, json};
 
 use crate::{
-    recordings::{load, serve, writes},
+    recorded::{load, serve, writes},
     server::*,
-    updates::{Package, URL},
+    updatable::{Package, URL},
 };
 
 const SERVICE: &str = "/redfish/v1/updateservice";

@@ -1,39 +1,13 @@
 //! Tables of requests and the answers that they are due.
 
 use dhcproto::v4::MessageType::{Decline, Discover, Inform, Offer, Release, Request};
-use rackwright_netboot::{
-    Boot, DynamicRange, Lease, Role, Scope,
-    dhcp::{Destination, Ignored, Outcome},
-};
+use rackwright_netboot::{Boot, DynamicRange, Lease, Role, Scope, dhcp::Ignored};
 use rackwright_protocol::Mac;
 
 use crate::{
-    packet::{Packet, decode, file, ip, option},
-    rack::{HOST, HOST_UUID, Rack, bmc, scope, subnet},
+    packet::{Packet, bytes, decode, file, ip, option, summary},
+    rack::{BOOT, HOST, HOST_UUID, OOB, Rack, bmc, scope, subnet},
 };
-
-pub const BOOT: &[&str] = &["198.51.100.1"];
-pub const OOB: &[&str] = &["192.0.2.1"];
-
-/// One line for an outcome.
-pub fn summary(outcome: Result<Outcome, Ignored>) -> String {
-    let reply = match outcome {
-        Ok(Outcome { reply: Some(reply), .. }) => reply,
-        Ok(_) => return "stored".into(),
-        Err(reason) => return format!("{reason:?}"),
-    };
-    let message = decode(&reply.bytes);
-    let to = match reply.to {
-        Destination::Broadcast => "all".into(),
-        Destination::Hardware(mac, address) => format!("{address} at {mac}"),
-        Destination::Unicast(to) => to.to_string(),
-    };
-    format!("{:?} {} to {to}", message.opts().msg_type().unwrap(), message.yiaddr())
-}
-
-pub fn bytes(outcome: Result<Outcome, Ignored>) -> Vec<u8> {
-    outcome.unwrap().reply.unwrap().bytes
-}
 
 #[test]
 fn only_configured_networks_are_answered() {

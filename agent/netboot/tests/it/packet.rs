@@ -6,6 +6,7 @@ use dhcproto::{
     Decodable,
     v4::{Message, MessageType, borrowed},
 };
+use rackwright_netboot::dhcp::{Destination, Ignored, Outcome};
 use rackwright_protocol::Mac;
 
 pub fn ip(text: &str) -> Ipv4Addr {
@@ -74,4 +75,24 @@ pub fn option(reply: &[u8], code: u8) -> Option<Vec<u8>> {
 
 pub fn file(reply: &[u8]) -> &str {
     str::from_utf8(borrowed::Message::new(reply).unwrap().fname()).unwrap()
+}
+
+/// One line for an outcome.
+pub fn summary(outcome: Result<Outcome, Ignored>) -> String {
+    let reply = match outcome {
+        Ok(Outcome { reply: Some(reply), .. }) => reply,
+        Ok(_) => return "stored".into(),
+        Err(reason) => return format!("{reason:?}"),
+    };
+    let message = decode(&reply.bytes);
+    let to = match reply.to {
+        Destination::Broadcast => "all".into(),
+        Destination::Hardware(mac, address) => format!("{address} at {mac}"),
+        Destination::Unicast(to) => to.to_string(),
+    };
+    format!("{:?} {} to {to}", message.opts().msg_type().unwrap(), message.yiaddr())
+}
+
+pub fn bytes(outcome: Result<Outcome, Ignored>) -> Vec<u8> {
+    outcome.unwrap().reply.unwrap().bytes
 }

@@ -9,8 +9,7 @@ use rackwright_protocol::{Mac, UnixTime, now};
 use tokio::sync::watch;
 
 use crate::{
-    dhcp::{bytes, summary},
-    packet::{Packet, decode, file, ip, option},
+    packet::{Packet, bytes, decode, file, ip, option, summary},
     rack::{HOST, HOST_UUID, OneHost, Shared, bmc, range, scope, subnet},
 };
 

@@ -3,12 +3,13 @@
 use std::{
     io,
     net::Ipv4Addr,
+    path::Path,
     sync::{Arc, Mutex},
 };
 
 use futures::{FutureExt, future::BoxFuture};
 use rackwright_netboot::{
-    Admission, Assignment, Boot, Client, DynamicRange, Gate, Lease, LeaseStore, Scope, Subnet,
+    Admission, Assignment, Boot, Client, Config, DynamicRange, Gate, Lease, LeaseStore, Scope, Subnet,
     dhcp::{Arrival, Ignored, Outcome, Request, Responder},
 };
 use rackwright_protocol::{Mac, UnixTime, Uuid};
@@ -18,6 +19,10 @@ use crate::packet::{Packet, ip};
 
 pub const HOST: Mac = Mac([2, 0, 0, 0, 0, 1]);
 pub const HOST_UUID: Uuid = Uuid::from_u128(0x00112233_4455_6677_8899_aabbccddeeff);
+
+/// The addresses of a [`Rack`]'s interfaces towards its hosts and its BMCs.
+pub const BOOT: &[&str] = &["198.51.100.1"];
+pub const OOB: &[&str] = &["192.0.2.1"];
 
 pub fn bmc(number: u8) -> Mac {
     Mac([2, 0, 0, 0, 1, number])
@@ -131,4 +136,10 @@ impl Rack {
     fn handle(&mut self, packet: &Packet, arrival: Arrival) -> Result<Outcome, Ignored> {
         self.responder.handle(self.now, &Request::parse(&packet.0)?, &arrival, &self.gate)
     }
+}
+
+/// For a server at 127.0.0.2, on ports that the kernel chooses.
+pub fn loopback_config(assets: &Path) -> Config {
+    let listen = ip("127.0.0.2");
+    Config { listen, dhcp_port: 0, proxy_port: 0, tftp_port: 0, http_port: 0, assets: assets.into() }
 }

@@ -7,9 +7,8 @@ use rackwright_netboot::{DynamicRange, Role, Scope, Subnet};
 use rackwright_protocol::Mac;
 
 use crate::{
-    dhcp::{BOOT, OOB, bytes, summary},
-    packet::{Packet, decode, file, ip, option},
-    rack::{HOST, Rack, bmc, range, scope, subnet},
+    packet::{Packet, bytes, decode, file, ip, option, summary},
+    rack::{BOOT, HOST, OOB, Rack, bmc, range, scope, subnet},
 };
 
 const VLAN: &[&str] = &["203.0.113.1"];

@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use rackwright_netboot::{Admission, Client, Config, Gate, Scope, Server};
+use rackwright_netboot::{Admission, Client, Gate, Scope, Server};
 use tempfile::TempDir;
 use tokio::{
     net::UdpSocket,
@@ -19,7 +19,7 @@ use tokio::{
 };
 
 use super::content;
-use crate::rack::{ManualStore, OneHost};
+use crate::rack::{ManualStore, OneHost, loopback_config};
 
 const FILE: &str = "x86_64/snponly.efi";
 /// More than 65,535 blocks of 8 bytes, and a whole number of those.
@@ -44,17 +44,8 @@ async fn start() -> Running {
     let assets = TempDir::new().unwrap();
     fs::create_dir(assets.path().join("x86_64")).unwrap();
     fs::write(assets.path().join(FILE), content(SIZE)).unwrap();
-    let listen = Ipv4Addr::new(127, 0, 0, 2);
-    let config = Config {
-        listen,
-        dhcp_port: 0,
-        proxy_port: 0,
-        tftp_port: 0,
-        http_port: 0,
-        assets: assets.path().into(),
-    };
-    let server = Server::bind(config).await.unwrap();
-    let address = (listen, server.config().tftp_port).into();
+    let server = Server::bind(loopback_config(assets.path())).await.unwrap();
+    let address = (server.config().listen, server.config().tftp_port).into();
     let store = Arc::new(ManualStore(mpsc::unbounded_channel().0));
     tokio::spawn(async move {
         let (_sender, scope) = watch::channel(Scope::default());

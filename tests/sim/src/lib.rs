@@ -1,10 +1,10 @@
 //! Simulated racks of servers, on real sockets. See `docs/simulator.md`.
 //!
 //! ```text
-//! bmc (HTTPS) ──> redfish ──> model <── control (HTTP)
-//!                               │ node
-//!                               ▼
-//!                             host ──> net (DHCP, TFTP, HTTP), installer, disk
+//! bmc (ports) ──> redfish, ipmi ──> model <── control (HTTP)
+//!                                     │ node
+//!                                     ▼
+//!                                   host ──> net (DHCP, TFTP, HTTP), installer, disk
 //! ```
 //!
 //! This is the witness of the product's tests, so it uses none of the product's code but the installer

@@ -7,7 +7,7 @@ use axum::body::Body;
 use hyper::{Request, header};
 use rackwright_protocol::text::clean;
 
-use crate::{net::http, node::Node, redfish::Reply, truth::MediaRead};
+use crate::{model::keep_last, net::http, node::Node, redfish::Reply, truth::MediaRead};
 
 const MAX_READS: usize = 64;
 const TIMEOUT: Duration = Duration::from_secs(30);
@@ -65,11 +65,7 @@ async fn ask(node: &Arc<Node>, url: &str, range: Option<[u64; 2]>) -> Result<(u6
     };
     let outcome = tokio::time::timeout(TIMEOUT, exchange).await.context("the server is too slow").flatten();
     let error = outcome.as_ref().err().map(|error| clean(&format!("{error:#}"), 300));
-    node.update(|server| {
-        if server.media_reads.len() == MAX_READS {
-            server.media_reads.remove(0);
-        }
-        server.media_reads.push(MediaRead { method: method.into(), url: url.into(), range, error });
-    });
+    let read = MediaRead { method: method.into(), url: url.into(), range, error };
+    node.update(|server| keep_last(&mut server.media_reads, MAX_READS, read));
     outcome
 }

@@ -91,7 +91,7 @@ impl Node {
         look(&self.state.lock().expect("a panic ends the process").server)
     }
 
-    /// Changes the server, then stops or starts its host to match.
+    /// Changes the server, then makes its host, its ports and its timer follow.
     pub fn update<T>(self: &Arc<Self>, change: impl FnOnce(&mut Server) -> T) -> T {
         let state = &mut *self.state.lock().expect("a panic ends the process");
         let now = Instant::now();

@@ -38,7 +38,7 @@ pub enum Phase {
     /// The installer has written to the disk, and `stallInstall` holds back the rest of the image.
     Stalled,
     Os,
-    /// It runs what is on the virtual CD, which does nothing.
+    /// It runs what is on the virtual CD. Any disc but the installer's does nothing.
     Media,
     NoBootDevice,
 }

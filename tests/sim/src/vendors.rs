@@ -63,7 +63,8 @@ pub struct Shape {
     pub serial_in_sku: bool,
     pub weak_etags: bool,
     pub lower_case_links: bool,
-    pub resets_in_action_info: bool,
+    /// Reset types and SimpleUpdate's protocols are listed in an `ActionInfo`, not beside their action.
+    pub action_info: bool,
     /// `ThermalSubsystem`, `PowerSubsystem` and `Sensors` replace `Thermal` and `Power`.
     pub subsystems: bool,
     /// A boot override that omits its enablement becomes `Once`.
@@ -108,7 +109,7 @@ const GENERIC: Shape = Shape {
     serial_in_sku: false,
     weak_etags: true,
     lower_case_links: false,
-    resets_in_action_info: false,
+    action_info: false,
     subsystems: false,
     reverts_to_once: false,
     refusal_in_post: None,
@@ -192,7 +193,7 @@ const SUPERMICRO: Shape = Shape {
     log: ("Systems", "Log1"),
     media: ("Managers", MediaStyle::OnlyImage),
     weak_etags: false,
-    resets_in_action_info: true,
+    action_info: true,
     reverts_to_once: true,
     settings: "SD",
     lists_apply_times: false,
@@ -212,7 +213,7 @@ const OPENBMC: Shape = Shape {
     media: ("Managers", MediaStyle::NeedsProtocol),
     led: LedStyle::LocationIndicator,
     weak_etags: false,
-    resets_in_action_info: true,
+    action_info: true,
     subsystems: true,
     ..GENERIC
 };

@@ -260,7 +260,9 @@ async fn ipmitool_reads_the_guid_in_each_byte_order() {
     for order in ["smbios", "ipmi"] {
         let bmc = Bmc::start(json!({"guidOrder": order})).await;
         bmc.shows(&format!("-C 3 {ADMIN} mc guid {order}"), &[&bmc.truth().await.uuid.to_string()]).await;
-        assert!(bmc.truth().await.ipmi.suites_tried.iter().all(|suite| *suite == 3));
+        let mut tried = bmc.truth().await.ipmi.suites_tried;
+        tried.dedup();
+        assert_eq!(tried, [3]);
     }
     let bmc = Bmc::start(json!({"guidOrder": "rfc4122"})).await;
     let truth = bmc.truth().await;

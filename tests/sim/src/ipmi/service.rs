@@ -223,7 +223,8 @@ impl Service {
         let message = sealed.open(&session.keys)?;
         if sealed.kind == SEALED_SERIAL {
             let port = self.serial.as_mut().filter(|port| port.session == session.id)?;
-            let reply = session.arrive_serial(sealed.sequence, now).then(|| port.exchange(&message))??;
+            // The payload's own number shows whether it is a repeat.
+            let reply = session.accept(sealed.sequence, now).then(|| port.exchange(&message))??;
             return Some(session.seal_serial(self.random.random(), &reply));
         }
         let request = Request::parse(&message)?;

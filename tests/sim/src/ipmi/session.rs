@@ -69,10 +69,7 @@ impl Session {
 
     /// Clients retry either with the very same datagram, or with the same message in a new one.
     pub fn arrive(&mut self, sequence: u32, request: &[u8], now: Instant) -> Arrival {
-        let fresh = self.take_number(sequence);
-        if fresh {
-            self.deadline = now + IDLE_TIMEOUT;
-        }
+        let fresh = self.accept(sequence, now);
         let earlier = self.answered.iter_mut().rfind(|earlier| {
             earlier.request == request
                 && if fresh { now < earlier.at + RETRY_WINDOW } else { earlier.sequence == sequence }
@@ -85,6 +82,15 @@ impl Session {
             None if fresh => Arrival::New,
             None => Arrival::OutOfSequence,
         }
+    }
+
+    /// Whether the sequence number is new and within the window. Only such a packet keeps the session alive.
+    pub fn accept(&mut self, sequence: u32, now: Instant) -> bool {
+        let fresh = self.take_number(sequence);
+        if fresh {
+            self.deadline = now + IDLE_TIMEOUT;
+        }
+        fresh
     }
 
     fn take_number(&mut self, sequence: u32) -> bool {
@@ -110,15 +116,6 @@ impl Session {
     pub fn seal(&mut self, iv: [u8; 16], response: &[u8]) -> Vec<u8> {
         self.sent = self.sent.checked_add(1).unwrap_or(1);
         packet::seal(&self.keys, self.console, self.sent, iv, response)
-    }
-
-    /// Whether a serial payload is to be read. Its own number shows whether it is a repeat.
-    pub fn arrive_serial(&mut self, sequence: u32, now: Instant) -> bool {
-        let fresh = self.take_number(sequence);
-        if fresh {
-            self.deadline = now + IDLE_TIMEOUT;
-        }
-        fresh
     }
 
     pub fn seal_serial(&mut self, iv: [u8; 16], payload: &[u8]) -> Vec<u8> {

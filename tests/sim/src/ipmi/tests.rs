@@ -17,7 +17,6 @@ use super::{
     session::IDLE_TIMEOUT,
 };
 use crate::{
-    config::Config,
     model::{Persistence, Server, users::FIRST_SLOT},
     truth::{Led, Power},
 };
@@ -42,13 +41,7 @@ struct Client {
 
 impl Bmc {
     fn new() -> Self {
-        let config = format!(
-            "{{control: '127.0.0.1:0', racks: [{{name: a, servers: 1, bmcPort: 1, firstBmc: 127.0.0.2, \
-             hostRelay: 127.0.0.3, dhcpServer: '127.0.0.4:67', tftpPort: 69, \
-             factory: {{username: admin, password: {PASSWORD}}}}}]}}"
-        );
-        let server = Server::new(&Config::parse(&config).unwrap().racks[0], 0, 0);
-        Self { server, service: Service::new(1), now: Instant::now() }
+        Self { server: Server::alone(PASSWORD, ""), service: Service::new(1), now: Instant::now() }
     }
 
     fn pass(&mut self, time: Duration) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::faults::Moment;
+use super::{faults::Moment, keep_last};
 
 const MAX_TRIES: usize = 64;
 
@@ -145,9 +145,6 @@ pub struct IpmiTruth {
 
 impl IpmiTruth {
     pub(crate) fn tried(&mut self, suite: u8) {
-        if self.suites_tried.len() == MAX_TRIES {
-            self.suites_tried.remove(0);
-        }
-        self.suites_tried.push(suite);
+        keep_last(&mut self.suites_tried, MAX_TRIES, suite);
     }
 }

@@ -29,6 +29,14 @@ use crate::{
     truth::{Led, MediaRead, Phase, Power},
 };
 
+/// Appends `record`, and drops the oldest if there were `most` already.
+pub fn keep_last<T>(records: &mut Vec<T>, most: usize, record: T) {
+    if records.len() == most {
+        records.remove(0);
+    }
+    records.push(record);
+}
+
 /// What is known of the running host, and lost with a reset.
 #[derive(Clone, Debug, Default)]
 pub struct Running {
@@ -115,9 +123,16 @@ pub struct Server {
 }
 
 impl Server {
+    /// The only server of a rack, whose factory account is `admin`. `overrides` holds YAML's `key: value, ...`.
     #[cfg(test)]
-    pub fn new(rack: &RackConfig, index: u32, token_seed: u64) -> Self {
-        Self::seated(rack, index, rack.seats().nth(index as usize).unwrap(), token_seed, Instant::now())
+    pub fn alone(password: &str, overrides: &str) -> Self {
+        let config = crate::Config::parse(&format!(
+            "{{control: '127.0.0.1:0', racks: [{{name: a, servers: 1, bmcPort: 1, firstBmc: 127.0.0.2, tftpPort: 1,
+              hostRelay: 127.0.0.1, dhcpServer: '127.0.0.1:1', factory: {{username: admin, password: {password}}},
+              overrides: {{0: {{{overrides}}}}}}}]}}"
+        ));
+        let rack = &config.unwrap().racks[0];
+        Self::seated(rack, 0, rack.seats().next().unwrap(), 1, Instant::now())
     }
 
     pub fn seated(rack: &RackConfig, index: u32, seat: Seat, token_seed: u64, now: Instant) -> Self {

@@ -1,19 +1,16 @@
-//! The account and session services.
-
-use std::{net::IpAddr, time::Instant};
+//! The account service.
 
 use serde_json::{Value, json};
 
 use super::{
     Caller, ROOT, not_allowed,
-    reply::{Fields, Outcome, Reply, collection, link, message, nothing_else, require, resource, take},
-    unauthorized,
+    reply::{Fields, Outcome, Reply, collection, link, nothing_else, resource, take},
 };
 use crate::{
     config::AccountStyle,
     model::{
         Server,
-        users::{Account, FIRST_SLOT, Role, SLOTS, Session},
+        users::{Account, FIRST_SLOT, Role, SLOTS},
     },
 };
 
@@ -33,10 +30,8 @@ fn slots(server: &Server) -> Vec<u8> {
 pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
     let below = |name: &str| link(&format!("{path}/{name}"));
     let profile = &server.profile;
-    let sessions = &server.users.sessions;
     Some(match parts {
         ["AccountService", ..] if profile.accounts == AccountStyle::None => return None,
-        ["SessionService", ..] if !profile.session_service => return None,
         ["AccountService"] => {
             let body = json!({
                 "ServiceEnabled": true,
@@ -52,24 +47,12 @@ pub fn document(server: &Server, path: &str, parts: &[&str]) -> Option<Value> {
         ["AccountService", "Accounts", id] => {
             account_document(server, slots(server).into_iter().find(|slot| slot.to_string() == *id)?)
         }
-        ["SessionService"] => {
-            let timeout = profile.session_seconds;
-            let body =
-                json!({"ServiceEnabled": true, "SessionTimeout": timeout, "Sessions": below("Sessions")});
-            resource(path, "SessionService.v1_1_8", "Session Service", body)
-        }
-        ["SessionService", "Sessions"] => {
-            collection(path, "Session", sessions.iter().map(|session| session.id))
-        }
-        ["SessionService", "Sessions", id] => {
-            session_document(server, sessions.iter().find(|session| session.id.to_string() == *id)?)
-        }
         _ => return None,
     })
 }
 
 /// An unused slot reads as an empty account.
-fn account(server: &Server, slot: u8) -> Account {
+pub fn account(server: &Server, slot: u8) -> Account {
     server.users.accounts.get(&slot).cloned().unwrap_or_default()
 }
 
@@ -86,40 +69,6 @@ fn account_document(server: &Server, slot: u8) -> Value {
         "Oem": {"Figment": {"Revision": account.revision}},
     });
     resource(&path(slot), "ManagerAccount.v1_6_0", "User Account", body)
-}
-
-fn session_document(server: &Server, session: &Session) -> Value {
-    let body = json!({"UserName": account(server, session.slot).username});
-    resource(
-        &format!("{ROOT}/SessionService/Sessions/{}", session.id),
-        "Session.v1_3_0",
-        "User Session",
-        body,
-    )
-}
-
-pub fn log_in(server: &mut Server, source: IpAddr, mut fields: Fields, now: Instant) -> Outcome {
-    let username: String = require(&mut fields, "UserName")?;
-    let password: String = require(&mut fields, "Password")?;
-    let slot = server.log_in(source, &username, &password).ok_or_else(unauthorized)?;
-    let session = server.users.open_session(slot, server.profile.max_sessions, now);
-    let session = session.ok_or_else(|| Reply::error(503, "SessionLimitExceeded", &[]))?;
-    let mut body = session_document(server, &session);
-    if account(server, slot).must_change_password {
-        body["@Message.ExtendedInfo"] = json!([match server.profile.shape().change_required {
-            Some(id) => message(id, &[]),
-            None => message("PasswordChangeRequired", &[&path(slot)]),
-        }]);
-    }
-    Ok(Reply::created(body).with("x-auth-token", session.token))
-}
-
-pub fn log_out(server: &mut Server, caller: Caller, id: u64) -> Outcome {
-    if server.users.sessions.iter().any(|session| session.id == id && session.slot != caller.slot) {
-        caller.needs(Role::Administrator)?;
-    }
-    server.users.sessions.retain(|session| session.id != id);
-    Ok(Reply::done())
 }
 
 pub fn create(server: &mut Server, caller: Caller, fields: Fields) -> Outcome {

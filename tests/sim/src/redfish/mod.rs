@@ -7,12 +7,14 @@ mod boot;
 mod dell;
 mod health;
 mod inventory;
+mod log;
 mod media;
 mod network;
 mod paths;
 mod quirks;
 mod reply;
 mod routes;
+mod sessions;
 mod software;
 mod system;
 mod tasks;
@@ -94,7 +96,7 @@ fn admit(server: &mut Server, request: &Request, now: Instant) -> Outcome<Caller
         ("GET", "/redfish") => return Err(Reply::new(200, serde_json::json!({"v1": "/redfish/v1/"}))),
         ("GET" | "HEAD", ROOT) => return Err(Reply::new(200, inventory::service_root(server))),
         ("POST", SESSIONS) if server.profile.session_service => {
-            return Err(accounts::log_in(server, request.source, fields(request)?, now)?);
+            return Err(sessions::log_in(server, request.source, fields(request)?, now)?);
         }
         ("POST", SESSIONS) => return Err(missing(path)),
         (method, _) if !path.starts_with(ROOT) && upload_way(server, method, path).is_none() => {

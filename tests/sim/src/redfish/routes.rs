@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::{
-    Caller, Request, accounts, bios, board, boot, dell, fields, health, inventory, media, missing, network,
-    not_allowed, owner, paths, quirks,
+    Caller, Request, accounts, bios, board, boot, dell, fields, health, inventory, log, media, missing,
+    network, not_allowed, owner, paths, quirks,
     reply::{Outcome, require},
-    software, system, tasks, update,
+    sessions, software, system, tasks, update,
 };
 use crate::{
     config::GpuPlace,
@@ -70,7 +70,7 @@ pub(super) fn route(server: &mut Server, caller: Caller, request: &Request) -> O
         ("POST", ["AccountService", "Accounts"]) => accounts::create(server, caller, fields(request)?),
         ("DELETE", ["AccountService", "Accounts", id]) => accounts::delete(server, caller, slot(id)?),
         ("DELETE", ["SessionService", "Sessions", id]) => {
-            accounts::log_out(server, caller, id.parse().map_err(|_| missing())?)
+            sessions::log_out(server, caller, id.parse().map_err(|_| missing())?)
         }
         ("DELETE", ["Managers", "1", "Oem", "Dell", "Jobs", id] | ["TaskService", "Tasks", id])
             if shape.jobs =>
@@ -126,15 +126,14 @@ fn document(server: &Server, request: &Request, path: &str, parts: &[&str]) -> O
             media::document(server, path, rest)
         }
         [name, "1", "LogServices", rest @ ..] if *name == owner(server, shape.log.0) => {
-            health::log(server, path, rest)
+            log::document(server, path, rest)
         }
         ["Systems", "1"] => Some(system::document(server, path)),
-        ["Systems", "1", "ResetActionInfo"] if shape.resets_in_action_info => {
-            Some(system::reset_info(server, path))
-        }
+        ["Systems", "1", "ResetActionInfo"] if shape.action_info => Some(system::reset_info(server, path)),
         ["Systems", "1", id] if *id == shape.settings => boot::settings(server, path),
         ["Systems", "1", "Bios", rest @ ..] => bios::document(server, path, rest),
-        ["AccountService" | "SessionService", ..] => accounts::document(server, path, parts),
+        ["AccountService", ..] => accounts::document(server, path, parts),
+        ["SessionService", ..] => sessions::document(server, path, parts),
         ["TaskService", rest @ ..] | ["Systems", "1", "TaskService", rest @ ..] => {
             tasks::get(server, path, rest).transpose()?
         }
@@ -147,7 +146,7 @@ fn document(server: &Server, request: &Request, path: &str, parts: &[&str]) -> O
         }
         ["Chassis", "1", rest @ ..] if !rest.is_empty() => health::sensors(server, path, rest),
         ["UpdateService"] => Some(update::document(server, path)),
-        ["UpdateService", update::ACTION_INFO] if shape.resets_in_action_info => {
+        ["UpdateService", update::ACTION_INFO] if shape.action_info => {
             Some(update::action_info(server, path))
         }
         ["UpdateService", "FirmwareInventory", rest @ ..] => software::document(server, path, rest),

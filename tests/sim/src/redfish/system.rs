@@ -1,4 +1,4 @@
-//! The ComputerSystem: power and the locator LED.
+//! The ComputerSystem, with its power and locator LED, and the manager's reset.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -59,7 +59,7 @@ pub fn document(server: &Server, path: &str) -> Value {
     let below = |name: &str| link(&format!("{path}/{name}"));
     let shape = server.profile.shape();
     let mut reset = json!({"target": format!("{path}/Actions/ComputerSystem.Reset")});
-    if shape.resets_in_action_info {
+    if shape.action_info {
         reset["@Redfish.ActionInfo"] = format!("{path}/ResetActionInfo").into();
     } else {
         reset["ResetType@Redfish.AllowableValues"] = json!(server.profile.reset_types);

@@ -1,3 +1,4 @@
+mod accounts;
 mod firmware;
 mod reading;
 mod vendors;
@@ -9,7 +10,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 
 use super::{Reply, Request, handle};
-use crate::{Config, Firmware, Power, model::Server};
+use crate::{Firmware, Power, model::Server};
 
 const SYSTEM: &str = "/Systems/1";
 const RESET: &str = "/Systems/1/Actions/ComputerSystem.Reset";
@@ -27,14 +28,8 @@ struct Client {
 }
 
 fn client(overrides: &str) -> Client {
-    let config = Config::parse(&format!(
-        "{{control: '127.0.0.1:0', racks: [{{name: a, servers: 1, bmcPort: 1, firstBmc: 127.0.0.2, tftpPort: 1,
-          hostRelay: 127.0.0.1, dhcpServer: '127.0.0.1:1', factory: {{username: admin, password: factory}},
-          overrides: {{0: {{{overrides}}}}}}}]}}"
-    ));
-    let server = Server::new(&config.unwrap().racks[0], 0, 1);
     Client {
-        server,
+        server: Server::alone("factory", overrides),
         login: "admin:factory".into(),
         token: None,
         if_match: Some("*".into()),
@@ -81,6 +76,10 @@ impl Client {
         location.unwrap_or_else(|| panic!("{reply:?}")).1.replace("/redfish/v1", "")
     }
 
+    fn use_first_session(&mut self) {
+        self.token = Some(self.server.users.sessions[0].token.clone());
+    }
+
     fn status_as(&mut self, login: &str) -> u16 {
         self.login = login.into();
         self.send("GET", SYSTEM, Value::Null)
@@ -123,30 +122,6 @@ fn every_link_resolves_and_hidden_things_show_nowhere() {
 }
 
 #[test]
-fn three_failures_in_a_row_lock_the_account() {
-    let mut bmc = client("");
-    let logins = ["x", "x", "factory", "x", "x", "factory", "x", "x", "x", "factory"];
-    let statuses = logins.map(|password| bmc.status_as(&format!("admin:{password}")));
-    assert_eq!(statuses, [401, 401, 200, 401, 401, 200, 401, 401, 401, 401]);
-    assert_eq!(bmc.server.users.failed_logins, 8);
-}
-
-#[test]
-fn sessions_are_few_and_leaked_ones_linger() {
-    let mut bmc = client("");
-    let login = json!({"UserName": "admin", "Password": "factory"});
-    let statuses: Vec<u16> = (0..9).map(|_| bmc.send("POST", SESSIONS, login.clone())).collect();
-    assert_eq!(statuses, [201, 201, 201, 201, 201, 201, 201, 201, 503]);
-    bmc.token = Some(bmc.server.users.sessions[0].token.clone());
-    assert_eq!(bmc.send("DELETE", &format!("{SESSIONS}/1"), Value::Null), 204);
-    assert_eq!(bmc.status_as("admin:factory"), 401);
-    assert_eq!((bmc.server.users.sessions.len(), bmc.server.users.failed_logins), (7, 0));
-    bmc.now += Duration::from_secs(30 * 60);
-    assert_eq!(bmc.send("POST", SESSIONS, login), 201);
-    assert_eq!(bmc.server.users.sessions.len(), 1);
-}
-
-#[test]
 fn a_patch_needs_the_current_etag() {
     let mut bmc = client("");
     let change = json!({"Password": GOOD});
@@ -156,40 +131,6 @@ fn a_patch_needs_the_current_etag() {
     assert_eq!(bmc.send("PATCH", FACTORY, change.clone()), 200);
     bmc.login = format!("admin:{GOOD}");
     assert_eq!(bmc.send("PATCH", FACTORY, change), 412);
-}
-
-#[test]
-fn accounts_are_made_as_the_profile_says() {
-    let account = |password: &str| json!({"UserName": "u", "Password": password, "RoleId": "ReadOnly", "Enabled": true});
-    let slot = format!("{ACCOUNTS}/3");
-    for (style, method, path, made) in
-        [("collection", "POST", ACCOUNTS, 201), ("fixedSlots", "PATCH", &slot, 200)]
-    {
-        let mut bmc = client(&format!("accounts: {style}"));
-        for length in [12, 21] {
-            assert_eq!(bmc.send(method, path, account(&"x".repeat(length))), 400);
-        }
-        assert_eq!(bmc.server.users.accounts.len(), 1);
-        assert_eq!(bmc.send(method, path, account(GOOD)), made);
-        assert_eq!(bmc.status_as(&format!("u:{GOOD}")), 200);
-        assert_eq!(bmc.reset("On"), 403);
-        assert_eq!(bmc.send("PATCH", FACTORY, json!({"Password": GOOD})), 403);
-    }
-    let mut bmc = client("accounts: fixedSlots");
-    assert_eq!(bmc.send("POST", ACCOUNTS, account(GOOD)), 405);
-    assert_eq!(bmc.send("PATCH", &format!("{ACCOUNTS}/1"), account(GOOD)), 400);
-    assert_eq!(client("").send("PATCH", &slot, account(GOOD)), 404);
-}
-
-#[test]
-fn a_forced_password_change_blocks_all_else_and_names_the_account() {
-    let mut bmc = client("forcePasswordChange: true");
-    let info = &bmc.get(ACCOUNTS)["error"]["@Message.ExtendedInfo"][0];
-    assert_eq!(info["MessageId"], "Base.1.16.PasswordChangeRequired");
-    assert_eq!(info["MessageArgs"][0], format!("/redfish/v1{FACTORY}"));
-    assert_eq!(bmc.send("PATCH", FACTORY, json!({"PasswordChangeRequired": false})), 403);
-    assert_eq!(bmc.send("PATCH", FACTORY, json!({"Password": GOOD})), 200);
-    assert_eq!(bmc.status_as(&format!("admin:{GOOD}")), 200);
 }
 
 #[test]
@@ -218,34 +159,6 @@ fn an_old_stubborn_server_keeps_to_its_profile() {
 }
 
 #[test]
-fn a_password_must_be_new_and_may_end_its_sessions() {
-    for (ends, status) in [(false, 200), (true, 401)] {
-        let mut bmc = client(&format!("password: '{GOOD}', passwordChangeEndsSessions: {ends}"));
-        assert_eq!(bmc.send("POST", SESSIONS, json!({"UserName": "admin", "Password": GOOD})), 201);
-        bmc.token = Some(bmc.server.users.sessions[0].token.clone());
-        let other = json!({"UserName": "u", "Password": GOOD, "RoleId": "ReadOnly"});
-        assert_eq!(bmc.send("POST", ACCOUNTS, other), 201);
-        assert_eq!(bmc.send("PATCH", &format!("{ACCOUNTS}/3"), json!({"Enabled": false})), 200);
-        assert_eq!(bmc.send("PATCH", FACTORY, json!({"Password": GOOD})), 400);
-        assert_eq!(bmc.send("PATCH", FACTORY, json!({"Password": "another-password"})), 200);
-        assert_eq!((bmc.send("GET", SYSTEM, Value::Null), bmc.server.counters.password_changes), (status, 1));
-        bmc.token = None;
-        assert_eq!(bmc.status_as(&format!("u:{GOOD}")), 401);
-    }
-}
-
-#[test]
-fn a_session_lasts_while_it_is_used() {
-    let mut bmc = client("sessionSeconds: 10");
-    bmc.send("POST", SESSIONS, json!({"UserName": "admin", "Password": "factory"}));
-    bmc.token = Some(bmc.server.users.sessions[0].token.clone());
-    for (idle, status) in [(9, 200), (9, 200), (10, 401)] {
-        bmc.now += Duration::from_secs(idle);
-        assert_eq!(bmc.send("GET", SYSTEM, Value::Null), status);
-    }
-}
-
-#[test]
 fn only_the_listed_resets_are_accepted() {
     let mut bmc = client("poweredOn: true, resetTypes: ['On', ForceRestart]");
     let action = &bmc.get(SYSTEM)["Actions"]["#ComputerSystem.Reset"];
@@ -262,14 +175,4 @@ fn ntp_servers_are_replaced_whole_or_not_at_all() {
     assert_eq!(bmc.send("PATCH", PROTOCOL, ntp(json!(["a", "", null, "b"]))), 204);
     assert_eq!(bmc.send("PATCH", PROTOCOL, ntp(json!(["c", "d", "e", "f"]))), 400);
     assert_eq!(bmc.get(PROTOCOL)["NTP"], ntp(json!(["a", "b"]))["NTP"]);
-}
-
-#[test]
-fn an_administrator_may_repeat_the_password_of_another_unless_the_bmc_is_strict() {
-    for (strict, status) in [(false, 200), (true, 400)] {
-        let mut bmc = client(&format!("refuseAnySamePassword: {strict}"));
-        bmc.send("POST", ACCOUNTS, json!({"UserName": "u", "Password": GOOD, "RoleId": "ReadOnly"}));
-        assert_eq!(bmc.send("PATCH", &format!("{ACCOUNTS}/3"), json!({"Password": GOOD})), status);
-        assert_eq!(bmc.server.counters.password_changes, 0);
-    }
 }

@@ -60,7 +60,7 @@ pub fn document(server: &Server, path: &str) -> Value {
     }
     if offers(server, Way::SimpleUpdate) {
         let mut action = json!({"target": format!("{path}/Actions/{SIMPLE_UPDATE}")});
-        if shape.resets_in_action_info {
+        if shape.action_info {
             action["@Redfish.ActionInfo"] = format!("{path}/{ACTION_INFO}").into();
         } else {
             action["TransferProtocol@Redfish.AllowableValues"] = json!(profile.transfer_protocols);

@@ -59,7 +59,7 @@ async fn a_bad_change_is_refused_whole() {
     let response = request.send().await.unwrap();
     assert_eq!(response.status(), 400);
     assert!(response.text().await.unwrap().contains("unknown field `stall`"));
-    assert_eq!(rig.until(|_| true).await.power_ons, 0);
+    assert_eq!(rig.truth().await.power_ons, 0);
     assert_eq!(rig.http.post(rig.url("/servers/a/1")).body("{}").send().await.unwrap().status(), 404);
 }
 

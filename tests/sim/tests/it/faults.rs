@@ -7,8 +7,7 @@ fn url(rig: &Rig, path: &str) -> String {
 }
 
 fn reset(rig: &Rig, kind: &str) -> impl Future<Output = reqwest::Result<reqwest::Response>> + use<> {
-    let request = rig.http.post(url(rig, "/Systems/1/Actions/ComputerSystem.Reset"));
-    request.basic_auth("admin", Some("factory-secret")).json(&json!({"ResetType": kind})).send()
+    rig.redfish("POST", "/Systems/1/Actions/ComputerSystem.Reset").json(&json!({"ResetType": kind})).send()
 }
 
 async fn root_with(rig: &Rig, effect: Value) -> reqwest::Response {
@@ -27,7 +26,7 @@ async fn faults_fire_when_and_as_often_as_they_say() {
     }
     rig.change(json!({"faults": [fault(0, 1, json!("loseReply"))]})).await;
     assert!(reset(&rig, "On").await.is_err());
-    assert_eq!(rig.until(|_| true).await.power_ons, 2);
+    assert_eq!(rig.truth().await.power_ons, 2);
 }
 
 #[tokio::test]

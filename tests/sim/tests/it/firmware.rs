@@ -39,7 +39,7 @@ async fn start(vendor: Vendor, component: Component, mut defaults: Value) -> (Ri
 
 /// The request for this way, to the URI that server `index` advertises for it.
 async fn curl(rig: &Rig, index: u8, way: Way, package: &Package) -> Command {
-    let service: Value = rig.redfish("GET", "/UpdateService").send().await.unwrap().json().await.unwrap();
+    let service = rig.read("/UpdateService").await;
     let mut command = Command::new("curl");
     command
         .args(["-q", "-ksi", "--noproxy", "*", "-u", "admin:factory-secret", "-H", "Expect:"])
@@ -130,7 +130,7 @@ async fn some_ways_are_refused_before_a_byte_counts() {
         let mut command = curl(&rig, 0, way, &package).await;
         command.args(["-H", "Transfer-Encoding: chunked"]);
         assert!(answer(command).await.starts_with(&format!("HTTP/1.1 {status}")), "{vendor:?}");
-        let truth = rig.until(|_| true).await.firmware;
+        let truth = rig.truth().await.firmware;
         assert_eq!((truth.refusals, truth.images.len()), (vec![(way, refusal)], 0));
     }
 }
@@ -215,12 +215,12 @@ async fn bmcs_leave_the_network_for_their_own_update_and_overlaps_are_counted() 
     }
     rig.until(|truth| truth.firmware.step.is_none()).await;
     rig.change(json!({})).await;
-    let manager: Value = rig.redfish("GET", "/Managers/1").send().await.unwrap().json().await.unwrap();
+    let manager = rig.read("/Managers/1").await;
     assert_eq!(manager["FirmwareVersion"], format!("iLO 5 v{NEW}"));
     assert_eq!(rig.get("/firmware").await.json::<Value>().await.unwrap(), json!({"flashing": 1, "peak": 2}));
     assert_eq!(peak_flashing(&rig.simulator.truths()), 2);
 
     let reset = rig.redfish("POST", "/Managers/1/Actions/Manager.Reset").json(&json!({}));
     assert_eq!(reset.send().await.unwrap().status(), 204);
-    assert_eq!(rig.until(|_| true).await.firmware.bmc_restarts, 2);
+    assert_eq!(rig.truth().await.firmware.bmc_restarts, 2);
 }

@@ -12,20 +12,16 @@ async fn post(rig: &Rig, path: &str, body: Value) -> u16 {
     rig.redfish("POST", path).json(&body).send().await.unwrap().status().as_u16()
 }
 
-async fn read(rig: &Rig, path: &str) -> Value {
-    rig.redfish("GET", path).send().await.unwrap().json().await.unwrap()
-}
-
 #[tokio::test]
 async fn hosts_share_a_bmc_but_not_their_power_or_media() {
     let first = json!({"hostsPerBmc": 2, "profile": "supermicro"});
     let rig = Rig::start(|_| json!({"servers": 3, "overrides": {"0": first}})).await;
     let members = json!([{"@odata.id": "/redfish/v1/Systems/1"}, {"@odata.id": "/redfish/v1/Systems/2"}]);
-    assert_eq!(read(&rig, "/Systems").await["Members"], members);
+    assert_eq!(rig.read("/Systems").await["Members"], members);
     let image = json!({"Image": "http://127.0.0.1:1/a.iso"});
     assert_eq!(post(&rig, "/Systems/2/VirtualMedia/CD/Actions/VirtualMedia.InsertMedia", image).await, 204);
     assert_eq!(post(&rig, "/Systems/2/Actions/ComputerSystem.Reset", json!({"ResetType": "On"})).await, 204);
-    let second = read(&rig, "/Systems/2").await;
+    let second = rig.read("/Systems/2").await;
     assert_eq!([&second["Id"], &second["Links"]["Chassis"][0]["@odata.id"]], ["2", "/redfish/v1/Chassis/2"]);
 
     let all: Vec<Truth> = rig.get("/servers").await.json().await.unwrap();
@@ -106,14 +102,13 @@ async fn a_bmc_can_be_crowded_redirect_compress_and_block() {
         401
     );
     assert!(rig.redfish("GET", "").send().await.is_err());
-    assert_eq!(rig.until(|_| true).await.blocked.len(), 1);
+    assert_eq!(rig.truth().await.blocked.len(), 1);
 }
 
 #[tokio::test]
 async fn old_tls_fails_the_handshake_and_a_wrong_clock_shows() {
     let rig = Rig::start(|_| json!({"defaults": {"clockOffsetSeconds": -1_500_000_000}})).await;
-    let time: jiff::Timestamp =
-        read(&rig, "/Managers/1").await["DateTime"].as_str().unwrap().parse().unwrap();
+    let time: jiff::Timestamp = rig.read("/Managers/1").await["DateTime"].as_str().unwrap().parse().unwrap();
     assert!(jiff::Timestamp::now().duration_since(time).as_secs() >= 1_500_000_000);
     for (kind, cause) in [("oldVersion", "PeerIncompatible"), ("oldCiphers", "HandshakeFailure")] {
         rig.change(json!({"tls": kind})).await;

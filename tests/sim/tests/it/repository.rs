@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::rig::Rig;
 
-async fn read(rig: &Rig, link: &Value) -> Value {
+async fn follow(rig: &Rig, link: &Value) -> Value {
     rig.to_bmc("GET", link["@odata.id"].as_str().unwrap()).send().await.unwrap().json().await.unwrap()
 }
 
@@ -54,17 +54,15 @@ async fn each_catalogue_fits_its_servers_and_leads_to_its_files() {
         let response = rig.get(&format!("/repository/{name}")).await;
         let origin = response.url().clone();
         let lookup = Lookup::new(rackwright_catalog::read(&response.bytes().await.unwrap()[..]).unwrap());
-        let system =
-            read(&rig, &read(&rig, &json!({"@odata.id": "/redfish/v1/Systems"})).await["Members"][0]).await;
+        let system = follow(&rig, &rig.read("/Systems").await["Members"][0]).await;
         let kind = if profile == "lenovo" { &system["SKU"].as_str().unwrap()[..4] } else { "FS-1100" };
         let model = Model::new(system["Manufacturer"].as_str().unwrap(), kind);
         let system_id = system["Oem"]["Dell"]["DellSystem"]["SystemID"].as_u64().map(|id| id as u32);
 
         let mut fitting = Vec::new();
-        let inventory =
-            read(&rig, &json!({"@odata.id": "/redfish/v1/UpdateService/FirmwareInventory"})).await;
+        let inventory = rig.read("/UpdateService/FirmwareInventory").await;
         for member in inventory["Members"].as_array().unwrap() {
-            let ids = ids(&read(&rig, member).await);
+            let ids = ids(&follow(&rig, member).await);
             fitting.extend(lookup.fitting(Device { model: &model, system_id, name: "bios", ids: &ids }, 9));
         }
         fitting.sort_by_key(|entry| entry.version());

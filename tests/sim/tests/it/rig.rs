@@ -12,7 +12,7 @@ use crate::agent::Agent;
 
 pub const BMC_PORT: u16 = 28443;
 
-/// A loopback /24 that no other test has, in this process or another.
+/// A loopback /24 that no other test has, in this process or another. One process has room for 56.
 #[derive(Clone, Copy)]
 pub struct Network(u8);
 
@@ -79,6 +79,12 @@ impl Rig {
         self.http.request(method.parse().unwrap(), url).basic_auth("admin", Some("factory-secret"))
     }
 
+    /// The body of a resource below the service root.
+    pub async fn read(&self, path: &str) -> Value {
+        self.redfish("GET", path).send().await.unwrap().json().await.unwrap()
+    }
+
+    /// From the control API.
     pub async fn get(&self, path: &str) -> reqwest::Response {
         self.http.get(self.url(path)).send().await.unwrap().error_for_status().unwrap()
     }
@@ -88,10 +94,15 @@ impl Rig {
         response.error_for_status().unwrap().json().await.unwrap()
     }
 
+    /// Of the first server.
+    pub async fn truth(&self) -> Truth {
+        self.get("/servers").await.json::<Vec<Truth>>().await.unwrap().remove(0)
+    }
+
     pub async fn until(&self, holds: impl Fn(&Truth) -> bool) -> Truth {
         let deadline = tokio::time::Instant::now() + Duration::from_secs(120);
         loop {
-            let truth = self.get("/servers").await.json::<Vec<Truth>>().await.unwrap().remove(0);
+            let truth = self.truth().await;
             if holds(&truth) {
                 return truth;
             }

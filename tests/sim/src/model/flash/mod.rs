@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, time::Instant};
 use outage::Outage;
 
 use super::{
-    Server,
+    Server, keep_last,
     tasks::{TaskState, Work},
 };
 use crate::firmware::{
@@ -62,13 +62,6 @@ pub struct Flash {
     outage: Option<Outage>,
 }
 
-fn keep<T>(records: &mut Vec<T>, record: T) {
-    if records.len() == MAX_RECORDS {
-        records.remove(0);
-    }
-    records.push(record);
-}
-
 impl Flash {
     pub fn version(&self, component: Component) -> &str {
         self.record.running.get(&component).map_or(DELIVERED[component as usize].1, String::as_str)
@@ -107,7 +100,9 @@ impl Flash {
         let busy = self.is_busy();
         match self.record.busy.last_mut().filter(|span| span.end.is_none()) {
             Some(span) if !busy => span.end = Some(microseconds()),
-            None if busy => keep(&mut self.record.busy, Span { start: microseconds(), end: None }),
+            None if busy => {
+                keep_last(&mut self.record.busy, MAX_RECORDS, Span { start: microseconds(), end: None })
+            }
             _ => {}
         }
     }
@@ -117,7 +112,7 @@ impl Flash {
     }
 
     pub fn refuse(&mut self, way: Way, refusal: Refusal) {
-        keep(&mut self.record.refusals, (way, refusal));
+        keep_last(&mut self.record.refusals, MAX_RECORDS, (way, refusal));
     }
 
     /// The record of this update, as long as it waits for bytes.
@@ -146,7 +141,7 @@ impl Server {
         let number = self.flash.record.images.last().map_or(1, |last| last.number + 1);
         let (verdict, image, outcome, error) = (Verdict::Incomplete, None, None, None);
         let received = Received { number, way, bytes: 0, name, apply_time, image, verdict, outcome, error };
-        keep(&mut self.flash.record.images, received);
+        keep_last(&mut self.flash.record.images, MAX_RECORDS, received);
         let task = (way == Way::SimpleUpdate).then(|| self.open_update_task());
         let (step, until) =
             if task.is_some() { (Step::Reply, Some(self.now)) } else { (Step::Receiving, None) };
@@ -232,7 +227,7 @@ impl Server {
         let ruined: Vec<_> =
             applying.map(|staged| (Step::Applying, staged.ticket)).chain(update).chain(own).collect();
         for (step, ticket) in ruined {
-            keep(&mut self.flash.record.interruptions, Interruption { cause, step });
+            keep_last(&mut self.flash.record.interruptions, MAX_RECORDS, Interruption { cause, step });
             self.end_update(ticket, Outcome::Ruined, Some("The update was interrupted."));
         }
     }

@@ -1,7 +1,6 @@
 use serde_json::{Value, json};
 
-use super::{ACCOUNTS, FACTORY, GOOD, SESSIONS, SYSTEM, client};
-use crate::Role;
+use super::{SYSTEM, client};
 
 #[test]
 fn pages_hold_every_member_once_whatever_the_count_says() {
@@ -59,46 +58,4 @@ fn edits_change_one_resource_and_not_the_truth() {
 fn a_message_can_be_an_object_of_another_version() {
     let error = &client("messageAsObject: true, messageVersion: 4").get("/Nothing")["error"];
     assert_eq!(error["@Message.ExtendedInfo"]["MessageId"], "Base.1.4.ResourceMissingAtURI");
-}
-
-#[test]
-fn either_way_of_logging_in_can_be_missing() {
-    let login = json!({"UserName": "admin", "Password": "factory"});
-    for (overrides, statuses) in [("sessionService: false", [404, 200]), ("basicAuth: false", [201, 401])] {
-        let mut bmc = client(overrides);
-        assert_eq!([bmc.send("POST", SESSIONS, login.clone()), bmc.status_as("admin:factory")], statuses);
-        assert_eq!(bmc.get("")["Links"]["Sessions"].is_null(), statuses[0] == 404);
-    }
-}
-
-#[test]
-fn a_right_password_can_be_rejected_a_few_times() {
-    let mut bmc = client("rejectGoodLogins: 2");
-    assert_eq!([(); 3].map(|()| bmc.status_as("admin:factory")), [401, 401, 200]);
-    assert_eq!(bmc.server.users.failed_logins, 2);
-}
-
-#[test]
-fn a_new_password_must_suit_rules_that_are_not_advertised() {
-    let mut bmc = client("passwordForbids: '$', passwordClasses: 3, passwordHistory: 1");
-    bmc.send("POST", SESSIONS, json!({"UserName": "admin", "Password": "factory"}));
-    bmc.token = Some(bmc.server.users.sessions[0].token.clone());
-    let tries = [GOOD, "Sixteen-letters$", "Sixteen-letters1", "Sixteen-letters2", "Sixteen-letters1"];
-    assert_eq!(
-        tries.map(|new| bmc.send("PATCH", FACTORY, json!({"Password": new}))),
-        [400, 400, 200, 200, 400]
-    );
-}
-
-#[test]
-fn an_empty_slot_is_filled_at_once_and_may_lack_rights_in_ipmi() {
-    let (mut bmc, slot) = (client("profile: dell, separatePrivileges: true"), format!("{ACCOUNTS}/3"));
-    assert_eq!(bmc.send("PATCH", &slot, json!({"UserName": "u", "Password": GOOD})), 400);
-    let whole = json!({"UserName": "u", "Password": GOOD, "RoleId": "Administrator", "Enabled": true});
-    assert_eq!(bmc.send("PATCH", &slot, whole), 200);
-    assert_eq!(
-        [2, 3].map(|slot| bmc.server.users.accounts[&slot].role_in_ipmi()),
-        [Role::Administrator, Role::None]
-    );
-    assert!(bmc.crawl().contains("users.3.sha256password"));
 }

@@ -8,26 +8,16 @@ use std::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
-use crate::{Process, binary, netns, proxy::Proxy, wait_for, wait_until};
+use crate::{FACTORY, Process, binary, condition, netns, proxy::Proxy, reason, wait_for, wait_until};
+
+/// Where a coordinator with the default flags serves HTTPS.
+pub const API: &str = "https://127.0.0.1:8443";
 
 /// A standalone coordinator, which has only the chart's rights, and the tools that an administrator uses with it.
 pub struct Lab {
     pub coordinator: Process,
     proxy: Option<Proxy>,
     dir: tempfile::TempDir,
-}
-
-/// An object's condition of this type, or null.
-pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
-    let conditions = object["status"]["conditions"].as_array();
-    conditions.and_then(|all| all.iter().find(|condition| condition["type"] == kind)).unwrap_or(&Value::Null)
-}
-
-/// The reason of an object's Ready condition, once that reflects the object's spec.
-pub fn reason(object: &Value) -> &str {
-    let ready = condition(object, "Ready");
-    let is_current = ready["observedGeneration"] == object["metadata"]["generation"];
-    ready["reason"].as_str().filter(|_| is_current).unwrap_or_default()
 }
 
 impl Lab {
@@ -73,9 +63,8 @@ impl Lab {
 
     pub fn wait_ready(&self) {
         wait_until("the coordinator to be ready", || {
-            let curl = Command::new("curl")
-                .args(["-fsk", "--noproxy", "*", "https://127.0.0.1:8443/readyz"])
-                .output();
+            let curl =
+                Command::new("curl").args(["-fsk", "--noproxy", "*", &format!("{API}/readyz")]).output();
             curl.unwrap().status.success()
         });
     }
@@ -107,8 +96,32 @@ impl Lab {
         self.kubectl(&["get", kinds, "-A", "-o", "jsonpath={.items[*].metadata.resourceVersion}"])
     }
 
+    /// With nothing but the kubeconfig.
     pub fn lcmctl(&self, arguments: &[&str]) -> Result<String, String> {
         self.run(Command::new(binary("lcmctl")).args(arguments), "")
+    }
+
+    /// lcmctl with the kubeconfig and the administrator's `LCMCTL_*` variables.
+    pub fn admin_lcmctl(&self) -> Command {
+        let mut command = Command::new(binary("lcmctl"));
+        command.envs([("LCMCTL_SERVER", API), ("LCMCTL_TOKEN", &self.admin_token()), ("NO_PROXY", "*")]);
+        command.envs([("LCMCTL_CA", self.ca_file()), ("KUBECONFIG", self.path("cluster/kubeconfig"))]);
+        command
+    }
+
+    pub fn admin_token(&self) -> String {
+        fs::read_to_string(self.path("cluster/admin-token")).unwrap().trim().into()
+    }
+
+    /// A file with the CA that the coordinator publishes. Only the first call needs the API server.
+    pub fn ca_file(&self) -> PathBuf {
+        let path = self.path("ca.crt");
+        if !path.exists() {
+            let get =
+                ["-n", "rackwright-system", "get", "cm/rackwright-ca", "-o", r"jsonpath={.data.ca\.crt}"];
+            fs::write(&path, wait_for("the CA", || self.try_kubectl(&get).ok())).unwrap();
+        }
+        path
     }
 
     /// Takes YAML or JSON.
@@ -126,6 +139,12 @@ impl Lab {
         self.apply(
             json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": data}),
         );
+    }
+
+    /// A Secret with the account that simulated BMCs come with.
+    #[track_caller]
+    pub fn apply_factory_secret(&self, name: &str) {
+        self.apply_secret(name, json!({"username": FACTORY.0, "password": FACTORY.1}));
     }
 
     /// Null if there is no such object, or no API server.
@@ -151,9 +170,27 @@ impl Lab {
         )
     }
 
+    /// The name of an OOB's Secret.
+    #[track_caller]
+    pub fn credentials_name(&self, oob: &str) -> String {
+        self.get("oob", oob)["status"]["credentialsName"].as_str().unwrap().to_owned()
+    }
+
     #[track_caller]
     pub fn patch(&self, kind: &str, name: &str, spec: Value) {
         self.kubectl(&["patch", kind, name, "--type", "merge", "-p", &json!({"spec": spec}).to_string()]);
+    }
+
+    #[track_caller]
+    pub fn patch_status(&self, kind: &str, name: &str, status: Value) {
+        let patch = json!({"status": status}).to_string();
+        self.kubectl(&["patch", kind, name, "--subresource=status", "--type=merge", "-p", &patch]);
+    }
+
+    /// As a backup tool that restores the object would.
+    #[track_caller]
+    pub fn lose_status(&self, kind: &str, name: &str) {
+        self.patch_status(kind, name, Value::Null);
     }
 
     #[track_caller]
@@ -174,6 +211,15 @@ impl Lab {
         condition(&object, "Ready")["message"].as_str().unwrap().to_owned()
     }
 
+    /// Waits until a BMC has rejected its password, and returns the name of its OOB.
+    #[track_caller]
+    pub fn wait_rejected_login(&self) -> String {
+        wait_for("a rejected password", || {
+            let oob = self.list("oobs").into_iter().find(|oob| reason(oob) == "CredentialsRejected")?;
+            oob["metadata"]["name"].as_str().map(String::from)
+        })
+    }
+
     /// Waits until the agent has done all that the current objects ask. Call it once they have been reconciled.
     #[track_caller]
     pub fn wait_converged(&self, rack: &str) {
@@ -190,17 +236,22 @@ impl Lab {
 
     /// Starts an agent whose files are named after `name`. `boot` is that part of its configuration.
     pub fn agent(&self, name: &str, token: &str, boot: Value) -> Process {
-        let (path, state) = (self.path(&format!("{name}.yaml")), format!("{name}-state"));
-        fs::write(
-            &path,
-            json!({"coordinator": "127.0.0.1", "token": token, "stateDir": state, "boot": boot}).to_string(),
-        )
-        .unwrap();
+        self.start_agent(name, &agent_config(name, token, boot))
+    }
+
+    /// Starts an agent with this configuration, which it keeps in `NAME.yaml`.
+    pub fn start_agent(&self, name: &str, config: &Value) -> Process {
+        let path = self.path(&format!("{name}.yaml"));
+        fs::write(&path, config.to_string()).unwrap();
         Process::spawn(
             self.path(&format!("{name}.log")),
             Command::new(binary("rackwright-agent")).arg("--config").arg(path),
         )
     }
+}
+
+pub(crate) fn agent_config(name: &str, token: &str, boot: Value) -> Value {
+    json!({"coordinator": "127.0.0.1", "token": token, "stateDir": format!("{name}-state"), "boot": boot})
 }
 
 impl Drop for Lab {

@@ -3,10 +3,12 @@
 //! Each test runs in namespaces of its own ([`netns::enter`]), so all use the same ports and addresses,
 //! and nothing that a test starts outlives it. The binaries must be built first, as `tests/run` does.
 
+mod checkout;
 mod cluster;
 mod front;
 mod lab;
 pub mod netns;
+mod objects;
 mod process;
 mod proxy;
 mod rack;
@@ -17,11 +19,13 @@ pub mod vm;
 
 use std::time::{Duration, Instant};
 
+pub use checkout::{checkout, has_program, shared_path};
 pub use cluster::Cluster;
 pub use front::tls_front;
-pub use lab::{Lab, condition, reason};
+pub use lab::{API, Lab};
+pub use objects::{condition, list, object, reason};
 pub use process::{Process, binary};
-pub use rack::{FACTORY, SimRack};
+pub use rack::{FACTORY, SimRack, overrides};
 pub use stuck::{Case, Stuck};
 
 /// Generous, since tests share two cores with virtual machines. Nothing asserts on speed.

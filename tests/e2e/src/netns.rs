@@ -22,7 +22,7 @@ const INSIDE: &str = "RACKWRIGHT_TEST_NAMESPACE";
 /// }
 /// ```
 pub fn enter() -> bool {
-    if env::var_os(INSIDE).is_some() {
+    if is_inside() {
         ip(&["link", "set", "lo", "up"]);
         return true;
     }
@@ -92,10 +92,7 @@ pub fn bridge(name: &str, addresses: &[&str]) {
 
 /// Runs `ip` in the test's namespace.
 pub fn ip(arguments: &[&str]) {
-    assert!(
-        env::var_os(INSIDE).is_some(),
-        "call netns::enter first: this would change the machine's own network"
-    );
+    assert!(is_inside(), "call netns::enter first: this would change the machine's own network");
     run(Command::new("ip").args(arguments));
 }
 
@@ -184,7 +181,7 @@ mod tests {
 
     #[test]
     fn a_failure_inside_is_a_failure_outside() {
-        if env::var_os(INSIDE).is_some() {
+        if is_inside() {
             panic!("this failure is expected");
         }
         assert!(std::panic::catch_unwind(enter).is_err());

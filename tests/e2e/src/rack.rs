@@ -3,9 +3,14 @@ use std::{path::Path, process::Command};
 use rackwright_sim::{Phase, Truth};
 use serde_json::{Value, json};
 
-use crate::{Lab, Process, binary, condition, wait_for};
+use crate::{Lab, Process, binary, condition, lab::agent_config, wait_for};
 
 pub const FACTORY: (&str, &str) = ("admin", "factory-secret");
+
+/// The simulator's `overrides`, from the traits of each server in turn.
+pub fn overrides(traits: impl IntoIterator<Item = Value>) -> Value {
+    traits.into_iter().enumerate().map(|(index, traits)| (index.to_string(), traits)).collect()
+}
 
 /// A simulated rack `rack-N` on loopback: BMCs from 127.N.1.10, hosts in 127.N.2.0/24.
 pub struct SimRack {
@@ -106,10 +111,15 @@ spec:
 
     /// Enrols and starts an agent for this rack. A new `name` gets a new store.
     pub fn agent(&self, lab: &Lab, name: &str) -> Process {
+        lab.start_agent(name, &self.agent_config(lab, name))
+    }
+
+    /// That agent's configuration, with a new join token.
+    pub fn agent_config(&self, lab: &Lab, name: &str) -> Value {
         let listen = format!("127.{}.2.2", self.number);
         let boot =
             json!({"assets": lab.path("assets"), "listen": listen, "dhcpPort": 6767, "tftpPort": 6969});
-        lab.agent(name, &lab.token(&self.name), boot)
+        agent_config(name, &lab.token(&self.name), boot)
     }
 
     /// The name of a server's OOB, and of its discovered BareMetalHost.

@@ -56,10 +56,7 @@ impl Stuck {
         lab.patch("bmh", &late, json!({"image": image}));
         lab.wait_reason("bmh", &late, "PoolExhausted");
         lab.wait_reason("bmh", &checksum, "ChecksumMismatch");
-        let locked = crate::wait_for("the OOB that refuses the password", || {
-            let oob = lab.list("oobs").into_iter().find(|oob| crate::reason(oob) == "CredentialsRejected")?;
-            oob["metadata"]["name"].as_str().map(String::from)
-        });
+        let locked = lab.wait_rejected_login();
         lab.wait_reason("rack", "rack-3", "RackSilent");
 
         let cases = [

@@ -10,10 +10,13 @@ use std::{
 
 use rackwright_protocol::{Mac, Uuid};
 
-use crate::netns::{self, Node};
+use crate::{
+    checkout,
+    netns::{self, Node},
+};
 
 pub const MANUFACTURER: &str = "Rackwright";
-pub const MODEL: &str = "Test VM";
+const MODEL: &str = "Test VM";
 pub const DISK_SERIAL: &str = "RIGDISK1";
 const DISK_SIZE: u64 = 2 << 30;
 const IPXE: &str = "/usr/lib/ipxe/ipxe.lkrn";
@@ -78,12 +81,8 @@ pub fn dhcrelay() -> PathBuf {
     prepared("relay/usr/sbin/dhcrelay")
 }
 
-fn workspace() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
-}
-
 fn prepared(name: &str) -> PathBuf {
-    let target = workspace().join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
+    let target = checkout(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
     let path = target.join("rig").join(name);
     assert!(path.exists(), "{} is missing; tests/run builds it, with tests/rig/prepare", path.display());
     path
@@ -114,7 +113,7 @@ impl Vm {
         write("boot", "default\n");
         nix::unistd::mkfifo(&dir.join("qmp"), nix::sys::stat::Mode::S_IRWXU).unwrap();
         // Through a link, so that no path needs quoting in ipmi_sim's configuration.
-        std::os::unix::fs::symlink(workspace().join("tests/rig/chassis"), dir.join("chassis")).unwrap();
+        std::os::unix::fs::symlink(checkout("tests/rig/chassis"), dir.join("chassis")).unwrap();
         write("lan.conf", &lan_conf(&config, bmc_ip));
         write("sim.emu", &emulation(&config, &serial));
 

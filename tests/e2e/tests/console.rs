@@ -20,16 +20,13 @@ use serde_json::json;
 
 fn start() -> (Lab, String) {
     let lab = Lab::start(&[]);
-    let get =
-        ["-n", "rackwright-system", "get", "configmap/rackwright-ca", "-o", r"jsonpath={.data.ca\.crt}"];
-    fs::write(lab.path("ca.crt"), wait_for("the CA", || lab.try_kubectl(&get).ok())).unwrap();
-    let token = fs::read_to_string(lab.path("cluster/admin-token")).unwrap();
-    (lab, format!("--token={}", token.trim()))
+    let admin = format!("--token={}", lab.admin_token());
+    (lab, admin)
 }
 
 fn console(lab: &Lab, arguments: &[&str]) -> Command {
     let mut command = Command::new(binary("lcmctl"));
-    command.args(["console", "--server=https://127.0.0.1:8443", "--ca"]).arg(lab.path("ca.crt"));
+    command.args(["console", "--server=https://127.0.0.1:8443", "--ca"]).arg(lab.ca_file());
     command.args(arguments).env("NO_PROXY", "*");
     command
 }
@@ -218,10 +215,9 @@ fn tokens_alone_work_while_the_client_ca_cannot_be_read() {
     kubectl("create serviceaccount limited");
     kubectl(&format!("-n rackwright-system create rolebinding own --clusterrole=cluster-admin {account}"));
     kubectl(&format!("create clusterrolebinding reviews --clusterrole=system:auth-delegator {account}"));
-    let token = fs::read_to_string(lab.path("cluster/admin-token")).unwrap();
+    let token = lab.admin_token();
     let kubeconfig = fs::read_to_string(lab.path("cluster/kubeconfig")).unwrap();
-    fs::write(lab.path("limited"), kubeconfig.replace(token.trim(), &kubectl("create token limited")))
-        .unwrap();
+    fs::write(lab.path("limited"), kubeconfig.replace(&token, &kubectl("create token limited"))).unwrap();
     let mut command = Command::new(binary("rackwright-coordinator"));
     command.args(["--agent-listen=127.0.0.1:7444", "--api-listen=127.0.0.1:8445", "--kubeconfig"]);
     let limited =
@@ -236,7 +232,7 @@ fn tokens_alone_work_while_the_client_ca_cannot_be_read() {
     let [certificate, key] = certificate(&lab, "root", "system:masters", true);
     let path = |flag: &str| flag.split_once('=').unwrap().1.to_owned();
     let by_certificate = || status(&["--cert", &path(&certificate), "--key", &path(&key)]);
-    assert_eq!([status(&["--oauth2-bearer", token.trim()]), by_certificate()], ["200", "401"]);
+    assert_eq!([status(&["--oauth2-bearer", &token]), by_certificate()], ["200", "401"]);
     let role = "--role=extension-apiserver-authentication-reader";
     kubectl(&format!("-n kube-system create rolebinding reader {role} {account}"));
     wait_until("the certificate to be taken", || by_certificate() == "200");

@@ -13,7 +13,7 @@ use nix::{
     sys::signal::{Signal, kill, killpg},
     unistd::Pid,
 };
-use rackwright_e2e::{binary, netns, wait_until};
+use rackwright_e2e::{binary, checkout, netns, wait_until};
 use rackwright_sim::firmware::Component;
 
 /// Relative, and awkward for shells and YAML.
@@ -30,7 +30,7 @@ impl User {
         for folder in ["target/debug", "target/tools/bin", "home/.kube", "tmp"] {
             fs::create_dir_all(user.path(folder)).unwrap();
         }
-        let deploy = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy");
+        let deploy = checkout("deploy");
         succeed(Command::new("cp").arg("-r").arg(deploy).arg(user.root.path()));
         for name in ["rackwright-coordinator", "rackwright-agent", "rackwright-sim", "lcmctl"] {
             place(&binary(name), &user.path("target/debug").join(name));

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{Lab, wait_for};
 
-pub const FILES: [&str; 4] = ["vmlinuz-amd64", "initrd-amd64", "rootfs-amd64.squashfs", "amd64.iso"];
+const FILES: [&str; 4] = ["vmlinuz-amd64", "initrd-amd64", "rootfs-amd64.squashfs", "amd64.iso"];
 
 /// Lays out a release under `root`. Each file holds its own name.
 pub fn publish(root: &Path, version: &str) {

@@ -5,23 +5,10 @@ use std::{path::Path, process::Command};
 use serde_json::{Value, json};
 
 use super::installer::{self, Installer};
-use crate::{FACTORY, Lab, Process, SimRack};
+use crate::{Lab, Process, SimRack, list, object};
 
 pub const VERSION: &str = "v1.4.1";
 pub const MIRROR: &str = "127.1.3.1:8000";
-
-pub fn object(kind: &str, name: &str, spec: Value) -> Value {
-    let group = match kind {
-        "Rack" | "AddressClaim" | "DataTemplate" | "Metal3HostDeployment" => "rackwright.dev",
-        "Hardware" => "tinkerbell.org",
-        _ => "metal.harvesterhci.io",
-    };
-    json!({"apiVersion": format!("{group}/v1alpha1"), "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
-
-pub fn list(items: impl IntoIterator<Item = Value>) -> Value {
-    json!({"apiVersion": "v1", "kind": "List", "items": items.into_iter().collect::<Vec<_>>()})
-}
 
 pub fn pool(name: &str, cidr: &str) -> Value {
     object("AddressPool", name, json!({"cidr": cidr, "netmask": "255.255.255.0", "gateway": "127.1.2.1"}))
@@ -77,7 +64,7 @@ impl Site {
         let rack = SimRack::new(lab, 1, servers, json!({"bmcPort": 443, "defaults": defaults}));
         installer::publish(&lab.path("mirror"), VERSION);
         let _mirror = serve(lab, Command::new("busybox"), MIRROR, &lab.path("mirror"));
-        lab.apply_secret("bmc", json!({"username": FACTORY.0, "password": FACTORY.1}));
+        lab.apply_factory_secret("bmc");
         let spec = json!({"oob": {"cidrs": ["127.1.1.0/24"]}, "boot": {"cidrs": ["127.1.2.0/24"]}, "limits": {"powerOnIntervalMilliseconds": 0}});
         let inventories = (0..servers).map(|index| inventory(&rack, &format!("n{index}"), index));
         let rest =

@@ -1,6 +1,6 @@
 //! Who gets in, and what bad requests get.
 
-use rackwright_e2e::{Lab, netns, wait_until};
+use rackwright_e2e::{API, Lab, netns, wait_until};
 use serde_json::json;
 
 use crate::client::*;
@@ -75,7 +75,7 @@ fn strangers_get_only_the_open_pages_and_users_only_their_own() {
         .ask("/login", &["-d", &form, "-H", "Origin: https://other.example"])
         .is_problem(403, "another site");
     assert_eq!(browser.ask("/login", &["-d", "token=guess"]).status, 401);
-    assert_eq!(browser.ask("/login", &["-d", &form, "-H", &format!("Origin: {SERVER}")]).status, 303);
+    assert_eq!(browser.ask("/login", &["-d", &form, "-H", &format!("Origin: {API}")]).status, 303);
     assert_eq!(browser.get("whoami")["user"], "system:serviceaccount:default:tenant");
     assert_eq!(browser.get("pools?namespace=default")["total"], 3);
     for path in

@@ -1,9 +1,7 @@
-use std::{fs, process::Command};
+use std::process::Command;
 
-use rackwright_e2e::{Lab, Process, wait_until};
+use rackwright_e2e::{API, Lab, Process, wait_until};
 use serde_json::Value;
-
-pub const SERVER: &str = "https://127.0.0.1:8443";
 
 pub struct Client<'a> {
     lab: &'a Lab,
@@ -40,10 +38,6 @@ impl Answer {
     }
 }
 
-pub fn admin_token(lab: &Lab) -> String {
-    fs::read_to_string(lab.path("cluster/admin-token")).unwrap().trim().into()
-}
-
 /// A token of a new service account with a role of ours in the namespace `default`.
 pub fn token(lab: &Lab, name: &str, verbs: &str, resources: &str) -> String {
     lab.kubectl(&["create", "serviceaccount", name]);
@@ -72,12 +66,12 @@ impl<'a> Client<'a> {
     }
 
     pub fn admin(lab: &'a Lab) -> Self {
-        Self::bearing(lab, &admin_token(lab))
+        Self::bearing(lab, &lab.admin_token())
     }
 
     fn curl(&self, path: &str) -> Command {
         let mut command = Command::new("curl");
-        command.args(["-sSk", "--noproxy", "*"]).args(&self.login).arg(format!("{SERVER}{path}"));
+        command.args(["-sSk", "--noproxy", "*"]).args(&self.login).arg(format!("{API}{path}"));
         command
     }
 

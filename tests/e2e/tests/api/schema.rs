@@ -2,10 +2,8 @@
 
 use std::process::Command;
 
-use rackwright_e2e::{Lab, SimRack, netns};
+use rackwright_e2e::{API, Lab, SimRack, netns, object};
 use serde_json::json;
-
-use crate::client::*;
 
 #[test]
 #[ignore = "takes long; tests/run --full runs it"]
@@ -20,22 +18,17 @@ fn schemathesis_finds_no_answer_that_the_document_does_not_allow() {
     // Every kind has an item of one name, so that answers with bodies are checked too.
     let reference = json!({"name": "none", "namespace": "default"});
     let address = json!({"addressPoolReference": reference});
-    for (group, kind, spec) in [
-        ("metal.harvesterhci.io", "AddressPool", json!({"cidr": "192.0.2.0/24", "gateway": "192.0.2.1"})),
-        ("rackwright.dev", "FirmwareRollout", json!({"selector": {}, "paused": true})),
+    for (kind, spec) in [
+        ("AddressPool", json!({"cidr": "192.0.2.0/24", "gateway": "192.0.2.1"})),
+        ("FirmwareRollout", json!({"selector": {}, "paused": true})),
+        ("BMCJob", json!({"baseboardManagementRef": reference, "tasks": [{"powerAction": "on"}]})),
         (
-            "bmc.tinkerbell.org",
-            "BMCJob",
-            json!({"baseboardManagementRef": reference, "tasks": [{"powerAction": "on"}]}),
-        ),
-        (
-            "metal.harvesterhci.io",
             "Cluster",
             json!({"version": "v1.4.1", "vipConfig": address,
             "nodes": [{"inventoryReference": reference, "addressPoolReference": reference}]}),
         ),
     ] {
-        lab.apply(json!({"apiVersion": format!("{group}/v1alpha1"), "kind": kind, "metadata": {"name": name}, "spec": spec}));
+        lab.apply(object(kind, &name, spec));
     }
     let known = format!("[parameters]\n'path.namespace' = 'default'\n'path.name' = '{name}'\n");
     for (config, phases) in [(known.as_str(), "coverage"), ("", "fuzzing")] {
@@ -43,7 +36,7 @@ fn schemathesis_finds_no_answer_that_the_document_does_not_allow() {
         let mut command = Command::new("schemathesis");
         command.args([
             "run",
-            &format!("{SERVER}/openapi.json"),
+            &format!("{API}/openapi.json"),
             "--tls-verify=false",
             "--seed=1",
             "--max-examples=10",
@@ -51,7 +44,7 @@ fn schemathesis_finds_no_answer_that_the_document_does_not_allow() {
         command.args(["--phases", phases, "--exclude-path=/api/v1/events", "--generation-database=none"]);
         // A schema cannot say which selectors, page tokens and URLs are well formed.
         command.args(["--checks=all", "--exclude-checks=positive_data_acceptance"]);
-        command.arg(format!("--header=Authorization: Bearer {}", admin_token(&lab)));
+        command.arg(format!("--header=Authorization: Bearer {}", lab.admin_token()));
         let output = command
             .env("NO_PROXY", "*")
             .current_dir(lab.path(""))

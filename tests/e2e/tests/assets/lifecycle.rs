@@ -1,4 +1,4 @@
-use rackwright_e2e::{Lab, condition, netns};
+use rackwright_e2e::{Lab, checkout, condition, netns};
 use serde_json::{Value, json};
 
 use crate::{
@@ -185,7 +185,11 @@ fn the_coordinator_runs_the_controller_itself_and_the_example_applies() {
         "--operator-config=env",
     ]);
     let api = Api::start(&lab, &lab.path("cluster/kubeconfig"), 8101);
-    lab.kubectl(&["apply", "-f", setup::deploy("examples/bare-metal-to-application.yaml").to_str().unwrap()]);
+    lab.kubectl(&[
+        "apply",
+        "-f",
+        checkout("deploy/examples/bare-metal-to-application.yaml").to_str().unwrap(),
+    ]);
     api.wait_reason(("OperatedAsset", "shop", "orders"), "PENDING", "AwaitingCluster");
     for (name, reason) in [
         ("rack/row-b-01", "NotEnrolled"),

@@ -1,24 +1,18 @@
 //! OLM's part, played by writing what it would.
 
 use std::{
-    env,
     path::{Path, PathBuf},
     process::Command,
 };
 
-use rackwright_e2e::Lab;
+use rackwright_e2e::{Lab, shared_path};
 use serde_json::{Value, json};
 
 use crate::api::Api;
 
 /// The folder with OLM's CRDs, without which a test skips.
 pub fn crds() -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/olm-crds");
-    assert!(folder.exists() || env::var("CI").as_deref() != Ok("true"), "{} is missing", folder.display());
-    if !folder.exists() {
-        eprintln!("skipped: ../shared is absent");
-    }
-    folder.exists().then_some(folder)
+    shared_path("data/olm-crds")
 }
 
 pub fn install(lab: &Lab, kubeconfig: &Path) {

@@ -1,12 +1,11 @@
 use std::{fs, process::Command};
 
-use rackwright_e2e::{netns, wait_until};
+use rackwright_e2e::{netns, object, wait_until};
 use serde_json::{Value, json};
 
 use crate::{
     olm::{self, Operator},
     setup::{self, ACCOUNT, database, database_with, namespace},
-    site,
 };
 
 #[test]
@@ -157,7 +156,7 @@ fn nobody_gains_a_right_and_nothing_of_anothers_is_taken() {
     namespace(&api, "odd");
     api.apply(("OperatedAsset", "odd", "a"), database());
     wait_until("the grant", || as_controller("get secrets -n odd-operators").is_ok());
-    lab.apply(site::object("Rack", "odd", json!({"namespace": "odd-operators"})));
+    lab.apply(object("Rack", "odd", json!({"namespace": "odd-operators"})));
     wait_until("its end", || as_controller("get secrets -n odd-operators").is_err());
 
     // Its authors' rights.

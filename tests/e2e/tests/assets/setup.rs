@@ -1,25 +1,17 @@
 //! A coordinator, and the controller as the plain manifests run it.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{fs, process::Command};
 
-use rackwright_e2e::{Lab, Process, binary, wait_until};
+use rackwright_e2e::{Lab, Process, binary, checkout, wait_until};
 use serde_json::{Value, json};
 
 use crate::api::Api;
 
 pub const ACCOUNT: &str = "--as=system:serviceaccount:rackwright-system:rackwright-assets";
 
-pub fn deploy(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy").join(path)
-}
-
 pub fn start() -> (Lab, Api, Process) {
     let lab = Lab::start(&["--asset-controller=rackwright-system/rackwright-assets"]).with_proxy();
-    let manifests = deploy("manifests.yaml");
+    let manifests = checkout("deploy/manifests.yaml");
     lab.kubectl(&[
         "apply",
         "-l",

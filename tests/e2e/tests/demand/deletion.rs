@@ -1,8 +1,8 @@
-use rackwright_e2e::{Lab, SimRack, netns, wait_until};
+use rackwright_e2e::{Lab, SimRack, netns, object, wait_until};
 use rackwright_sim::Phase;
 use serde_json::{Value, json};
 
-use crate::support::{delete, object, owners, pool, template, text, wait_message};
+use crate::support::{delete, owners, pool, template, text, wait_message};
 
 #[test]
 #[ignore = "takes long; tests/run --full runs it"]

@@ -3,11 +3,11 @@ use std::{
     time::Duration,
 };
 
-use rackwright_e2e::{Lab, SimRack, condition, netns, reason, wait_until, wait_up_to};
+use rackwright_e2e::{Lab, SimRack, condition, netns, object, reason, wait_until, wait_up_to};
 use rackwright_sim::Phase;
 use serde_json::{Value, json};
 
-use crate::support::{delete, object, owners, pool, template, text, wait_message};
+use crate::support::{delete, owners, pool, template, text, wait_message};
 
 const LONG: Duration = Duration::from_secs(480);
 

@@ -1,8 +1,8 @@
-use rackwright_e2e::{Lab, SimRack, condition, netns, wait_until};
+use rackwright_e2e::{Lab, SimRack, condition, netns, object, wait_until};
 use rackwright_sim::{Phase, Power};
 use serde_json::{Value, json};
 
-use crate::support::{delete, object, owners, pool, template, text, wait_message};
+use crate::support::{delete, owners, pool, template, text, wait_message};
 
 #[test]
 fn a_host_is_found_rendered_installed_and_given_back() {

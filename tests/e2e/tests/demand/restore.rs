@@ -1,9 +1,9 @@
 use std::{fs, process::Command};
 
-use rackwright_e2e::{Lab, SimRack, netns};
+use rackwright_e2e::{Lab, SimRack, netns, object};
 use serde_json::json;
 
-use crate::support::{delete, object, pool, template, text, wait_message};
+use crate::support::{delete, pool, template, text, wait_message};
 
 #[test]
 #[ignore = "takes long; tests/run --full runs it"]

@@ -1,11 +1,11 @@
 //! Metal3's own template.
 
-use std::{env, fs, path::Path};
+use std::fs;
 
-use rackwright_e2e::{Lab, SimRack, netns};
+use rackwright_e2e::{Lab, SimRack, netns, object, shared_path};
 use serde_json::json;
 
-use crate::support::{object, pool};
+use crate::support::pool;
 
 #[test]
 #[ignore = "takes long; tests/run --full runs it"]
@@ -13,12 +13,8 @@ fn metal3s_template_renders() {
     if !netns::enter() {
         return;
     }
-    let path =
-        Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/manifests/metal3-controlplane.yaml");
-    let Ok(manifest) = fs::read_to_string(&path) else {
-        assert!(env::var("CI").as_deref() != Ok("true"), "{} is missing", path.display());
-        return eprintln!("skipped: ../shared is absent");
-    };
+    let Some(path) = shared_path("data/manifests/metal3-controlplane.yaml") else { return };
+    let manifest = fs::read_to_string(path).unwrap();
     let lab = Lab::start(&[]);
     let (rack, _agent) = SimRack::available(&lab, 1, json!({}));
     let template = manifest.split("---").find(|it| it.contains("kind: Metal3DataTemplate")).unwrap();

@@ -1,10 +1,5 @@
-use rackwright_e2e::{Lab, reason};
+use rackwright_e2e::{Lab, object, reason};
 use serde_json::{Value, json};
-
-pub fn object(kind: &str, name: &str, spec: Value) -> Value {
-    let group = if kind == "AddressPool" { "metal.harvesterhci.io" } else { "rackwright.dev" };
-    json!({"apiVersion": format!("{group}/v1alpha1"), "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
 
 pub fn pool(name: &str, cidr: &str, gateway: &str) -> Value {
     object("AddressPool", name, json!({"cidr": cidr, "gateway": gateway}))

@@ -1,7 +1,7 @@
-use rackwright_e2e::{Lab, SimRack, netns};
+use rackwright_e2e::{Lab, SimRack, netns, object};
 use serde_json::{Value, json};
 
-use crate::support::{object, owners, pool, template};
+use crate::support::{owners, pool, template};
 
 #[test]
 #[ignore = "takes long; tests/run --full runs it"]

@@ -3,7 +3,7 @@
 
 use std::{fs, process::Command, time::Instant};
 
-use rackwright_e2e::{Lab, PATIENCE, Process, SimRack, binary, netns, wait_until, wait_up_to};
+use rackwright_e2e::{Lab, PATIENCE, Process, SimRack, binary, netns, overrides, wait_until, wait_up_to};
 use rackwright_sim::{
     Power, Truth,
     firmware::{Component, Component::*, Image, Step, Step::*, Verdict, Way, Way::*},
@@ -57,13 +57,13 @@ struct Trial {
     held: Vec<Truth>,
 }
 
-/// Like [`agent`], but behind the uplink.
-fn relayed_agent(lab: &Lab, name: &str) -> Process {
-    let config = json!({
-        "coordinator": uplink::ADDRESS, "token": lab.token("rack-1"), "stateDir": format!("{name}-state"),
-        "boot": {"assets": lab.path("assets"), "listen": "127.1.2.2", "dhcpPort": 6767, "tftpPort": 6969},
-        "firmware": {"pollSeconds": 1, "settleSeconds": 2, "scanRetrySeconds": 2,
-            "verdictSeconds": PATIENT, "bootSeconds": PATIENT},
+/// Like [`agent`], but behind the uplink. Whatever its name, its configuration is `agent.yaml`.
+fn relayed_agent(lab: &Lab, rack: &SimRack, name: &str) -> Process {
+    let mut config = rack.agent_config(lab, name);
+    config["coordinator"] = uplink::ADDRESS.into();
+    config["firmware"] = json!({
+        "pollSeconds": 1, "settleSeconds": 2, "scanRetrySeconds": 2,
+        "verdictSeconds": PATIENT, "bootSeconds": PATIENT,
     });
     fs::write(lab.path("agent.yaml"), config.to_string()).unwrap();
     let mut command = Command::new(binary("rackwright-agent"));
@@ -235,7 +235,7 @@ fn nothing_is_flashed_twice_and_no_power_is_cut_whatever_dies_at_whichever_step(
     let rack = SimRack::new(&lab, 1, count + 3, json!({"overrides": overrides(traits)}));
     rack.declare(&lab, "Automatic");
     lab.patch("rack", &rack.name, json!({"limits": {"concurrentFlashes": 64, "shutdownGraceSeconds": 5}}));
-    let agent = relayed_agent(&lab, "agent");
+    let agent = relayed_agent(&lab, &rack, "agent");
     let large = Image { payload_bytes: 3 * CUT_AT, ..image("generic", Bmc, "9.0.0") };
     let kinds = cases.iter().filter(|case| case.step == Running);
     let small = kinds.flat_map(|case| VERSIONS.map(|version| image(case.profile, case.component, version)));
@@ -289,7 +289,7 @@ fn nothing_is_flashed_twice_and_no_power_is_cut_whatever_dies_at_whichever_step(
     trial.restart_agent(PATIENT);
     trial.hold();
     trial.kill_agent();
-    trial.agent = relayed_agent(&trial.lab, "successor");
+    trial.agent = relayed_agent(&trial.lab, &trial.rack, "successor");
     trial.finish_after_crash();
     trial.judge(|case| match case.component {
         Bios => case.step != Applying,

@@ -81,11 +81,6 @@ pub fn patch_all(lab: &Lab, kind: &str, names: &[String], patch: Value) {
     lab.kubectl(&arguments);
 }
 
-/// The simulator's `overrides`.
-pub fn overrides(traits: impl IntoIterator<Item = Value>) -> Value {
-    traits.into_iter().enumerate().map(|(index, traits)| (index.to_string(), traits)).collect()
-}
-
 /// A package's name in the coordinator's store and in the agent's cache.
 pub fn digest(package: &[u8]) -> String {
     hex::encode(Fingerprint::of(package).0)

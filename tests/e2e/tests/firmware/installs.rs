@@ -106,15 +106,7 @@ fn vendors_catalogues_and_uploads_are_installed_on_request_and_bad_packages_reac
     assert!((2..5).all(|index| versions(index).is_empty()));
 
     // The iLO's decorated version is no drift, and a lost status or record flashes nothing.
-    lab.kubectl(&[
-        "patch",
-        "machine",
-        &hpe,
-        "--subresource=status",
-        "--type=merge",
-        "-p",
-        r#"{"status":null}"#,
-    ]);
+    lab.lose_status("machine", &hpe);
     lab.annotate("machine", &hpe, "rackwright.dev/progress-");
     lab.annotate("machine", &hpe, "rackwright.dev/install=now");
     wait_install(&lab, &hpe, "NothingToDo");

@@ -3,7 +3,7 @@
 use std::{fs, process::Command, time::Instant};
 
 use nix::sys::signal::Signal;
-use rackwright_e2e::{Cluster, Lab, Process, SimRack, netns, wait_until};
+use rackwright_e2e::{Cluster, Lab, Process, SimRack, netns, object, wait_until};
 use rackwright_sim::firmware::{Component::Bios, Image};
 use serde_json::{Value, json};
 
@@ -67,7 +67,7 @@ fn a_rollout_loses_and_repeats_nothing_when_its_leader_is_killed_frozen_or_stopp
     publish(&lab, &images);
     catalog(&lab, "all", "index.yaml");
     let spec = json!({"selector": {}, "packages": packages(&[("bios", "2.5.0")]), "maxConcurrent": 1, "maxFailures": 1});
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "FirmwareRollout", "metadata": {"name": "a"}, "spec": spec}));
+    lab.apply(object("FirmwareRollout", "a", spec));
     let sent = || rack.truths().iter().map(|server| server.firmware.images.len()).sum::<usize>();
     let wait_for_the_next = || {
         let before = sent();

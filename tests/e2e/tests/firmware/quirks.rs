@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns};
+use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, overrides};
 use rackwright_sim::{
     Power, Truth,
     firmware::{

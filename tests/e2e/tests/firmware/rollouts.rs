@@ -1,11 +1,11 @@
 use std::time::Duration;
 
-use rackwright_e2e::{Lab, SimRack, condition, netns, wait_until, wait_up_to};
+use rackwright_e2e::{Lab, SimRack, condition, netns, object, overrides, wait_until, wait_up_to};
 use rackwright_sim::{
     Truth,
     firmware::{Behaviour, Component::*, Image, Span, peak_flashing},
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -13,7 +13,7 @@ const KIND: &str = "firmwarerollout";
 
 fn start(lab: &Lab, name: &str, mut spec: Value) {
     spec["selector"] = Some(spec["selector"].take()).filter(Value::is_object).unwrap_or(json!({}));
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "FirmwareRollout", "metadata": {"name": name}, "spec": spec}));
+    lab.apply(object("FirmwareRollout", name, spec));
 }
 
 /// Its status, once that has this reason, reflects its spec, and no server is under way.
@@ -40,8 +40,7 @@ fn two_hundred_mixed_servers_converge_within_the_limits_and_a_bad_image_halts() 
         return;
     }
     let lab = Lab::start(&["--concurrent-flashes=26"]);
-    let overrides: Map<_, _> =
-        (0..50).map(|index| (index.to_string(), json!({"profile": PROFILES[index % 5]}))).collect();
+    let overrides = overrides((0..50).map(|index| json!({"profile": PROFILES[index % 5]})));
     let racks = [1, 2, 3, 4].map(|number| SimRack::new(&lab, number, 50, json!({"overrides": overrides})));
     let _agents = racks.each_ref().map(|rack| {
         rack.declare(&lab, "Automatic");

@@ -1,6 +1,4 @@
-use std::{fs, process::Command};
-
-use rackwright_e2e::{Lab, Process, SimRack, binary, condition, wait_for, wait_until};
+use rackwright_e2e::{Lab, Process, SimRack, condition, object, wait_until};
 use rackwright_sim::firmware::{Behaviour, Component, Image, write_repository};
 use serde_json::{Value, json};
 
@@ -23,7 +21,7 @@ pub fn publish(lab: &Lab, images: &[Image]) {
 /// Applies a FirmwareCatalog for a file of that repository.
 pub fn catalog(lab: &Lab, name: &str, file: &str) {
     let spec = json!({"url": format!("http://127.1.0.1:18000/repository/{file}")});
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "FirmwareCatalog", "metadata": {"name": name}, "spec": spec}));
+    lab.apply(object("FirmwareCatalog", name, spec));
     lab.wait("firmwarecatalog", name, "being read", |catalog| {
         condition(catalog, "Ready")["status"] == "True"
     });
@@ -31,18 +29,12 @@ pub fn catalog(lab: &Lab, name: &str, file: &str) {
 
 /// An agent whose patience suits the simulator. A new `name` gets a new store.
 pub fn agent(lab: &Lab, rack: &SimRack, name: &str) -> Process {
-    let listen = format!("127.{}.2.2", rack.name.trim_start_matches("rack-"));
-    let config = json!({
-        "coordinator": "127.0.0.1", "token": lab.token(&rack.name), "stateDir": format!("{name}-state"),
-        "boot": {"assets": lab.path("assets"), "listen": listen, "dhcpPort": 6767, "tftpPort": 6969},
-        "firmware": {"pollSeconds": 1, "settleSeconds": 2, "verdictSeconds": 12, "bootSeconds": 25, "stagedCheckSeconds": 2, "scanRetrySeconds": 2},
+    let mut config = rack.agent_config(lab, name);
+    config["firmware"] = json!({
+        "pollSeconds": 1, "settleSeconds": 2, "verdictSeconds": 12, "bootSeconds": 25,
+        "stagedCheckSeconds": 2, "scanRetrySeconds": 2,
     });
-    let path = lab.path(&format!("{name}.yaml"));
-    fs::write(&path, config.to_string()).unwrap();
-    Process::spawn(
-        lab.path(&format!("{name}.log")),
-        Command::new(binary("rackwright-agent")).arg("--config").arg(path),
-    )
+    lab.start_agent(name, &config)
 }
 
 pub fn wait_scanned(lab: &Lab, count: usize) {
@@ -54,21 +46,7 @@ pub fn wait_scanned(lab: &Lab, count: usize) {
 
 /// Runs lcmctl as the administrator. The arguments are separated by spaces.
 pub fn lcmctl(lab: &Lab, arguments: &str) -> Result<String, String> {
-    if !lab.path("ca.crt").exists() {
-        let get = ["-n", "rackwright-system", "get", "cm/rackwright-ca", "-o", r"jsonpath={.data.ca\.crt}"];
-        fs::write(lab.path("ca.crt"), wait_for("the CA", || lab.try_kubectl(&get).ok())).unwrap();
-    }
-    let token = fs::read_to_string(lab.path("cluster/admin-token")).unwrap();
-    let mut command = Command::new(binary("lcmctl"));
-    command.args(arguments.split(' ')).current_dir(lab.path("")).env("LCMCTL_TOKEN", token.trim());
-    lab.run(
-        command.envs([
-            ("LCMCTL_SERVER", "https://127.0.0.1:8443"),
-            ("LCMCTL_CA", "ca.crt"),
-            ("NO_PROXY", "*"),
-        ]),
-        "",
-    )
+    lab.run(lab.admin_lcmctl().args(arguments.split(' ')).current_dir(lab.path("")), "")
 }
 
 pub fn packages(wanted: &[(&str, &str)]) -> Value {

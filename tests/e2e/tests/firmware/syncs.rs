@@ -38,7 +38,7 @@ fn each_intent_is_on_disk_before_a_bmc_or_an_installer_hears_of_it() {
     lab.patch("rack", "rack-1", json!({"oob": {"scan": true}}));
 
     lab.wait_reason("bmh", &host, "Available");
-    let secret = lab.get("oob", &host)["status"]["credentialsName"].as_str().unwrap().to_owned();
+    let secret = lab.credentials_name(&host);
     let first_password = lab.secret(&secret, "password").unwrap();
     lab.lcmctl(&["rotate", &host, "--wait"]).unwrap();
     rack.set(0, json!({"power": "On"}));

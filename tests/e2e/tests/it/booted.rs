@@ -92,18 +92,9 @@ fn a_system_calls_home_for_its_own_install_whatever_is_down() {
 }
 
 fn log(lab: &Lab, host: &str, token: &str) -> Result<String, String> {
-    let ca = lab.kubectl(&[
-        "-n",
-        "rackwright-system",
-        "get",
-        "configmap/rackwright-ca",
-        "-o",
-        r"jsonpath={.data.ca\.crt}",
-    ]);
-    std::fs::write(lab.path("ca.crt"), ca).unwrap();
     let mut command = Command::new(binary("lcmctl"));
-    command.args(["host", "log", host, "--server=https://127.0.0.1:8443", "--token", token.trim(), "--ca"]);
-    lab.run(command.arg(lab.path("ca.crt")).env("NO_PROXY", "*"), "")
+    command.args(["host", "log", host, "--server=https://127.0.0.1:8443", "--token", token, "--ca"]);
+    lab.run(command.arg(lab.ca_file()).env("NO_PROXY", "*"), "")
 }
 
 #[test]
@@ -133,7 +124,7 @@ fn a_failed_install_is_tried_three_times_and_its_log_is_kept() {
     assert_eq!(rack.wait(0, "no power", |truth| truth.power == Power::Off).installer_boots, 3);
     assert_eq!(record(&lab, &hopeless)["operation"]["retries"], 2);
 
-    let admin = std::fs::read_to_string(lab.path("cluster/admin-token")).unwrap();
+    let admin = lab.admin_token();
     let failure = log(&lab, &hopeless, &admin).unwrap();
     assert!(failure.contains("failed: the image arrived with checksum"), "{failure}");
     assert!(!log(&lab, &unlucky, &admin).unwrap().contains("failed"));

@@ -1,3 +1,5 @@
+//! The coordinator as a guest of Kubernetes: other products' CRDs, a pod's account, and users' rights.
+
 use std::{fs, path::Path, process::Command};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -10,63 +12,6 @@ pub fn with_cluster(test: impl FnOnce(tempfile::TempDir)) {
     let dir = tempfile::tempdir().unwrap();
     let _cluster = Cluster::start(dir.path());
     test(dir);
-}
-
-#[test]
-fn an_invalid_manifest_is_refused_when_applied_and_the_field_is_named() {
-    if !netns::enter() {
-        return;
-    }
-    let lab = Lab::start(&[]);
-    let bmc = json!({"address": "ipmi://192.0.2.7", "credentialsName": "a"});
-    let image = |url: &str, checksum: &str| json!({"bmc": bmc, "image": {"url": url, "checksum": checksum}});
-    let [rack, oob, host, pool] = [
-        ("rackwright.dev", "Rack"),
-        ("ironcore.dev", "OOB"),
-        ("metal3.io", "BareMetalHost"),
-        ("metal.harvesterhci.io", "AddressPool"),
-    ];
-    let apply = |(group, kind): (&str, &str), name: &str, spec: Value| {
-        lab.try_apply(json!({"apiVersion": format!("{group}/v1alpha1"), "kind": kind, "metadata": {"name": name}, "spec": spec}))
-    };
-    for (kind, spec, field) in [
-        (rack, json!({"oob": {"cidrs": ["192.0.2.0/33"]}}), "spec.oob.cidrs[0]"),
-        (rack, json!({"boot": {"cidrs": ["2001:db8::/64"]}}), "spec.boot.cidrs[0]"),
-        (rack, json!({"oob": {"scan": true}}), "filtersSecret is required"),
-        (rack, json!({"enrollment": "Always"}), "spec.enrollment"),
-        (rack, json!({"limits": {"concurrentOperations": 0}}), "spec.limits.concurrentOperations"),
-        (rack, json!({"oob": {"cidr": "192.0.2.0/24"}}), "spec.oob.cidr"),
-        (oob, json!({"power": "Maybe"}), "spec.power"),
-        (host, json!({}), "spec.bmc"),
-        (host, json!({"bmc": bmc, "bootMACAddress": "0c:c4:7a"}), "spec.bootMACAddress"),
-        (host, json!({"bmc": bmc, "bootMode": "bios"}), "spec.bootMode"),
-        (host, image("file:///etc/shadow", &"a".repeat(64)), "spec.image.url"),
-        (host, image("http://192.0.2.1/a.raw", &"a".repeat(63)), "spec.image.checksum"),
-        (pool, json!({"cidr": "192.0.2.0/24", "gateway": "192.0.2"}), "spec.gateway"),
-    ] {
-        let error = apply(kind, "a", spec).unwrap_err();
-        assert!(error.contains(field), "{field}: {error}");
-    }
-    assert!(apply(rack, "a.b", json!({})).unwrap_err().contains("metadata.name"));
-    apply(rack, "a", json!({})).unwrap();
-    assert!(apply(rack, "a", json!({"namespace": "other"})).unwrap_err().contains("cannot be changed"));
-
-    // What no schema can tell becomes a condition.
-    apply(pool, "first", json!({"cidr": "192.0.2.0/24", "gateway": "192.0.2.1"})).unwrap();
-    apply(pool, "second", json!({"cidr": "192.0.2.0/25", "gateway": "192.0.2.1"})).unwrap();
-    apply(pool, "third", json!({"cidr": "198.51.100.0/24", "gateway": "192.0.2.1"})).unwrap();
-    lab.wait_reason("addresspool", "second", "Overlap");
-    assert!(lab.wait_reason("addresspool", "third", "InvalidSpec").contains("spec.gateway"));
-    apply(rack, "a", json!({"oob": {"cidrs": ["2001:db8::/64"], "scan": true, "filtersSecret": "a"}}))
-        .unwrap();
-    assert!(lab.wait_reason("rack", "a", "InvalidSpec").contains("65536 addresses"));
-    assert!(lab.kubectl(&["get", "addresspool", "first", "--no-headers"]).split_whitespace().eq([
-        "first",
-        "poolReady",
-        "192.0.2.1",
-        "192.0.2.254",
-        "255.255.255.0"
-    ]));
 }
 
 pub const HOSTS_CRD: &str = "baremetalhosts.metal3.io";
@@ -183,32 +128,11 @@ fn kubernetes_decides_who_may_list_servers() {
     }
     let lab = Lab::start(&[]);
     let (rack, _agent) = SimRack::available(&lab, 1, json!({}));
-    let ca = lab.kubectl(&[
-        "-n",
-        "rackwright-system",
-        "get",
-        "configmap/rackwright-ca",
-        "-o",
-        r"jsonpath={.data.ca\.crt}",
-    ]);
-    fs::write(lab.path("ca.pem"), ca).unwrap();
+    let ca = lab.ca_file();
     let list = |token: &str, more: &[&str]| {
-        let ca = lab.path("ca.pem");
-        lab.lcmctl(
-            &[
-                &[
-                    "servers",
-                    "--server",
-                    "https://localhost:8443",
-                    "--ca",
-                    ca.to_str().unwrap(),
-                    "--token",
-                    token,
-                ],
-                more,
-            ]
-            .concat(),
-        )
+        let flags =
+            ["servers", "--server", "https://localhost:8443", "--ca", ca.to_str().unwrap(), "--token", token];
+        lab.lcmctl(&[&flags[..], more].concat())
     };
     lab.kubectl(&["create", "serviceaccount", "viewer"]);
     let token = lab.kubectl(&["create", "token", "viewer"]);
@@ -241,68 +165,4 @@ fn a_rack_keeps_its_plan_while_a_crd_that_it_relies_on_is_not_ours() {
     assert_eq!(lab.get("rack", "rack-1")["status"]["plan"], plan);
     rack.set(0, json!({"reboot": true}));
     rack.wait(0, "its address after a reboot", |truth| truth.os_boots == 2 && truth.address == address);
-}
-
-#[test]
-#[ignore = "takes long; tests/run --full runs it"]
-fn a_manifest_is_taken_at_each_stated_limit_and_refused_one_beyond() {
-    if !netns::enter() {
-        return;
-    }
-    fn list(count: usize, item: Value) -> Value {
-        Value::Array(vec![item; count])
-    }
-    fn image() -> Value {
-        json!({"url": "http://127.0.0.1/a.raw", "checksum": "a".repeat(64)})
-    }
-    fn hardware(length: usize) -> Value {
-        let netboot = json!({"ipxe": {"contents": "a".repeat(length)}});
-        json!({"interfaces": [{"dhcp": {"mac": "02:00:00:00:00:01"}, "netboot": netboot}]})
-    }
-    fn cluster(nodes: usize) -> Value {
-        let node = json!({"inventoryReference": {"name": "a"}, "addressPoolReference": {"name": "a"}});
-        json!({"version": "v1.4.1", "nodes": list(nodes, node), "vipConfig": {"addressPoolReference": {"name": "a"}}})
-    }
-    fn job(tasks: usize) -> Value {
-        json!({"baseboardManagementRef": {"name": "a"}, "tasks": list(tasks, json!({"powerAction": "status"}))})
-    }
-    type Make = fn(usize) -> Value;
-    let own = "rackwright.dev";
-    let limits: [(&str, &str, &str, usize, Make); 8] = [
-        (own, "Rack", "legacyTLS", 4096, |n| json!({"oob": {"legacyTLS": list(n, json!("192.0.2.1"))}})),
-        (own, "Rack", "extraPools", 16, |n| json!({"oob": {"extraPools": list(n, json!("a"))}})),
-        (own, "Rack", "dynamicPools", 16, |n| json!({"boot": {"dynamicPools": list(n, json!("a"))}})),
-        (
-            own,
-            "Metal3Host",
-            "bootScript",
-            64 << 10,
-            |n| json!({"image": image(), "bootScript": "a".repeat(n)}),
-        ),
-        (
-            own,
-            "Metal3HostDeployment",
-            "replicas",
-            10_000,
-            |n| json!({"replicas": n, "template": {"spec": {"image": image()}}}),
-        ),
-        ("tinkerbell.org", "Hardware", "contents", 64 << 10, hardware),
-        ("metal.harvesterhci.io", "Cluster", "nodes", 256, cluster),
-        ("bmc.tinkerbell.org", "BMCJob", "tasks", 32, job),
-    ];
-    let lab = Lab::start(&[]);
-    for (group, kind, field, limit, make) in limits {
-        let create = |size: usize| {
-            let version = format!("{group}/v1alpha1");
-            let object =
-                json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}, "spec": make(size)});
-            lab.run(
-                Command::new("kubectl").args(["create", "--dry-run=server", "-f", "-"]),
-                &object.to_string(),
-            )
-        };
-        create(limit).expect(field);
-        let error = create(limit + 1).expect_err(field);
-        assert!(error.contains(field) && error.contains(&limit.to_string()), "{error}");
-    }
 }

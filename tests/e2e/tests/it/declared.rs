@@ -1,12 +1,10 @@
-use std::path::Path;
-
-use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, wait_until};
+use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, object, shared_path, wait_until};
 use serde_json::{Value, json};
 
 fn declare(lab: &Lab, name: &str, address: &str, mut spec: Value) {
     spec["bmc"] =
         json!({"address": address, "credentialsName": "bmc", "disableCertificateVerification": true});
-    lab.apply(json!({"apiVersion": "metal3.io/v1alpha1", "kind": "BareMetalHost", "metadata": {"name": name}, "spec": spec}));
+    lab.apply(object("BareMetalHost", name, spec));
 }
 
 #[test]
@@ -51,7 +49,7 @@ fn a_server_has_one_host_however_often_it_is_declared() {
     }
     let lab = Lab::start(&[]);
     let (rack, _agent) = SimRack::available(&lab, 3, json!({}));
-    lab.apply_secret("bmc", json!({"username": FACTORY.0, "password": FACTORY.1}));
+    lab.apply_factory_secret("bmc");
     lab.patch("bmh", &rack.server(1), json!({"consumerRef": {"kind": "Job", "name": "mine"}}));
     declare(&lab, "first", &rack.bmc_address(0), json!({}));
     lab.wait_reason("bmh", "first", "Available");
@@ -86,7 +84,7 @@ fn where_two_racks_cover_a_bmc_the_label_chooses() {
     let lab = Lab::start(&[]);
     for name in ["east", "west"] {
         let spec = json!({"oob": {"cidrs": ["192.0.2.0/24"]}});
-        lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "Rack", "metadata": {"name": name}, "spec": spec}));
+        lab.apply(object("Rack", name, spec));
     }
     declare(&lab, "web", "ipmi://192.0.2.7", json!({}));
     lab.wait_reason("bmh", "web", "AmbiguousRack");
@@ -99,11 +97,7 @@ fn metal3s_own_samples_apply() {
     if !netns::enter() {
         return;
     }
-    let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/manifests");
-    if !samples.exists() {
-        assert_ne!(std::env::var("CI").as_deref(), Ok("true"), "../shared is missing");
-        return eprintln!("skipped: ../shared is absent");
-    }
+    let Some(samples) = shared_path("data/manifests") else { return };
     let lab = Lab::start(&[]);
     for (file, host, reason) in [
         ("metal3-baremetalhost.yaml", "example-baremetalhost", "NoRack"),

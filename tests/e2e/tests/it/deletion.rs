@@ -115,7 +115,7 @@ fn deleting_the_crd_the_rack_or_the_namespace_leaves_servers_untouched() {
     lab.kubectl(&["create", "namespace", "metal"]);
     rack.declare(&lab, "Automatic");
     adopt();
-    let secret = lab.get("oob", &host)["status"]["credentialsName"].as_str().unwrap().to_owned();
+    let secret = lab.credentials_name(&host);
     assert_eq!(
         lab.secret(&secret, "password"),
         rack.truth(0).accounts.last().map(|own| own.password.clone())

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, process::Command};
 
-use rackwright_e2e::{FACTORY, Lab, SimRack, binary, netns, wait_for};
+use rackwright_e2e::{FACTORY, Lab, SimRack, binary, netns};
 use serde_json::json;
 
 #[test]
@@ -53,12 +53,10 @@ fn imported_passwords_open_their_own_bmcs_and_no_other() {
         rackwright_e2e::condition(oob, "OwnCredentials")["status"] == "True"
     });
     assert!(oob["status"]["tags"].to_string().contains(&truths[0].serial), "{oob}");
-    let refusing = wait_for("the misprinted password to be refused", || {
-        lab.list("oobs").into_iter().find(|oob| rackwright_e2e::reason(oob) == "CredentialsRejected")
-    });
+    let refusing = lab.wait_rejected_login();
     let corrected = sheet.replace("misprinted", FACTORY.1);
     assert_eq!(changes(import(&corrected, &[]).unwrap()), ["none", "update"]);
-    lab.wait_reason("bmh", refusing["metadata"]["name"].as_str().unwrap(), "NotApproved");
+    lab.wait_reason("bmh", &refusing, "NotApproved");
     assert_eq!([1, 2].map(|index| rack.truth(index).failed_logins), [1, 0]);
     assert_eq!(
         lab.get("rack", "rack-1")["status"]["ignoredEndpoints"][0]["address"],

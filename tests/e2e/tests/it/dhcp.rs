@@ -4,8 +4,9 @@ use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
 use nix::sys::signal::Signal;
 use rackwright_e2e::{
-    Lab, Process,
+    Lab, Process, list,
     netns::{self, Node},
+    object,
     strace::{Strace, contains},
     wait_for,
 };
@@ -59,11 +60,11 @@ fn an_unknown_host_is_shown_then_leased_and_renews_after_a_crash_with_no_uplink(
 
     let pools = NETWORKS.map(|(name, prefix)| {
         let spec = json!({"cidr": format!("{prefix}.64/26"), "netmask": "255.255.255.0", "gateway": format!("{prefix}.1")});
-        json!({"apiVersion": "metal.harvesterhci.io/v1alpha1", "kind": "AddressPool", "metadata": {"name": name}, "spec": spec})
+        object("AddressPool", name, spec)
     });
-    lab.apply(json!({"apiVersion": "v1", "kind": "List", "items": pools}));
+    lab.apply(list(pools));
     let boot = json!({"cidrs": NETWORKS.map(|(_, prefix)| format!("{prefix}.0/24")), "proxyCidrs": ["192.0.2.0/24"]});
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "Rack", "metadata": {"name": "rack-1"}, "spec": {"boot": boot}}));
+    lab.apply(object("Rack", "rack-1", json!({"boot": boot})));
     let mut agent = lab.agent("agent", &lab.token("rack-1"), json!({}));
     lab.wait_converged("rack-1");
 

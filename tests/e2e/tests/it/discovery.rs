@@ -1,13 +1,12 @@
 use std::collections::BTreeSet;
 
-use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, reason, wait_for, wait_until};
+use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, object, reason, wait_for, wait_until};
 use rackwright_sim::Truth;
 use serde_json::{Value, json};
 
 /// The credentials in a server's Secret, having checked that its BMC has such an account.
 fn working_credentials(lab: &Lab, truth: &Truth) -> (String, String) {
-    let secret =
-        lab.get("oob", &truth.uuid.to_string())["status"]["credentialsName"].as_str().unwrap().to_owned();
+    let secret = lab.credentials_name(&truth.uuid.to_string());
     let [username, password] = ["username", "password"].map(|key| lab.secret(&secret, key).unwrap());
     let works = truth
         .accounts
@@ -176,7 +175,7 @@ fn bmcs_lease_their_addresses_and_are_matched_by_mac_prefix() {
     rack.declare(&lab, "Automatic");
     filters(&lab, json!([filter("macPrefix", "02", FACTORY.1)]));
     let spec = json!({"cidr": "127.1.1.16/28", "netmask": "255.255.255.192", "gateway": "127.1.1.1", "reservedAddresses": ["127.1.1.16"]});
-    lab.apply(json!({"apiVersion": "metal.harvesterhci.io/v1alpha1", "kind": "AddressPool", "metadata": {"name": "bmcs"}, "spec": spec}));
+    lab.apply(object("AddressPool", "bmcs", spec));
     lab.patch("rack", "rack-1", json!({"oob": {"scan": false, "pool": "bmcs"}}));
     let _agent = rack.agent(&lab, "agent");
     for index in 0..3 {
@@ -204,7 +203,7 @@ fn no_password_is_lost_to_a_lost_reply_a_deleted_secret_or_a_typo() {
     let own = working_credentials(&lab, &rack.truth(0));
     assert_eq!((own.0.starts_with("metal-"), rack.truth(0).accounts.len()), (true, 2));
 
-    let secret = lab.get("oob", &rack.server(0))["status"]["credentialsName"].as_str().unwrap().to_owned();
+    let secret = lab.credentials_name(&rack.server(0));
     lab.kubectl(&["delete", "secret", &secret]);
     assert_eq!(wait_for("the Secret's return", || lab.secret(&secret, "password")), own.1);
 

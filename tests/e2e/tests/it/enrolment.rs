@@ -1,7 +1,7 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use rackwright_certs::{AgentKey, Authority, COORDINATOR_NAME, JoinToken, SigningRequest, quic};
-use rackwright_e2e::{Lab, SimRack, condition, netns, wait_until};
+use rackwright_e2e::{Lab, SimRack, condition, netns, object, wait_until};
 use rackwright_protocol::{
     BmcId,
     bmc::{Endpoint, Protocol},
@@ -17,7 +17,7 @@ type Channel = codec::Channel<quinn::RecvStream, quinn::SendStream>;
 
 fn bare_rack(lab: &Lab, name: &str) {
     let spec = json!({"oob": {"cidrs": ["127.9.1.0/24"]}});
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "Rack", "metadata": {"name": name}, "spec": spec}));
+    lab.apply(object("Rack", name, spec));
 }
 
 async fn dial(config: quinn::ClientConfig, versions: RangeInclusive<u16>) -> Result<Channel, String> {

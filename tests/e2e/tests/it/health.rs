@@ -1,7 +1,7 @@
 use std::process::Command;
 
-use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, wait_until};
-use serde_json::{Value, json};
+use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, overrides, wait_until};
+use serde_json::json;
 
 const PROFILES: [&str; 6] = ["generic", "dell", "hpe", "lenovo", "supermicro", "openbmc"];
 
@@ -11,11 +11,11 @@ fn a_mixed_rack_gets_accounts_ntp_leds_labels_and_installs() {
         return;
     }
     let lab = Lab::start(&[]);
-    let overrides = PROFILES
+    let traits = PROFILES
         .iter()
         .enumerate()
-        .map(|(index, profile)| (index.to_string(), json!({"profile": profile, "gpus": index % 2 * 4})));
-    let rack = SimRack::new(&lab, 1, 6, json!({"overrides": Value::from_iter(overrides)}));
+        .map(|(index, profile)| json!({"profile": profile, "gpus": index % 2 * 4}));
+    let rack = SimRack::new(&lab, 1, 6, json!({"overrides": overrides(traits)}));
     rack.declare(&lab, "Automatic");
     let accounts = json!([{"username": FACTORY.0, "password": FACTORY.1}]);
     let filter = json!({"addressRange": "127.1.1.0/24", "protocol": "Redfish", "port": 8444, "defaultCredentials": accounts});
@@ -55,9 +55,9 @@ fn a_fault_becomes_a_condition_an_event_and_a_metric() {
     }
     let lab = Lab::start(&[]);
     let (rack, mut agent) = SimRack::available(&lab, 1, json!({}));
-    let (name, token) = (rack.server(0), std::fs::read_to_string(lab.path("cluster/admin-token")).unwrap());
+    let (name, token) = (rack.server(0), lab.admin_token());
     let scrape = |token: &str| {
-        let bearer = format!("Authorization: Bearer {}", token.trim());
+        let bearer = format!("Authorization: Bearer {token}");
         lab.run(
             Command::new("curl").args([
                 "-fsSk",

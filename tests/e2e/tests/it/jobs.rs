@@ -1,17 +1,13 @@
-use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, wait_until};
+use rackwright_e2e::{Lab, SimRack, condition, netns, object, wait_until};
 use rackwright_sim::{BootTarget, Power};
 use serde_json::{Value, json};
-
-pub fn object(kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": "bmc.tinkerbell.org/v1alpha1", "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
 
 fn connection(port: u16) -> Value {
     json!({"host": "127.1.1.10", "port": port, "insecureTLS": true, "authSecretRef": {"name": "bmc", "namespace": "default"}})
 }
 
 fn declare_board(lab: &Lab, port: u16) {
-    lab.apply_secret("bmc", json!({"username": FACTORY.0, "password": FACTORY.1}));
+    lab.apply_factory_secret("bmc");
     lab.apply(object("BaseboardManagement", "node", json!({"connection": connection(port)})));
 }
 
@@ -130,15 +126,7 @@ fn no_restart_and_no_lost_status_runs_a_finished_task_again() {
     assert_eq!(counts(), expected);
 
     for (kind, name) in [("bmcjob", "first"), ("bmctask", "first-task-0")] {
-        lab.kubectl(&[
-            "patch",
-            kind,
-            name,
-            "--subresource=status",
-            "--type=merge",
-            "-p",
-            r#"{"status": null}"#,
-        ]);
+        lab.lose_status(kind, name);
         wait_end(&lab, kind, name, "Completed");
     }
     lab.kubectl(&["delete", "bmctask", "first-task-3"]);

@@ -12,6 +12,7 @@ mod health;
 mod install;
 mod interruptions;
 mod jobs;
+mod manifests;
 mod manual;
 mod media;
 mod moves;

@@ -2,7 +2,7 @@
 
 use std::{net::Ipv4Addr, process::Command};
 
-use rackwright_e2e::{Lab, SimRack, condition, netns, wait_until};
+use rackwright_e2e::{Lab, SimRack, condition, netns, overrides, wait_until};
 use rackwright_sim::{Phase, Power};
 use serde_json::{Value, json};
 
@@ -14,9 +14,7 @@ fn every_make_installs_cleans_and_is_inspected_from_a_disc_that_is_then_ejected(
         return;
     }
     let lab = Lab::start(&[]);
-    let makes =
-        PROFILES.iter().enumerate().map(|(index, profile)| (index.to_string(), json!({"profile": profile})));
-    let overrides: serde_json::Map<_, _> = makes.collect();
+    let overrides = overrides(PROFILES.map(|profile| json!({"profile": profile})));
     let (rack, _agent) =
         SimRack::available(&lab, 6, json!({"defaults": {"fetchMedia": true}, "overrides": overrides}));
     lab.patch("rack", "rack-1", json!({"boot": {"virtualMedia": true}}));

@@ -1,7 +1,9 @@
-use std::{path::Path, process::Command};
+use std::process::Command;
 
 use rackwright_certs::Authority;
-use rackwright_e2e::{Lab, Process, SimRack, netns, reason, tls_front, wait_for, wait_until};
+use rackwright_e2e::{
+    Lab, Process, SimRack, netns, object, reason, shared_path, tls_front, wait_for, wait_until,
+};
 use serde_json::json;
 
 fn only_oob(lab: &Lab) -> String {
@@ -53,11 +55,7 @@ fn a_bmc_with_two_hosts_gives_two_servers() {
     if !netns::enter() {
         return;
     }
-    let shared = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared");
-    if !shared.exists() {
-        assert_ne!(std::env::var("CI").as_deref(), Ok("true"), "../shared is missing");
-        return eprintln!("skipped: ../shared is absent");
-    }
+    let Some(shared) = shared_path("") else { return };
     let lab = Lab::start(&[]);
     let mut serve = Command::new("python3");
     serve
@@ -66,11 +64,11 @@ fn a_bmc_with_two_hosts_gives_two_servers() {
         .arg("8000");
     let _bmc = Process::spawn(lab.path("bmc.log"), &serve);
     let spec = json!({"oob": {"cidrs": ["127.0.0.1/32"]}});
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "Rack", "metadata": {"name": "blades"}, "spec": spec}));
+    lab.apply(object("Rack", "blades", spec));
     lab.apply_secret("bmc", json!({"username": "any", "password": "any"}));
     let declare = |path: &str| {
         let spec = json!({"bmc": {"address": format!("redfish+http://127.0.0.1:8000{path}"), "credentialsName": "bmc"}});
-        lab.apply(json!({"apiVersion": "metal3.io/v1alpha1", "kind": "BareMetalHost", "metadata": {"name": "second"}, "spec": spec}));
+        lab.apply(object("BareMetalHost", "second", spec));
     };
     declare("");
     let _agent = lab.agent("agent", &lab.token("blades"), json!({}));

@@ -109,17 +109,6 @@ fn any_one_memory_of_an_install_prevents_a_second() {
     let (rack, mut agent) = SimRack::available(&lab, 1, json!({}));
     let host = rack.server(0);
     let address = rack.install(&lab, 0, &host).address.unwrap().to_string();
-    let lose_status = |kind, name| {
-        lab.kubectl(&[
-            "patch",
-            kind,
-            name,
-            "--subresource=status",
-            "--type=merge",
-            "-p",
-            r#"{"status": null}"#,
-        ])
-    };
     let lose_record = || lab.annotate("bmh", &host, "rackwright.dev/operation-");
     let recovers = || {
         lab.wait("bmh", &host, "recovery", |host| {
@@ -133,7 +122,7 @@ fn any_one_memory_of_an_install_prevents_a_second() {
 
     // Only the agent remembers.
     lab.coordinator.signal(nix::sys::signal::Signal::SIGSTOP);
-    lose_status("bmh", &host);
+    lab.lose_status("bmh", &host);
     lose_record();
     lab.coordinator.signal(nix::sys::signal::Signal::SIGCONT);
     recovers();
@@ -142,8 +131,8 @@ fn any_one_memory_of_an_install_prevents_a_second() {
     agent.stop();
     let _successor = rack.agent(&lab, "successor");
     lab.wait("rack", "rack-1", "its new agent", |rack| rack["status"]["acceptedGeneration"].is_number());
-    lose_status("bmh", &host);
-    lose_status("addresspool", "rack-1-hosts");
+    lab.lose_status("bmh", &host);
+    lab.lose_status("addresspool", "rack-1-hosts");
     recovers();
 
     // Only the status.
@@ -155,8 +144,8 @@ fn any_one_memory_of_an_install_prevents_a_second() {
 
     // The new agent has learnt of it, and is again enough by itself.
     lab.coordinator.signal(nix::sys::signal::Signal::SIGSTOP);
-    lose_status("bmh", &host);
-    lose_status("addresspool", "rack-1-hosts");
+    lab.lose_status("bmh", &host);
+    lab.lose_status("addresspool", "rack-1-hosts");
     lose_record();
     lab.coordinator.signal(nix::sys::signal::Signal::SIGCONT);
     recovers();

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, wait_for, wait_until};
+use rackwright_e2e::{FACTORY, Lab, SimRack, condition, netns, object, wait_for, wait_until};
 use rackwright_sim::Truth;
 use serde_json::{Value, json};
 
@@ -178,10 +178,10 @@ fn declared_credentials_are_rotated_only_when_asked_and_their_secret_is_left_alo
     let lab = Lab::start(&[]);
     let rack = SimRack::new(&lab, 1, 2, json!({}));
     rack.declare(&lab, "Manual");
-    lab.apply_secret("shared", json!({"username": FACTORY.0, "password": FACTORY.1}));
+    lab.apply_factory_secret("shared");
     for (index, name) in [(0, "asked"), (1, "other")] {
         let spec = json!({"bmc": {"address": rack.bmc_address(index), "credentialsName": "shared"}});
-        lab.apply(json!({"apiVersion": "metal3.io/v1alpha1", "kind": "BareMetalHost", "metadata": {"name": name}, "spec": spec}));
+        lab.apply(object("BareMetalHost", name, spec));
     }
     let mut agent = rack.agent(&lab, "agent");
     for name in ["asked", "other"] {

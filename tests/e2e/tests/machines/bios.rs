@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::{
     boot_sector::{GREETING, MIB, disk_start, small_image},
-    neighbours,
+    mirror, neighbours,
     site::{self, BOOT, INSTALLER, SENT_TO_DISK},
 };
 
@@ -46,7 +46,7 @@ fn a_machine_behind_a_relay_is_inspected_installed_and_cleaned() {
 
     let content = small_image();
     fs::write(lab.path("small.raw"), &content).unwrap();
-    let image = site::serve_image(&lab, &lab.path("small.raw"));
+    let image = mirror::serve_image(&lab, &lab.path("small.raw"));
     let hints = json!({"serialNumber": vm::DISK_SERIAL});
     lab.patch("bmh", &name, json!({"bootMode": "legacy", "image": image, "rootDeviceHints": hints}));
     vm.wait_for_serial(INSTALLER, 2, BOOT);

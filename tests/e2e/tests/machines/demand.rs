@@ -7,7 +7,10 @@ use rackwright_e2e::{
 };
 use serde_json::json;
 
-use crate::site::{self, BOOT};
+use crate::{
+    mirror,
+    site::{self, BOOT},
+};
 
 const OBJECTS: &str = r#"
 apiVersion: metal.harvesterhci.io/v1alpha1
@@ -91,7 +94,7 @@ fn a_metal3host_installs_debian_with_its_template() {
         Some(lab.get("bmh", &name)).filter(|host| host["status"]["hardware"]["nics"][0]["name"] == "eth0")
     });
 
-    let mut image = site::serve_image(&lab, &vm::image().with_file_name("debian.qcow2"));
+    let mut image = mirror::serve_image(&lab, &vm::image().with_file_name("debian.qcow2"));
     image["format"] = json!("qcow2");
     lab.apply(OBJECTS.replace("IMAGE", &image.to_string()));
     let expected = "web-7, 198.51.100.200/24 via 198.51.100.1, ops adm yes yes ops@lab, no ops 640 early";

@@ -3,14 +3,14 @@
 use std::{fs, process::Command};
 
 use rackwright_e2e::{
-    FACTORY, Lab, Process, netns,
+    Lab, Process, netns,
     vm::{self, Firmware, Vm},
 };
 use serde_json::{Value, json};
 
 use crate::{
     boot_sector::{GREETING, disk_start, small_image},
-    neighbours,
+    mirror, neighbours,
     site::{self, BMC_IP, BOOT, HOST_MAC, SENT_TO_DISK},
 };
 
@@ -57,7 +57,7 @@ fn a_uefi_node_beside_another_dhcp_server_is_installed_at_its_own_address() {
 /// Declares a Cluster of this machine, and returns the agent once the webhook has ended netboot.
 fn install(lab: &Lab, vm: &Vm, boot: Value, efi_boot: bool) -> Process {
     let agent = site::rack(lab, json!({"oob": {"cidrs": ["192.0.2.0/24"]}, "boot": boot}));
-    lab.apply_secret("bmc", json!({"username": FACTORY.0, "password": FACTORY.1}));
+    lab.apply_factory_secret("bmc");
     let image_url = release(lab);
     lab.apply(format!(
         "
@@ -123,5 +123,5 @@ fn release(lab: &Lab) -> String {
     }
     let sums = lab.run(sha512sum.current_dir(&folder), "").unwrap();
     fs::write(folder.join(format!("harvester-{VERSION}-amd64.sha512")), sums).unwrap();
-    site::serve(&lab.path("releases"))
+    mirror::serve(&lab.path("releases"))
 }

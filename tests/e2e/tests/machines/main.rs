@@ -7,6 +7,7 @@ mod demand;
 mod harvester;
 mod ipmi;
 mod media;
+mod mirror;
 mod neighbours;
 mod proxy;
 mod ramdisk;

@@ -5,6 +5,7 @@ use std::{fs, os::unix::fs::symlink, path::PathBuf};
 use rackwright_e2e::{
     FACTORY, Lab, condition,
     netns::{self, Node},
+    object,
     vm::{self, Firmware, Vm, VmConfig},
     wait_for, wait_until, wait_up_to,
 };
@@ -12,6 +13,7 @@ use rackwright_protocol::Mac;
 use serde_json::json;
 
 use crate::{
+    mirror,
     site::{self, BMC_IP, BMC_MAC, BOOT, HOST_MAC, INSTALLER, OOB_BRIDGE, RACK, UUID},
     sushy::{self, ACCOUNT},
 };
@@ -23,7 +25,7 @@ runcmd:
 "#;
 
 #[test]
-#[ignore = "needs a virtual machine; tests/run runs it"]
+#[ignore = "needs a virtual machine; tests/run --full runs it"]
 fn a_machine_installs_from_its_virtual_cd_and_calls_home_from_a_fixed_address() {
     if !netns::enter() {
         return;
@@ -55,7 +57,7 @@ fn a_machine_installs_from_its_virtual_cd_and_calls_home_from_a_fixed_address() 
     let mut spec = site::sweeping(&lab, "Redfish", ACCOUNT);
     spec["boot"] = site::boot_network(&lab, "198.51.100");
     spec["boot"]["virtualMedia"] = true.into();
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "Rack", "metadata": {"name": RACK}, "spec": spec}));
+    lab.apply(object("Rack", RACK, spec));
     let _agent = lab.agent("agent", &lab.token(RACK), json!({"assets": lab.path("assets")}));
     let (name, _) = site::ready_oob(&lab, "NoAccounts");
     lab.wait_reason("bmh", &name, "NotApproved");
@@ -63,7 +65,7 @@ fn a_machine_installs_from_its_virtual_cd_and_calls_home_from_a_fixed_address() 
     lab.patch(
         "bmh",
         &name,
-        json!({"image": site::serve_image(&lab, &vm::image()), "userData": {"name": "data"}}),
+        json!({"image": mirror::serve_image(&lab, &vm::image()), "userData": {"name": "data"}}),
     );
     lab.patch("oob", &name, json!({"approved": true}));
 

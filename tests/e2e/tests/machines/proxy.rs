@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::{
     boot_sector::{GREETING, MIB, disk_start, small_image},
-    neighbours,
+    mirror, neighbours,
     site::{self, BOOT, INSTALLER, SENT_TO_DISK},
 };
 
@@ -29,7 +29,7 @@ fn a_machine_is_installed_beside_another_dhcp_server_without_a_pool() {
 
     let content = small_image();
     fs::write(lab.path("small.raw"), &content).unwrap();
-    let image = site::serve_image(&lab, &lab.path("small.raw"));
+    let image = mirror::serve_image(&lab, &lab.path("small.raw"));
     lab.patch("bmh", &name, json!({"bootMode": "legacy", "image": image}));
     lab.patch("oob", &name, json!({"approved": true}));
     vm.wait_for_serial(INSTALLER, 1, BOOT);

@@ -9,7 +9,10 @@ use rackwright_e2e::{
 };
 use serde_json::json;
 
-use crate::site::{self, BOOT};
+use crate::{
+    mirror,
+    site::{self, BOOT},
+};
 
 const MEMORY_MIB: u64 = 512;
 const USER_DATA: &str = "#cloud-config\nbootcmd: ['echo \"<2>the installed system runs\" >/dev/kmsg']\n";
@@ -63,7 +66,7 @@ fn an_image_larger_than_memory_boots_by_its_entry_and_is_erased_with_the_data_di
     let _agent = site::rack(&lab, spec);
     let (name, _) = site::ready_oob(&lab, "AccountCreated");
     lab.apply_secret("data", json!({"userData": USER_DATA}));
-    let image = site::serve_image(&lab, &lab.path("large.qcow2"));
+    let image = mirror::serve_image(&lab, &lab.path("large.qcow2"));
     let hints = json!({"serialNumber": vm::DISK_SERIAL});
     lab.wait_reason("bmh", &name, "NotApproved");
     let erase = json!({"automatedCleaningMode": "full", "cleanDataDisks": true});

@@ -4,7 +4,10 @@ use rackwright_e2e::{
 };
 use serde_json::json;
 
-use crate::site::{self, BMC_IP, BMC_MAC, BOOT, INSTALLER, RACK, SENT_TO_DISK, UUID};
+use crate::{
+    mirror,
+    site::{self, BMC_IP, BMC_MAC, BOOT, INSTALLER, RACK, SENT_TO_DISK, UUID},
+};
 
 /// The marker is random, so a second install could not reproduce it. The kernel's log reaches the console
 /// whatever getty does to it.
@@ -55,7 +58,7 @@ fn a_factory_fresh_machine_is_taken_over_and_installed_once() {
     assert!(!vm.ipmitool(&account.0, FACTORY.1, &["user", "list", "1"]).status.success());
     assert_eq!(vm.commands(), [""; 0], "discovery changed the power or the boot device");
 
-    let image = site::serve_image(&lab, &vm::image());
+    let image = mirror::serve_image(&lab, &vm::image());
     lab.apply_secret("data", json!({"userData": USER_DATA, "metaData": "local-hostname: web-1"}));
     lab.wait_reason("bmh", &name, "NotApproved");
     lab.patch(

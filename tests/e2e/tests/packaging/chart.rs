@@ -2,7 +2,9 @@
 
 use std::{fs, process::Command};
 
-use crate::{checkout, has_helm, output, words};
+use rackwright_e2e::checkout;
+
+use crate::{has_helm, output, words};
 
 fn render(flags: &str) -> Result<String, String> {
     output(Command::new(checkout("deploy/render-manifests")).args(flags.split_whitespace()))

@@ -2,11 +2,11 @@
 
 use std::{fs, path::Path, process::Command};
 
-use rackwright_e2e::{Cluster, Lab, Process, SimRack, binary, netns, wait_until};
+use rackwright_e2e::{Cluster, Lab, Process, SimRack, binary, checkout, netns, object, wait_until};
 use serde_json::{Value, json};
 
 use crate::{
-    checkout, has_helm, output,
+    has_helm, output,
     rights::{COORDINATOR, may},
     words,
 };
@@ -114,7 +114,7 @@ fn it_is_installed_upgraded_rolled_back_and_uninstalled_under_a_running_rack() {
     {
         assert!(!may(&lab, COORDINATOR, what), "{what}");
     }
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "Rack", "metadata": {"name": "b"}, "spec": {"namespace": "other"}}));
+    lab.apply(object("Rack", "b", json!({"namespace": "other"})));
     assert!(lab.wait_reason("rack", "b", "NamespaceNotAllowed").contains("rackNamespaces"));
 
     lab.coordinator.stop();

@@ -2,12 +2,11 @@
 
 use std::{fs, path::Path, process::Command};
 
-use rackwright_e2e::{SimRack, binary, netns, wait_until};
+use rackwright_e2e::{SimRack, binary, checkout, netns, wait_until};
 use rackwright_sim::Phase;
 use serde_json::json;
 
 use crate::{
-    checkout,
     machine::{Machine, blocks, is_root, target},
     output,
 };

@@ -6,9 +6,9 @@ use std::{
     process::Command,
 };
 
-use rackwright_e2e::{binary, netns};
+use rackwright_e2e::{binary, checkout, netns};
 
-use crate::{checkout, output, words};
+use crate::{output, words};
 
 /// cargo's target folder.
 pub fn target(path: &str) -> PathBuf {
@@ -17,7 +17,7 @@ pub fn target(path: &str) -> PathBuf {
 
 /// The shell blocks of one section of the manual.
 pub fn blocks<const N: usize>(page: &str, heading: &str) -> [String; N] {
-    let text = fs::read_to_string(checkout(&format!("docs/{page}.md"))).unwrap();
+    let text = fs::read_to_string(checkout(format!("docs/{page}.md"))).unwrap();
     let section = text.split("\n## ").find(|section| section.starts_with(heading)).expect(heading);
     let found = section.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0.to_owned());
     found.collect::<Vec<_>>().try_into().expect("the manual has changed, and this test must follow it")

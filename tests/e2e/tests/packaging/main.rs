@@ -6,14 +6,9 @@ mod installs;
 mod machine;
 mod rights;
 
-use std::{
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::process::Command;
 
-fn checkout(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join(path)
-}
+use rackwright_e2e::has_program;
 
 /// What it printed, or its complaint.
 fn output(command: &mut Command) -> Result<String, String> {
@@ -23,11 +18,7 @@ fn output(command: &mut Command) -> Result<String, String> {
 }
 
 fn has_helm() -> bool {
-    let found = Command::new("helm").arg("version").output().is_ok();
-    if !found {
-        eprintln!("skipped: helm is not installed");
-    }
-    found
+    has_program("helm", "version")
 }
 
 fn words(line: &str) -> Vec<&str> {

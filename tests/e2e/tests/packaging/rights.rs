@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use rackwright_e2e::{Lab, netns, wait_until};
+use rackwright_e2e::{Lab, netns, object, wait_until};
 use serde_json::json;
 
 use crate::words;
@@ -25,7 +25,7 @@ fn a_right_that_the_coordinator_lacks_is_logged_and_fails_a_test() {
     role["rules"].as_array_mut().unwrap().retain(|rule| rule["resources"] != json!(["events"]));
     lab.apply(role);
     wait_until("the change to count", || !may(&lab, COORDINATOR, "create events"));
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "Rack", "metadata": {"name": "a"}, "spec": {}}));
+    lab.apply(object("Rack", "a", json!({})));
     lab.coordinator.wait_for_log("lacks a right");
     let complaint = catch_unwind(AssertUnwindSafe(|| drop(lab))).unwrap_err().downcast::<String>().unwrap();
     assert!(complaint.contains(COORDINATOR) && complaint.contains("cannot create resource"), "{complaint}");

@@ -2,16 +2,19 @@
 //!
 //! The Machines are made by hand and are in no Rack, so their scans and installs stay unfinished.
 
+mod client;
 mod commands;
 mod services;
 mod site;
 mod storage;
 
-use std::process::Command;
+use base64::{Engine, engine::general_purpose::STANDARD};
+use rackwright_e2e::{has_program, netns};
 
-use rackwright_e2e::netns;
-
-use crate::site::{Client, Site, Tool};
+use crate::{
+    client::{Client, Tool},
+    site::{MACHINES, STORAGE, Site},
+};
 
 #[test]
 fn every_method_answers_grpcurl_and_curl_alike() {
@@ -19,14 +22,7 @@ fn every_method_answers_grpcurl_and_curl_alike() {
         return;
     }
     let site = Site::start();
-    let has_grpcurl = Command::new("grpcurl").arg("-version").output().is_ok();
-    if !has_grpcurl {
-        assert!(
-            std::env::var("CI").as_deref() != Ok("true"),
-            "grpcurl is missing; tests/run installs it with a conda client"
-        );
-        eprintln!("skipped the calls by gRPC: grpcurl is missing");
-    }
+    let has_grpcurl = has_program("grpcurl", "-version");
     for tool in [Tool::Curl].into_iter().chain(has_grpcurl.then_some(Tool::Grpcurl)) {
         site.furnish();
         let admin = Client { site: &site, tool, token: site.admin.clone() };
@@ -68,10 +64,6 @@ fn lcmctl_manages_firmware() {
 #[test]
 #[ignore = "takes long; tests/run --full runs it"]
 fn a_grpc_request_may_have_1_mib_and_a_part_4_mib() {
-    use base64::{Engine, engine::general_purpose::STANDARD};
-
-    use crate::site::{MACHINES, STORAGE};
-
     if !netns::enter() {
         return;
     }

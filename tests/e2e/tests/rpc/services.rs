@@ -1,9 +1,12 @@
 use std::{fs, thread};
 
-use rackwright_e2e::wait_until;
+use rackwright_e2e::{object, wait_until};
 use serde_json::{Value, json};
 
-use crate::site::{Client, MACHINES, STORAGE, Site, TYPES, has};
+use crate::{
+    client::Client,
+    site::{MACHINES, STORAGE, Site, TYPES, has},
+};
 
 const HEALTH: &str = "grpc.health.v1.Health";
 const GROUP: &str = "lifecycle.ironcore.dev";
@@ -194,7 +197,7 @@ pub fn jobs(admin: &Client) {
     // A server that never answers keeps the next scan unfinished.
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let spec = json!({"url": format!("http://{}/index.yaml", silent.local_addr().unwrap())});
-    lab.apply(json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "FirmwareCatalog", "metadata": {"name": "slow"}, "spec": spec}));
+    lab.apply(object("FirmwareCatalog", "slow", spec));
     let _held = silent.accept().unwrap();
     let scan = || admin.result(TYPES, "Scan", json!({"name": "acme"}));
     assert_eq!([scan(), scan()], ["SUCCESS", "SCHEDULED"]);

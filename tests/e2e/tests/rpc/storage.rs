@@ -5,7 +5,10 @@ use rackwright_e2e::wait_until;
 use rackwright_protocol::bmc::Fingerprint;
 use serde_json::{Value, json};
 
-use crate::site::{Client, INDEX, STORAGE, Site, Tool, content, has};
+use crate::{
+    client::{Client, Tool},
+    site::{INDEX, STORAGE, Site, content, has},
+};
 
 fn metadata(version: &str) -> Value {
     json!({"manufacturer": "acme", "type": "a1", "package": "bios", "version": version})

@@ -1,9 +1,9 @@
 use std::process::Command;
 
-use rackwright_e2e::{Lab, SimRack, netns, wait_until};
+use rackwright_e2e::{Lab, SimRack, list, netns, object, wait_until};
 use serde_json::{Value, json};
 
-use crate::site::{list, object, wait_owners};
+use crate::site::wait_owners;
 
 fn hardware(name: &str, mac: &str, address: &str) -> Value {
     let netboot = json!({"allowPXE": true, "ipxe": {"contents": format!("#!ipxe\r\necho {name}\r\n")}});

@@ -67,14 +67,14 @@ fn a_cluster_grows_and_shrinks_and_no_outage_or_lost_status_installs_a_node_agai
     lab.wait_reason("cluster", "first", "AwaitingCluster");
 
     // As a backup tool restores them, and with a newer version for nodes to come.
-    for object in [
-        "cluster/first",
-        "inventory/n0",
-        "addresspool/nodes",
-        "addresspool/vips",
-        &format!("bmh/{}", site.rack.server(0)),
+    for (kind, name) in [
+        ("cluster", "first"),
+        ("inventory", "n0"),
+        ("addresspool", "nodes"),
+        ("addresspool", "vips"),
+        ("bmh", &site.rack.server(0)),
     ] {
-        lab.kubectl(&["patch", object, "--subresource=status", "--type=merge", "-p", r#"{"status":null}"#]);
+        lab.lose_status(kind, name);
     }
     lab.annotate("bmh", &site.rack.server(1), "rackwright.dev/operation-");
     lab.patch("cluster", "first", json!({"version": "v1.5.0"}));
@@ -169,10 +169,7 @@ fn an_inventory_joins_a_discovered_server_and_does_each_power_action_once() {
     }
     let lab = Lab::start(&[]).with_proxy();
     let (rack, _agent) = rackwright_e2e::SimRack::available(&lab, 1, json!({"defaults": {"pxeSeconds": 1}}));
-    lab.apply_secret(
-        "bmc",
-        json!({"username": rackwright_e2e::FACTORY.0, "password": rackwright_e2e::FACTORY.1}),
-    );
+    lab.apply_factory_secret("bmc");
     lab.apply(site::inventory(&rack, "n0", 0));
     lab.wait_reason("inventory", "n0", "Ready");
     let status = lab.get("inventory", "n0")["status"].clone();
@@ -196,14 +193,7 @@ fn an_inventory_joins_a_discovered_server_and_does_each_power_action_once() {
     assert_eq!(ask("poweron").power, Power::On);
     assert_eq!(ask("reboot").power_ons, 2);
     lab.kubectl(&["delete", "bmcjob", "--all"]);
-    lab.kubectl(&[
-        "patch",
-        "inventory/n0",
-        "--subresource=status",
-        "--type=merge",
-        "-p",
-        r#"{"status":null}"#,
-    ]);
+    lab.lose_status("inventory", "n0");
     lab.wait_reason("inventory", "n0", "Ready");
     assert!(lab.list("bmcjob").is_empty());
     lab.patch("inventory", "n0", json!({"powerActionRequested": null}));

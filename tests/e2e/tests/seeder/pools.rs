@@ -1,9 +1,9 @@
 use std::{collections::BTreeSet, process::Command};
 
-use rackwright_e2e::{Lab, condition, netns, wait_for};
+use rackwright_e2e::{Lab, condition, list, netns, object, wait_for};
 use serde_json::{Value, json};
 
-use crate::site::{list, object, owners, wait_gone, wait_owners};
+use crate::site::{owners, wait_gone, wait_owners};
 
 fn claim(name: &str, pool: &str, wanted: Option<&str>) -> Value {
     object("AddressClaim", name, json!({"pool": pool, "staticAddress": wanted}))
@@ -77,14 +77,7 @@ fn pools_of_both_families_give_each_address_once_whatever_is_lost_or_deleted() {
         (given == owners(&lab.get("addresspool", "wide")).into_iter().collect()).then_some(given)
     });
     assert_eq!(given.len(), 100);
-    lab.kubectl(&[
-        "patch",
-        "addresspool/wide",
-        "--subresource=status",
-        "--type=merge",
-        "-p",
-        r#"{"status":null}"#,
-    ]);
+    lab.lose_status("addresspool", "wide");
     let restored = lab.wait("addresspool", "wide", "its status", |pool| !pool["status"].is_null());
     assert_eq!(owners(&restored).into_iter().collect::<BTreeSet<_>>(), given);
     assert_eq!(restored["status"]["availableAddresses"], 65_533);

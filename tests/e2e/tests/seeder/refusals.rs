@@ -1,4 +1,4 @@
-use rackwright_e2e::{Lab, condition, netns};
+use rackwright_e2e::{Lab, condition, list, netns, object};
 use serde_json::json;
 
 use crate::site::{self, Site, cluster, node, wait_gone, wait_owners};
@@ -16,8 +16,8 @@ fn a_cluster_that_cannot_be_built_says_why_and_touches_nothing() {
     let mut far = site::inventory(&site.rack, "far", 0);
     far["spec"]["baseboardSpec"]["connection"]["host"] = json!("127.9.9.9");
     let elsewhere =
-        site::object("AddressPool", "elsewhere", json!({"cidr": "127.7.0.0/24", "gateway": "127.7.0.1"}));
-    lab.apply(site::list([
+        object("AddressPool", "elsewhere", json!({"cidr": "127.7.0.0/24", "gateway": "127.7.0.1"}));
+    lab.apply(list([
         no_mac,
         far,
         site::inventory(&site.rack, "twin", 0),

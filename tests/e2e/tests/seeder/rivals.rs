@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 
-use rackwright_e2e::{Lab, netns, wait_until};
+use rackwright_e2e::{Lab, list, netns, object, wait_until};
 use serde_json::{Value, json};
 
-use crate::site::{Site, cluster, list, node, object, pool};
+use crate::site::{Site, cluster, node, pool};
 
 #[test]
 #[ignore = "takes long; tests/run --full runs it"]

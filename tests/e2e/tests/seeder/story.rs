@@ -1,10 +1,11 @@
 //! Seeder's own sample, unchanged, with ipmi_sim at its two BMC addresses.
 
-use std::{env, fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
+use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
 use rackwright_e2e::{
     Lab, condition,
     netns::{self, Node},
+    object, shared_path,
     vm::{Firmware, Vm, VmConfig},
     wait_for, wait_until,
 };
@@ -24,13 +25,7 @@ const NODES: [(&str, &str, &str, &str); 2] = [
 ];
 
 fn manifest(name: &str) -> Option<String> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/data/manifests").join(name);
-    let text = fs::read_to_string(&path).ok();
-    assert!(text.is_some() || env::var("CI").as_deref() != Ok("true"), "{} is missing", path.display());
-    if text.is_none() {
-        eprintln!("skipped: ../shared is absent");
-    }
-    text
+    shared_path(&format!("data/manifests/{name}")).map(|path| fs::read_to_string(path).unwrap())
 }
 
 /// What `kubectl get` prints, with single spaces.
@@ -100,7 +95,7 @@ fn the_sample_becomes_a_running_cluster_and_is_taken_down_by_its_own_manifest() 
     let served = site::serve(&lab, mirror.command("busybox"), "8080", &lab.path("mirror"));
     rackwright_sim::assets::write(&lab.path("assets")).unwrap();
     let networks = json!({"oob": {"cidrs": ["172.16.1.0/24"]}, "boot": {"cidrs": ["172.16.128.0/21"]}});
-    lab.apply(site::object("Rack", "rack-1", networks));
+    lab.apply(object("Rack", "rack-1", networks));
     let agent = lab.agent("agent", &lab.token("rack-1"), json!({"assets": lab.path("assets")}));
 
     lab.apply(&story);

@@ -23,10 +23,6 @@ pub struct Browser {
     _driver: Process,
 }
 
-pub fn admin_token(lab: &Lab) -> String {
-    fs::read_to_string(lab.path("cluster/admin-token")).unwrap().trim().into()
-}
-
 impl Browser {
     pub fn start(lab: &Lab) -> Self {
         let driver =
@@ -66,7 +62,7 @@ impl Browser {
     pub fn logged_in(lab: &Lab) -> Self {
         let browser = Self::start(lab);
         browser.open(ORIGIN);
-        browser.log_in(&admin_token(lab));
+        browser.log_in(&lab.admin_token());
         browser.wait_text("#link", "Live");
         browser
     }

@@ -1,25 +1,15 @@
-use std::{fs, process::Command};
-
-use rackwright_e2e::{Lab, Process, SimRack, binary, netns};
+use rackwright_e2e::{Lab, Process, SimRack, netns, object};
 use rackwright_sim::firmware::{Component::Bios, Image, write_repository};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::browser::Browser;
 
-fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {
-    json!({"apiVersion": format!("{version}/v1alpha1"), "kind": kind, "metadata": {"name": name}, "spec": spec})
-}
-
 /// Its patience suits the simulator's flashes.
 fn hasty_agent(lab: &Lab, rack: &SimRack) -> Process {
-    let config = json!({
-        "coordinator": "127.0.0.1", "token": lab.token(&rack.name), "stateDir": "agent-state",
-        "boot": {"assets": lab.path("assets"), "listen": "127.1.2.2", "dhcpPort": 6767, "tftpPort": 6969},
-        "firmware": {"pollSeconds": 1, "settleSeconds": 2, "stagedCheckSeconds": 2, "scanRetrySeconds": 2},
-    });
-    let path = lab.path("agent.yaml");
-    fs::write(&path, config.to_string()).unwrap();
-    Process::spawn(lab.path("agent.log"), Command::new(binary("rackwright-agent")).arg("--config").arg(path))
+    let mut config = rack.agent_config(lab, "agent");
+    config["firmware"] =
+        json!({"pollSeconds": 1, "settleSeconds": 2, "stagedCheckSeconds": 2, "scanRetrySeconds": 2});
+    lab.start_agent("agent", &config)
 }
 
 #[test]
@@ -37,7 +27,7 @@ fn the_matrix_and_a_rollout_follow_the_flashes() {
     let browser = Browser::logged_in(&lab);
     browser.visit("firmware");
     let url = "http://127.1.0.1:18000/repository/index.yaml";
-    lab.apply(object("rackwright.dev", "FirmwareCatalog", "all", json!({"url": url})));
+    lab.apply(object("FirmwareCatalog", "all", json!({"url": url})));
     browser.wait_text("[aria-label='By model']", "3 outdated");
     for index in [0, 1] {
         lab.patch(
@@ -53,7 +43,7 @@ fn the_matrix_and_a_rollout_follow_the_flashes() {
     browser.wait_text(".matrix .badge.failing", "→ 2.5.0");
 
     browser.visit("rollouts");
-    lab.apply(object("rackwright.dev", "FirmwareRollout", "june", json!({"selector": {}, "paused": true})));
+    lab.apply(object("FirmwareRollout", "june", json!({"selector": {}, "paused": true})));
     browser.wait_text(".rollout", "2 pending");
     browser.click(".rollout button", "Resume");
     browser.wait_text("dialog h2", "june");
@@ -77,13 +67,13 @@ fn jobs_and_clusters_say_what_they_wait_for() {
     let lab = Lab::start(&[]);
     let browser = Browser::logged_in(&lab);
     let job = json!({"baseboardManagementRef": {"name": "absent"}, "tasks": [{"powerAction": "on"}]});
-    lab.apply(object("bmc.tinkerbell.org", "BMCJob", "wake", job));
+    lab.apply(object("BMCJob", "wake", job));
     let pool = json!({"name": "vips"});
     let cluster = json!({
         "version": "v1.4.1", "imageURL": "http://127.1.0.1/harvester", "vipConfig": {"addressPoolReference": pool},
         "nodes": [{"inventoryReference": {"name": "node-1"}, "addressPoolReference": pool}],
     });
-    lab.apply(object("metal.harvesterhci.io", "Cluster", "hci", cluster));
+    lab.apply(object("Cluster", "hci", cluster));
     browser.visit("jobs");
     browser.wait_text(".why", "absent");
     browser.photograph("jobs");

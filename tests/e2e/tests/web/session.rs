@@ -7,7 +7,7 @@ use std::{
 use rackwright_e2e::{Lab, SimRack, netns};
 use serde_json::json;
 
-use crate::browser::{Browser, ENTER, ORIGIN, admin_token};
+use crate::browser::{Browser, ENTER, ORIGIN};
 
 /// Serves one page at every path, for as long as the test runs.
 fn serve(address: &str, page: String) {
@@ -36,7 +36,7 @@ fn only_a_good_token_opens_the_console_and_no_other_site_can_use_the_session() {
     browser.log_in("wrong");
     browser.wait_text("#problem", "does not accept this token");
     browser.photograph("login");
-    browser.log_in(&admin_token(&lab));
+    browser.log_in(&lab.admin_token());
     // The link has survived both attempts.
     browser.wait_text("main", "No address pools");
     assert_eq!(browser.run("return document.cookie"), "");
@@ -44,7 +44,7 @@ fn only_a_good_token_opens_the_console_and_no_other_site_can_use_the_session() {
         !browser
             .run("return JSON.stringify([localStorage, sessionStorage])")
             .to_string()
-            .contains(&admin_token(&lab))
+            .contains(&lab.admin_token())
     );
     for (section, said) in [
         ("Attention", "All is well"),

@@ -6,7 +6,7 @@ mod steps;
 use std::{collections::BTreeMap, process::Command, time::Instant};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use rackwright_e2e::{FACTORY, Lab, PATIENCE, Process, SimRack, netns, reason, wait_up_to};
+use rackwright_e2e::{FACTORY, Lab, PATIENCE, Process, SimRack, netns, overrides, reason, wait_up_to};
 use rackwright_sim::{AccountTruth, Truth};
 use serde_json::{Value, json};
 
@@ -83,9 +83,8 @@ struct Trial {
 impl Trial {
     /// Returns once each server is on its way to its step, or, if it is to be held, there.
     fn begin(lab: &Lab, cases: Vec<Case>, are_held: bool) -> Self {
-        let overrides =
-            cases.iter().enumerate().map(|(index, case)| (index.to_string(), case.traits.clone()));
-        let settings = json!({"ipmiPort": 623, "overrides": Value::from_iter(overrides)});
+        let traits = cases.iter().map(|case| case.traits.clone());
+        let settings = json!({"ipmiPort": 623, "overrides": overrides(traits)});
         let rack = SimRack::new(lab, 1, cases.len().try_into().unwrap(), settings);
         rack.declare(lab, "Manual");
         lab.patch("rack", "rack-1", json!({"oob": {"cidrs": ["127.1.1.0/25"]}}));

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fs, process::Command};
 
-use rackwright_e2e::{Lab, binary, netns};
+use rackwright_e2e::{Lab, binary, list, netns};
 use serde_json::{Value, json};
 
 use super::page::{Excerpt, Page, files, root};
@@ -102,7 +102,7 @@ fn the_examples_apply() {
             json!({"apiVersion": "rackwright.dev/v1alpha1", "kind": "Rack", "metadata": metadata, "spec": spec}),
         ]);
     }
-    lab.apply(json!({"apiVersion": "v1", "kind": "List", "items": items}));
+    lab.apply(list(items));
     apply(&lab, &manifests, "server");
     apply(&lab, &of_kind(&files, Kind::Manifest), "none");
 

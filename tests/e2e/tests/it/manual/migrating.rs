@@ -1,6 +1,6 @@
 //! The steps of `docs/migrating.md`, in its order.
 
-use rackwright_e2e::{FACTORY, SimRack, netns};
+use rackwright_e2e::{SimRack, netns};
 use serde_json::json;
 
 use crate::cluster::{HOSTS_CRD, beside_another_product, with_cluster};
@@ -15,7 +15,7 @@ fn running_servers_survive_a_hand_over_that_comes_before_their_rack() {
         let lab = beside_another_product(dir);
         let rack = SimRack::new(&lab, 1, 2, json!({"defaults": {"poweredOn": true}}));
         let bmc = |index| json!({"address": rack.bmc_address(index), "credentialsName": "bmc"});
-        lab.apply_secret("bmc", json!({"username": FACTORY.0, "password": FACTORY.1}));
+        lab.apply_factory_secret("bmc");
         lab.apply(json!({
             "apiVersion": "metal3.io/v1alpha1", "kind": "BareMetalHost", "metadata": {"name": "metal3s"},
             "spec": {"bmc": bmc(0), "online": true, "image": rack.image("demo"), "raid": {"hardwareRAIDVolumes": []}},

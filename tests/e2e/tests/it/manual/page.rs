@@ -4,9 +4,10 @@ use std::{
 };
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use rackwright_e2e::checkout;
 
 pub fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").canonicalize().unwrap()
+    checkout("").canonicalize().unwrap()
 }
 
 /// Those of the folders below it too.

@@ -3,14 +3,11 @@
 use std::{ffi::OsString, fs, os::unix::fs::PermissionsExt, process::Command};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use rackwright_e2e::{Cluster, Lab, SimRack, netns, wait_until};
+use rackwright_e2e::{Cluster, Lab, SimRack, checkout, netns, wait_until};
 use rackwright_sim::Phase;
 use serde_json::{Value, json};
 
-use super::{
-    doctor::{finds, remedy},
-    lcmctl, repository,
-};
+use super::doctor::{finds, remedy};
 
 const PACKAGE: [&str; 8] =
     ["--manufacturer", "Figment Systems", "--type", "FS-1100", "--package", "bios", "--version", "2.0"];
@@ -18,7 +15,7 @@ const PACKAGE: [&str; 8] =
 /// Runs the block that begins with this comment. There is no systemd here, so the lab stands in for it.
 #[track_caller]
 fn follow(lab: &mut Lab, comment: &str, variables: &[(&str, OsString)]) {
-    let page = fs::read_to_string(repository("docs/backup.md")).unwrap();
+    let page = fs::read_to_string(checkout("docs/backup.md")).unwrap();
     let block = page.split_once(&format!("```sh\n# {comment}\n")).unwrap().1.split("```").next().unwrap();
     for line in block.replace("\\\n", "").lines() {
         match line {
@@ -44,12 +41,13 @@ fn follow(lab: &mut Lab, comment: &str, variables: &[(&str, OsString)]) {
 fn upload(lab: &Lab) {
     wait_until("its MachineType", || !lab.list("machinetypes").is_empty());
     fs::write(lab.path("bios.bin"), "the only copy").unwrap();
-    lab.run(lcmctl(lab).args(["package", "upload"]).arg(lab.path("bios.bin")).args(PACKAGE), "").unwrap();
+    lab.run(lab.admin_lcmctl().args(["package", "upload"]).arg(lab.path("bios.bin")).args(PACKAGE), "")
+        .unwrap();
 }
 
 fn assert_downloads(lab: &Lab) {
     fs::remove_file(lab.path("bios.bin")).unwrap();
-    let mut download = lcmctl(lab);
+    let mut download = lab.admin_lcmctl();
     download.args(["package", "download"]).args(PACKAGE).current_dir(lab.path(""));
     lab.run(&mut download, "").unwrap();
     assert_eq!(fs::read_to_string(lab.path("bios.bin")).unwrap(), "the only copy");
@@ -57,7 +55,7 @@ fn assert_downloads(lab: &Lab) {
 
 /// With the command that the doctor gives, which has nothing else to say.
 fn resume(lab: &Lab) {
-    let (_, faults) = finds(&mut lcmctl(lab), &["error Suspended"]);
+    let (_, faults) = finds(&mut lab.admin_lcmctl(), &["error Suspended"]);
     lab.kubectl(
         &remedy(&faults, "Suspended").split('`').nth(1).unwrap().split(' ').skip(1).collect::<Vec<_>>(),
     );
@@ -80,7 +78,7 @@ fn a_standalone_backup_from_before_a_rotation_and_an_install_loses_neither() {
     rack.install(&lab, 0, &hosts[0]);
     rack.install(&lab, 2, &hosts[2]);
     upload(&lab);
-    let secret = lab.get("oob", &hosts[0])["status"]["credentialsName"].as_str().unwrap().to_owned();
+    let secret = lab.credentials_name(&hosts[0]);
     let old_password = lab.secret(&secret, "password").unwrap();
     let variables = [("STATE", lab.path("cluster").into()), ("BACKUP", lab.path("backup.tar.gz").into())];
     follow(&mut lab, "Back up a standalone coordinator", &variables);
@@ -128,7 +126,6 @@ fn a_snapshot_from_the_middle_of_an_install_does_not_repeat_it() {
     if !netns::enter() {
         return;
     }
-    netns::ip(&["link", "set", "lo", "up"]);
     let dir = tempfile::tempdir().unwrap();
     let (cluster, coordinator) = (Cluster::start(dir.path()), Cluster::coordinator(dir.path()));
     let mut lab = Lab::around(dir, &coordinator);
@@ -154,8 +151,7 @@ fn a_snapshot_from_the_middle_of_an_install_does_not_repeat_it() {
         follow(&mut lab, block, &variables);
     }
     assert!(["etcd.db", "ca.yaml", "passwords.yaml"].iter().all(|file| is_private(&lab, file)));
-    let password =
-        lab.secret(lab.get("oob", &host)["status"]["credentialsName"].as_str().unwrap(), "password").unwrap();
+    let password = lab.secret(&lab.credentials_name(&host), "password").unwrap();
     assert!(fs::read_to_string(lab.path("passwords.yaml")).unwrap().contains(&STANDARD.encode(password)));
     assert!(fs::read_to_string(lab.path("ca.yaml")).unwrap().contains("tls.key"));
 
@@ -176,7 +172,7 @@ fn a_snapshot_from_the_middle_of_an_install_does_not_repeat_it() {
     assert_downloads(&lab);
     resume(&lab);
     lab.wait_reason("bmh", &host, "Provisioned");
-    assert_eq!(finds(&mut lcmctl(&lab), &[]).0, 0);
+    assert_eq!(finds(&mut lab.admin_lcmctl(), &[]).0, 0);
     let truth = rack.truth(0);
     assert_eq!((truth.phase, truth.installer_boots, truth.power_offs), (Phase::Os, 1, 0));
 }

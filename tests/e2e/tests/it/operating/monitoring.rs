@@ -1,9 +1,9 @@
 use std::{collections::BTreeSet, fs, os::unix::fs::PermissionsExt, process::Command};
 
-use rackwright_e2e::{FACTORY, Lab, SimRack, binary, condition, netns, wait_for, wait_until};
+use rackwright_e2e::{API, FACTORY, Lab, SimRack, binary, checkout, condition, netns, wait_for, wait_until};
 use serde_json::{Value, json};
 
-use super::{API, admin_token, locked_out, repository, watched_agent};
+use super::watched_agent;
 
 fn scrape(lab: &Lab, arguments: &[&str]) -> String {
     lab.run(Command::new("curl").args(["-fsSk", "--noproxy", "*"]).args(arguments), "").unwrap() + "\n"
@@ -25,7 +25,7 @@ fn labels(query: &str) -> Vec<&str> {
 }
 
 fn queries() -> Vec<String> {
-    let read = |name| fs::read_to_string(repository("deploy/monitoring").join(name)).unwrap();
+    let read = |name| fs::read_to_string(checkout("deploy/monitoring").join(name)).unwrap();
     let (alerts, dashboard) =
         (read("alerts.yaml"), serde_json::from_str::<Value>(&read("dashboard.json")).unwrap());
     let targets =
@@ -50,9 +50,9 @@ fn the_metrics_are_those_that_the_rules_and_the_manual_name_and_status_needs_no_
     lab.wait("rack", "rack-1", "its missing files", |rack| {
         condition(rack, "BootAssets")["status"] == "False"
     });
-    locked_out(&lab);
+    lab.wait_rejected_login();
 
-    let bearer = format!("Authorization: Bearer {}", admin_token(&lab));
+    let bearer = format!("Authorization: Bearer {}", lab.admin_token());
     let of_coordinator = |lab: &Lab| scrape(lab, &["-H", &bearer, &format!("{API}/metrics")]);
     let of_agent = |lab: &Lab| scrape(lab, &["http://127.1.2.2:9443/metrics"]);
     let pages = [
@@ -74,7 +74,7 @@ fn the_metrics_are_those_that_the_rules_and_the_manual_name_and_status_needs_no_
             );
         }
     }
-    assert_eq!(metrics(&fs::read_to_string(repository("docs/monitoring.md")).unwrap()), metrics(&served));
+    assert_eq!(metrics(&fs::read_to_string(checkout("docs/monitoring.md")).unwrap()), metrics(&served));
     for sample in [
         r#"rackwright_objects{kind="BareMetalHost",ready="True",reason="Available"} 1"#,
         r#"rackwright_objects{kind="OOB",ready="False",reason="CredentialsRejected"} 1"#,

@@ -1,11 +1,11 @@
 use rackwright_e2e::{FACTORY, Lab, Process, SimRack, condition, netns, reason};
 use serde_json::{Value, json};
 
-use super::{lcmctl, locked_out, printed, watched_agent};
+use super::{printed, watched_agent};
 
 /// The agent's part of it, as `SOURCE: TEXT`.
 fn timeline(lab: &Lab, server: &str) -> Vec<String> {
-    let explanation = printed(&lcmctl(lab).args(["explain", server, "-o", "json"]).output().unwrap());
+    let explanation = printed(&lab.admin_lcmctl().args(["explain", server, "-o", "json"]).output().unwrap());
     let own = explanation["timeline"].as_array().unwrap().iter().filter(|entry| entry["source"] != "event");
     own.map(|entry| format!("{}: {}", entry["source"].as_str().unwrap(), entry["text"].as_str().unwrap()))
         .collect()
@@ -54,7 +54,7 @@ fn an_install_and_a_wrong_password_are_in_the_timelines_and_in_both_json_logs_wi
     );
     rack.set(0, json!({"stallInstall": false}));
     lab.wait("bmh", &host, "its call", |host| condition(host, "Booted")["status"] == "True");
-    let secret = lab.get("oob", &host)["status"]["credentialsName"].as_str().unwrap().to_owned();
+    let secret = lab.credentials_name(&host);
     let first_password = lab.secret(&secret, "password").unwrap();
     lab.lcmctl(&["rotate", &host, "--wait"]).unwrap();
     agent.wait_for_log("has a new password");
@@ -78,7 +78,7 @@ fn an_install_and_a_wrong_password_are_in_the_timelines_and_in_both_json_logs_wi
             ("bmc", "has a new password"),
         ],
     );
-    let rejected = timeline(&lab, &locked_out(&lab));
+    let rejected = timeline(&lab, &lab.wait_rejected_login());
     assert_in_order(
         &rejected,
         &[("bmc", "the login as admin failed: the BMC rejected"), ("bmc", "correct defaultCredentials")],

@@ -6,11 +6,11 @@ mod writing;
 
 use std::thread;
 
-use rackwright_e2e::{FACTORY, Lab, Process, SimRack, netns};
+use rackwright_e2e::{Lab, Process, SimRack, netns, object, overrides};
 use rackwright_sim::Truth;
 use serde_json::{Value, json};
 
-use crate::jobs::{object, wait_end};
+use crate::jobs::wait_end;
 
 /// The simulator's overrides for each server that a check needs, and the check.
 struct Check(Vec<Value>, fn(&[Server]));
@@ -90,8 +90,7 @@ fn boot_once(device: &str) -> Value {
 
 /// A rack with these servers, and its agent.
 fn start(lab: &Lab, number: u8, protocol: &str, traits: &[Value]) -> (SimRack, Process) {
-    let overrides = traits.iter().enumerate().map(|(index, traits)| (index.to_string(), traits.clone()));
-    let settings = json!({"ipmiPort": 623, "overrides": Value::from_iter(overrides)});
+    let settings = json!({"ipmiPort": 623, "overrides": overrides(traits.iter().cloned())});
     let rack = SimRack::new(lab, number, traits.len().try_into().unwrap(), settings);
     rack.declare(lab, "Automatic");
     rack.filter(lab, protocol, if protocol == "IPMI" { 623 } else { 8444 });
@@ -110,7 +109,7 @@ fn the_agent_copes_with_each_quirk() {
         return;
     }
     let lab = &Lab::start(&[]).with_proxy();
-    lab.apply_secret("bmc", json!({"username": FACTORY.0, "password": FACTORY.1}));
+    lab.apply_factory_secret("bmc");
     // The first server of each rack is for what needs a restart of its agent.
     let racks = [
         (

@@ -1,68 +1,20 @@
 //! Catalogues, packages and the firmware store, with the real coordinator and no agent.
 
-use std::{
-    collections::HashMap,
-    fs,
-    io::{BufRead, BufReader, Write},
-    net::{TcpListener, TcpStream},
-    process::Command,
-    sync::{Arc, Mutex},
-};
+mod repository;
 
-use rackwright_e2e::{Lab, Process, binary, condition, netns, wait_until};
+use std::{fs, net::TcpStream, process::Command};
+
+use rackwright_e2e::{Lab, Process, binary, condition, has_program, netns, object, wait_until};
 use rackwright_protocol::bmc::Fingerprint;
 use serde_json::{Value, json};
 
-const DELL: &str = include_str!("../../../coordinator/catalog/tests/samples/Catalog.xml");
+use crate::repository::{Repository, reply};
+
+const DELL: &str = include_str!("../../../../coordinator/catalog/tests/samples/Catalog.xml");
 /// An archive of one member, by Python's zipfile.
 const ZIP: &str = "504b0304140000000000000021005f043dc505000000050000000100000061696d616765504b01021403140000\
     000000000021005f043dc5050000000500000001000000000000000000000080010000000061504b0506000000\
     00010001002f000000240000000000";
-
-/// A web server that answers each path with fixed bytes, and notes each request.
-#[derive(Clone, Default)]
-struct Repository {
-    answers: Arc<Mutex<HashMap<String, Vec<u8>>>>,
-    requests: Arc<Mutex<Vec<String>>>,
-}
-
-impl Repository {
-    /// With a `login`, every request needs that Authorization.
-    fn start(address: &str, login: Option<&'static str>) -> Self {
-        let (listener, repository) = (TcpListener::bind(address).unwrap(), Self::default());
-        let own = repository.clone();
-        std::thread::spawn(move || {
-            for mut stream in listener.incoming().flatten() {
-                let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-                let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
-                let answer = own.answers.lock().unwrap().get(head.split(' ').nth(1).unwrap_or("")).cloned();
-                let is_denied = login.is_some_and(|login| !head.contains(login));
-                own.requests.lock().unwrap().push(head);
-                let answer = if is_denied { Some(reply("401 Who", 0, b"")) } else { answer };
-                stream.write_all(&answer.unwrap_or(reply("404 Not Found", 0, b""))).ok();
-            }
-        });
-        repository
-    }
-
-    fn answer(&self, path: &str, answer: Vec<u8>) {
-        self.answers.lock().unwrap().insert(path.into(), answer);
-    }
-
-    fn serve(&self, path: &str, body: impl AsRef<[u8]>) {
-        self.answer(path, reply("200 OK", body.as_ref().len(), body.as_ref()));
-    }
-
-    /// How many requests had this in their path or headers.
-    fn heard(&self, text: &str) -> usize {
-        self.requests.lock().unwrap().iter().filter(|head| head.contains(text)).count()
-    }
-}
-
-fn reply(status: &str, length: usize, body: &[u8]) -> Vec<u8> {
-    [format!("HTTP/1.1 {status}\r\nconnection: close\r\ncontent-length: {length}\r\n\r\n").as_bytes(), body]
-        .concat()
-}
 
 fn sha256(bytes: impl AsRef<[u8]>) -> String {
     Fingerprint::of(bytes.as_ref()).to_string()
@@ -80,11 +32,6 @@ fn restart(lab: &mut Lab, meanwhile: impl FnOnce()) {
     meanwhile();
     lab.coordinator.start();
     lab.wait_ready();
-}
-
-fn object(kind: &str, name: &str, spec: Value) -> Value {
-    let group = if kind.starts_with("Machine") { "lifecycle.ironcore.dev" } else { "rackwright.dev" };
-    json!({"apiVersion": format!("{group}/v1alpha1"), "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 
 /// Its file is called as it is, and is `name`'s version of the BMC of an R750.
@@ -109,17 +56,8 @@ fn declare_r750(lab: &Lab) {
         json!({"machineTypeRef": {"name": "r750"}, "oobMachineRef": {"name": "one"}, "scanPeriod": "24h"});
     lab.apply(object("Machine", "one", spec));
     let bios = json!({"name": "bios", "version": "1.13.2", "ids": ["dell:159"]});
-    let status =
-        json!({"status": {"systemID": 2318, "installedPackages": [bios, {"name": "bmc"}]}}).to_string();
-    lab.kubectl(&[
-        "patch",
-        "machines.lifecycle.ironcore.dev",
-        "one",
-        "--subresource=status",
-        "--type=merge",
-        "-p",
-        &status,
-    ]);
+    let status = json!({"systemID": 2318, "installedPackages": [bios, {"name": "bmc"}]});
+    lab.patch_status("machines.lifecycle.ironcore.dev", "one", status);
 }
 
 /// The MachineType's status once the scan is answered.
@@ -257,16 +195,7 @@ fn catalogues_and_packages_are_checked_kept_and_mended() {
         fs::remove_file(blobs.join(sha256(&zip))).unwrap();
         fs::write(disk.join("incoming/part-crash"), "half").unwrap();
     });
-    let r650 = r#"{"status": {"systemID": 2322}}"#;
-    lab.kubectl(&[
-        "patch",
-        "machines.lifecycle.ironcore.dev",
-        "one",
-        "--subresource=status",
-        "--type=merge",
-        "-p",
-        r650,
-    ]);
+    lab.patch_status("machines.lifecycle.ironcore.dev", "one", json!({"systemID": 2322}));
     lab.wait("machinetype", "r750", "the R650's BIOS", |kind| {
         *versions(&kind["status"], "bios") == json!(["1.15.0"])
     });
@@ -282,11 +211,7 @@ fn catalogues_and_packages_are_checked_kept_and_mended() {
 
 #[test]
 fn a_bucket_holds_catalogues_and_packages() {
-    if Command::new("weed").arg("version").output().is_err() {
-        assert!(std::env::var("CI").as_deref() != Ok("true"), "SeaweedFS is missing");
-        return eprintln!("skipped: SeaweedFS (weed) is not on PATH");
-    }
-    if !netns::enter() {
+    if !has_program("weed", "version") || !netns::enter() {
         return;
     }
     let data = tempfile::tempdir().unwrap();

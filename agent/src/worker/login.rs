@@ -24,11 +24,7 @@ const MOST_SESSIONS: usize = 16;
 impl Worker {
     /// Leaves `self.session` open, with the best credentials that work.
     pub(super) async fn log_in(&mut self, orders: &Orders) -> Result<(), Fault> {
-        self.note(|record| {
-            record.budget.clamp(now());
-            record.budget.want(orders.wanted());
-        })
-        .await?;
+        self.note(|record| record.budget.want(orders.wanted())).await?;
         let endpoint = self.entry.record().endpoint;
         // Each turn either opens a session, spends budget, or changes the initial password.
         loop {

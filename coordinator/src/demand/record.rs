@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::{
     as_text, ipam,
-    meta::Meta,
+    meta::{Meta, to_annotation},
     world::World,
     write::{Verb, Write},
 };
@@ -139,12 +139,8 @@ impl Record {
         held.filter_map(|(pool, lease)| Some((pool.as_str(), lease.address?))).collect()
     }
 
-    pub fn to_annotation(&self) -> String {
-        crate::meta::to_annotation(self)
-    }
-
     pub fn store(&self, machine: &Metal3Host) -> Write {
-        let patch = json!({"metadata": {"annotations": {keys::CLAIM: self.to_annotation()}}});
+        let patch = json!({"metadata": {"annotations": {keys::CLAIM: to_annotation(self)}}});
         Write::new(Verb::Patch(patch), machine.clone())
     }
 }

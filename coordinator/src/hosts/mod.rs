@@ -31,7 +31,7 @@ pub use status::{statuses, strays};
 pub use wipes::Wipes;
 
 use crate::{
-    meta::Meta,
+    meta::{Meta, to_annotation},
     scene::Scene,
     servers,
     world::{Tag, World},
@@ -181,7 +181,7 @@ pub fn changes(scene: &Scene, wipes: &Wipes) -> Vec<Write> {
 fn patch(host: &Host, step: &lifecycle::Step) -> Option<Write> {
     let mut annotations = serde_json::Map::new();
     if let Some(record) = step.record.as_ref().filter(|record| Some(*record) != host.record.as_ref()) {
-        annotations.insert(keys::OPERATION.into(), record.to_annotation().into());
+        annotations.insert(keys::OPERATION.into(), to_annotation(record).into());
     }
     // Neither may linger, to answer a question that has not been asked yet.
     let spent = [keys::RETRY, keys::CONFIRM_WIPE]

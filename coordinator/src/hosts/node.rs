@@ -57,10 +57,6 @@ impl Node {
         (node.host == host.name_any()).then_some(node)
     }
 
-    pub fn to_annotation(&self) -> String {
-        serde_json::to_string(self).expect("a node holds only types that JSON can write")
-    }
-
     pub fn stays(&self) -> bool {
         matches!(self.stage, Stage::Claimed | Stage::Started)
     }
@@ -114,7 +110,7 @@ mod tests {
             let stored = format!(
                 r#"{{"host":"h","cluster":"c","inventory":"i","claim":"00000000000000ab","mac":"02:00:00:00:00:09","efi":true,"pool":"p","wanted":"192.0.2.9","creates":true,"stage":"{stage}"}}"#
             );
-            assert_eq!(serde_json::from_str::<Node>(&stored).unwrap().to_annotation(), stored);
+            assert_eq!(crate::meta::to_annotation(&serde_json::from_str::<Node>(&stored).unwrap()), stored);
         }
     }
 }

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::booted::Call;
 use crate::{
     as_text,
-    ipam::{self, Lease, Span},
+    ipam::{Lease, Span},
     meta::Meta,
     world::World,
 };
@@ -200,9 +200,9 @@ impl Record {
 
     /// Its address, unless the pool names another owner. A pool that has lost its status takes the record's word.
     pub fn assignment(&self, world: &World, namespace: &str) -> Option<Assignment> {
-        let (address, pool) = (self.address()?, world.pools.get(namespace, &self.lease.as_ref()?.pool)?);
-        let is_own = ipam::owner_of(pool, address.into())
-            .is_none_or(|owner| owner.server == Some(self.server.to_string()));
+        let (address, lease) = (self.address()?, self.lease.as_ref()?);
+        let pool = world.pools.get(namespace, &lease.pool)?;
+        let is_own = !lease.is_anothers(world, namespace, &self.server.to_string());
         Some(Assignment { address, subnet: Span::of(&pool.spec).ok()?.layout()?.subnet }).filter(|_| is_own)
     }
 
@@ -219,10 +219,6 @@ impl Record {
         matches!(self.disk, Disk::Damaged | Disk::Installed { .. })
             || self.is_running()
             || self.lease.is_some()
-    }
-
-    pub fn to_annotation(&self) -> String {
-        crate::meta::to_annotation(self)
     }
 }
 
@@ -269,7 +265,7 @@ mod tests {
             ),
         ] {
             let stored = format!(r#"{{"host":"web","rack":"row-a","server":"00000000000000ff-1",{rest}}}"#);
-            assert_eq!(serde_json::from_str::<Record>(&stored).unwrap().to_annotation(), stored);
+            assert_eq!(crate::meta::to_annotation(&serde_json::from_str::<Record>(&stored).unwrap()), stored);
         }
     }
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     hosts::{Node, Stage},
     ipam::Lease,
-    meta::Meta,
+    meta::{Meta, to_annotation},
     world::{Availability, Key, World},
     write::{self, Notice, Verb, Write},
 };
@@ -83,7 +83,7 @@ impl<'a> Site<'a> {
     pub fn store(&self, record: Record) -> Result<(), Stop> {
         let finalizers = write::finalizers(self.cluster, true).filter(|_| record.vip.is_some());
         let metadata = json!({
-            "annotations": {keys::CLUSTER: record.to_annotation()},
+            "annotations": {keys::CLUSTER: to_annotation(&record)},
             "finalizers": finalizers.as_deref().unwrap_or(self.cluster.finalizers()),
         });
         let differs = record != self.record || finalizers.is_some();

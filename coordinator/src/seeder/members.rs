@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::{
     hosts::{self, Node, Stage},
+    meta::to_annotation,
     world::{Key, Tag, World},
     write::{Notice, Verb, Write},
 };
@@ -35,7 +36,7 @@ pub fn claim(cluster: &Cluster, host: &BareMetalHost, node: &Node) -> Write {
         "apiVersion": Cluster::api_version(&()), "kind": Cluster::kind(&()),
         "name": cluster.name_any(), "namespace": cluster.namespace(),
     });
-    let patch = json!({"metadata": {"annotations": {keys::NODE: node.to_annotation()}}, "spec": {"consumerRef": consumer}});
+    let patch = json!({"metadata": {"annotations": {keys::NODE: to_annotation(&node)}}, "spec": {"consumerRef": consumer}});
     let what = format!("claimed by Cluster {} for Inventory {}", node.cluster, node.inventory);
     Write::new(Verb::Patch(patch), host.clone()).telling(Some(Notice::normal(Problem::new("Claimed", what))))
 }
@@ -70,7 +71,7 @@ impl<'a> Member<'a> {
     }
 
     pub fn change(&self, node: Node) -> Option<Write> {
-        let patch = json!({"metadata": {"annotations": {keys::NODE: node.to_annotation()}}});
+        let patch = json!({"metadata": {"annotations": {keys::NODE: to_annotation(&node)}}});
         (node != self.node).then(|| Write::new(Verb::Patch(patch), self.host.clone()))
     }
 

@@ -60,10 +60,6 @@ impl Record {
     pub fn own_address(&self, world: &World, namespace: &str) -> Option<Ipv4Addr> {
         self.address().filter(|_| self.rival(world, namespace).is_none())
     }
-
-    pub fn to_annotation(&self) -> String {
-        crate::meta::to_annotation(self)
-    }
 }
 
 #[cfg(test)]
@@ -74,6 +70,6 @@ mod tests {
     #[test]
     fn a_stored_record_opens_whole() {
         let stored = r#"{"cluster":"c","vip":{"pool":"p","address":"192.0.2.7","wanted":"192.0.2.7"},"installed":["a","b"],"joined":["a"],"strayed":true,"uncreated":true}"#;
-        assert_eq!(serde_json::from_str::<Record>(stored).unwrap().to_annotation(), stored);
+        assert_eq!(crate::meta::to_annotation(&serde_json::from_str::<Record>(stored).unwrap()), stored);
     }
 }

@@ -7,7 +7,7 @@ use super::{cluster::Site, credentials, harvester, inventory, members, probe};
 use crate::{
     conditions::{Conditions, READY},
     hosts::Stage,
-    write::{Notice, Verb, Write},
+    write::{Notice, Write},
 };
 
 /// Reasons that are a part of every install, and so no warning.
@@ -61,10 +61,8 @@ pub fn write(site: &Site, wait: Option<Problem>, now: UnixTime) -> Option<Write>
 pub fn refuse(cluster: &Cluster, why: Problem, now: UnixTime) -> Option<Write> {
     let old = cluster.status.clone().unwrap_or_default();
     let conditions = vec![Conditions::new(cluster, &old.conditions, now).make(READY, false, &why)];
-    (conditions != old.conditions).then(|| {
-        let refused = Cluster { status: Some(ClusterStatus { conditions, ..old }), ..cluster.clone() };
-        Write::new(Verb::ReplaceStatus, refused).telling(Some(Notice::warning(why)))
-    })
+    let write = Write::status(cluster, ClusterStatus { conditions, ..old })?;
+    Some(write.telling(Some(Notice::warning(why))))
 }
 
 pub const RUNNING: &str = "clusterRunning";

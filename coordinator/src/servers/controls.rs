@@ -16,6 +16,7 @@ use serde_json::json;
 use super::{Record, Server, power, record::PendingReset};
 use crate::{
     firmware, jobs,
+    meta::to_annotation,
     scene::Scene,
     write::{Notice, Verb, Write},
 };
@@ -67,7 +68,7 @@ fn update_reset(scene: &Scene, server: &Server) -> Option<Write> {
     let (wish, pending) = (server.oob.spec.reset, server.record.reset.as_ref());
     let store = |reset: Option<PendingReset>, dropped: Option<String>| {
         let spec = json!({"reset": reset.as_ref().map(|reset| reset.kind)});
-        let record = Record { reset, ..server.record.clone() }.to_annotation();
+        let record = to_annotation(&Record { reset, ..server.record.clone() });
         let patch = json!({"metadata": {"annotations": {keys::SERVER: record, keys::RESET_DROPPED: dropped}}, "spec": spec});
         let notice = dropped.map(|why| {
             Notice::warning(Problem::new("ResetDropped", format!("spec.reset was removed: {why}")))

@@ -18,6 +18,7 @@ use serde_json::{Map, Value, json};
 use super::{Record, Server, wants_on};
 use crate::{
     jobs,
+    meta::to_annotation,
     scene::Scene,
     write::{Verb, Write},
 };
@@ -50,7 +51,7 @@ fn creation(scene: &Scene, bmc: &BmcReport, record: Record, named: &mut BTreeSet
     let name = names.into_iter().flatten().find(|name| is_free(name) && named.insert(name.clone()))?;
 
     let (labels, annotations) =
-        ([(keys::RACK.into(), scene.name.clone())], [(keys::SERVER.into(), record.to_annotation())]);
+        ([(keys::RACK.into(), scene.name.clone())], [(keys::SERVER.into(), to_annotation(&record))]);
     // A deleted OOB took its protections with it, so its successor waits for an operator.
     let had_one = scene
         .host_of(record.id)
@@ -98,7 +99,7 @@ pub fn update(scene: &Scene, server: &Server) -> Option<Write> {
         record.overruled = wish.filter(|_| known.overruled == wish || jobs::sets_power(scene, server));
     }
     if record != *known {
-        patch.insert("metadata".into(), json!({"annotations": {keys::SERVER: record.to_annotation()}}));
+        patch.insert("metadata".into(), json!({"annotations": {keys::SERVER: to_annotation(&record)}}));
     }
     if server.oob.spec.approved.is_none() && approves(scene, server.record.id, server.facts) {
         spec.insert("approved".into(), true.into());

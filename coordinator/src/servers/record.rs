@@ -99,10 +99,6 @@ impl Record {
         let other_nic = self.nic.zip(other.nic).is_some_and(|(own, other)| own != other);
         self.uuid.is_some() && self.uuid == other.uuid && !self.contradicts(&other.identity()) && !other_nic
     }
-
-    pub fn to_annotation(&self) -> String {
-        crate::meta::to_annotation(self)
-    }
 }
 
 #[cfg(test)]
@@ -121,7 +117,7 @@ mod tests {
     /// The annotation as clusters hold it. It must keep opening, with nothing lost.
     #[test]
     fn a_stored_record_opens_whole() {
-        assert_eq!(serde_json::from_str::<Record>(&stored()).unwrap().to_annotation(), stored());
+        assert_eq!(crate::meta::to_annotation(&serde_json::from_str::<Record>(&stored()).unwrap()), stored());
     }
 
     #[test]

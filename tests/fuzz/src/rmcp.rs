@@ -4,10 +4,10 @@
 //! A packet's first byte says what the rest is: 0, what is XORed into the usual answer, whose length the byte's
 //! upper bits may set; 1, what is XORed into the usual datagram; 2, the same, which also ends there; 3, serial data that follows it.
 
-#![allow(dead_code, reason = "the client's modules hold more than a BMC needs")]
-
+#[allow(dead_code, reason = "the client's module holds more than a BMC needs")]
 #[path = "../../../agent/bmc/src/ipmi/crypto.rs"]
 mod crypto;
+#[allow(dead_code, reason = "the client's module holds more than a BMC needs")]
 #[path = "../../../agent/bmc/src/ipmi/packet.rs"]
 mod packet;
 #[path = "../../../agent/bmc/src/ipmi/responder.rs"]

@@ -3,10 +3,9 @@
 //! A payload is its own number, the number that it acknowledges, how many of that one's bytes were
 //! taken, flags and data. Each side has at most one unacknowledged payload.
 
-use std::{
-    collections::VecDeque,
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, time::Duration};
+
+use tokio::time::Instant;
 
 pub const HEADER: usize = 4;
 /// The count of accepted bytes is one byte.

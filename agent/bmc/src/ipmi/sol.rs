@@ -1,13 +1,9 @@
 //! A serial console: an IPMI session that carries the serial-over-LAN payload (15 and 24).
 
-use std::{
-    collections::VecDeque,
-    net::SocketAddr,
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, net::SocketAddr, time::Duration};
 
 use rackwright_protocol::bmc::Credentials;
-use tokio::time::{timeout, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{
     commands,
@@ -88,7 +84,7 @@ impl Sol {
                 return Ok(event);
             }
             let deadline = self.send_what_is_due()?;
-            let Ok(arrival) = timeout_at(deadline.into(), self.link.receive()).await else { continue };
+            let Ok(arrival) = timeout_at(deadline, self.link.receive()).await else { continue };
             match arrival? {
                 Some(Arrival::Serial(payload)) => self.take(&payload)?,
                 Some(Arrival::Message) => self.heard = Instant::now(),

@@ -1,12 +1,8 @@
 //! Finds the boot loader on an EFI system partition.
 
-use std::{
-    io::{self, Read, Seek, SeekFrom, Write},
-    ops::Range,
-};
+use std::{io, ops::Range};
 
-use fatfs::{FileSystem, FsOptions};
-
+use super::fat::{Entry, Volume};
 use crate::disk::Disk;
 
 /// What firmware boots from a disk for which it has no entry.
@@ -18,8 +14,6 @@ const LOADERS: [&str; 3] = if cfg!(target_arch = "aarch64") {
 } else {
     ["shimx64.efi", "grubx64.efi", "systemd-bootx64.efi"]
 };
-/// Ends a directory whose clusters form a loop.
-const MAX_READS: u32 = 200_000;
 
 pub struct Loaders {
     pub best: Option<String>,
@@ -28,69 +22,33 @@ pub struct Loaders {
 
 /// `head` is the start of the image, which is not yet on the disk.
 pub fn find(disk: &Disk, head: &[u8], partition: Range<u64>) -> io::Result<Loaders> {
-    let volume =
-        FileSystem::new(Partition { disk, head, bytes: partition, position: 0, reads: 0 }, FsOptions::new())?;
-    let root = volume.root_dir();
-    let has = |path: &str| root.open_file(&path.replace('\\', "/")).is_ok();
-    let mut vendors = Vec::new();
-    for entry in root.open_dir("EFI").iter().flat_map(|folder| folder.iter()) {
-        let entry = entry?;
-        let name = entry.file_name();
-        if entry.is_dir() && !name.starts_with('.') && !name.eq_ignore_ascii_case("BOOT") {
-            vendors.push(name);
+    let mut volume = Volume::open(|offset, buffer: &mut [u8]| {
+        let offset = partition.start.saturating_add(offset);
+        if partition.end.saturating_sub(offset) < buffer.len() as u64 {
+            return Err(io::Error::other("it is larger than its partition"));
         }
-    }
-    vendors.sort();
-    let mut paths = LOADERS
-        .iter()
-        .flat_map(|loader| vendors.iter().map(move |vendor| format!(r"\EFI\{vendor}\{loader}")));
-    let has_fallback = has(FALLBACK);
-    Ok(Loaders { best: paths.find(|path| has(path)).or(has_fallback.then(|| FALLBACK.into())), has_fallback })
-}
-
-/// Read-only, so that the disk keeps the image's very bytes.
-struct Partition<'a> {
-    disk: &'a Disk<'a>,
-    head: &'a [u8],
-    bytes: Range<u64>,
-    position: u64,
-    reads: u32,
-}
-
-impl Read for Partition<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.reads = self.reads.saturating_add(1);
-        if self.reads > MAX_READS {
-            return Err(io::Error::other("its directories do not end"));
-        }
-        let offset = self.bytes.start.saturating_add(self.position);
-        let length = self.bytes.end.saturating_sub(offset).min(buffer.len() as u64) as usize;
-        self.disk.read(offset, &mut buffer[..length])?;
-        let held = self.head.get(offset as usize..).unwrap_or_default();
-        buffer[..length].iter_mut().zip(held).for_each(|(byte, held)| *byte = *held);
-        self.position += length as u64;
-        Ok(length)
-    }
-}
-
-impl Seek for Partition<'_> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let position = match to {
-            SeekFrom::Start(offset) => Some(offset),
-            SeekFrom::Current(offset) => self.position.checked_add_signed(offset),
-            SeekFrom::End(offset) => (self.bytes.end - self.bytes.start).checked_add_signed(offset),
-        };
-        self.position = position.ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.position)
-    }
-}
-
-impl Write for Partition<'_> {
-    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
-        Err(io::ErrorKind::ReadOnlyFilesystem.into())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
+        disk.read(offset, buffer)?;
+        let held = head.get(offset as usize..).unwrap_or_default();
+        buffer.iter_mut().zip(held).for_each(|(byte, held)| *byte = *held);
         Ok(())
+    })?;
+    let is_named = |entry: &Entry, name: &str| entry.name.eq_ignore_ascii_case(name);
+    let efi = volume.list(&volume.root())?.into_iter().find(|entry| is_named(entry, "EFI"));
+    let mut vendors = efi.and_then(|efi| efi.folder).map_or(Ok(Vec::new()), |efi| volume.list(&efi))?;
+    vendors.retain(|vendor| !vendor.name.starts_with('.'));
+    vendors.sort_by(|a, b| a.name.cmp(&b.name));
+
+    let (mut found, mut has_fallback) = (Vec::new(), false);
+    for vendor in &vendors {
+        // One damaged folder does not hide the others.
+        let Some(Ok(entries)) = vendor.folder.as_ref().map(|folder| volume.list(folder)) else { continue };
+        let has = |name: &str| entries.iter().any(|entry| entry.folder.is_none() && is_named(entry, name));
+        if is_named(vendor, "BOOT") {
+            has_fallback |= FALLBACK.rsplit('\\').next().is_some_and(has);
+        } else {
+            found.extend(LOADERS.into_iter().position(has).map(|rank| (rank, &vendor.name)));
+        }
     }
+    let best = found.into_iter().min().map(|(rank, vendor)| format!(r"\EFI\{vendor}\{}", LOADERS[rank]));
+    Ok(Loaders { best: best.or(has_fallback.then(|| FALLBACK.into())), has_fallback })
 }

@@ -1,6 +1,7 @@
 //! The UEFI boot entry of the installed system.
 
 mod entries;
+mod fat;
 pub(crate) mod loader;
 
 use self::loader::{FALLBACK, Loaders};

@@ -13,7 +13,7 @@ use super::{Site, prepare::secret_name};
 use crate::{
     demand::{Record, choose},
     hosts,
-    meta::Meta,
+    meta::{Meta, to_annotation},
     write::{Notice, Verb, Write},
 };
 
@@ -82,7 +82,7 @@ pub fn hand_over(site: &Site, host: &BareMetalHost, record: &Record) -> Option<W
         fields.insert(part.clone(), json!({"name": secret_name(&site.name, part)}));
     }
     let mut changed = overlaid(host, Some(&site.machine.spec.image), fields);
-    changed.annotations_mut().insert(keys::CLAIM.into(), record.to_annotation());
+    changed.annotations_mut().insert(keys::CLAIM.into(), to_annotation(&record));
     change(host, changed)
 }
 

@@ -12,6 +12,8 @@ pub const COORDINATOR: &str = "system:serviceaccount:rackwright-system:rackwrigh
 #[track_caller]
 pub fn may(lab: &Lab, user: &str, what: &str) -> bool {
     let answer = lab.try_kubectl(&[words("auth can-i --as"), vec![user], words(what)].concat());
+    // A no is a failure too, but without an error.
+    assert!(!answer.as_ref().is_err_and(|said| said.to_lowercase().contains("error")), "{answer:?}");
     answer.is_ok_and(|answer| answer == "yes")
 }
 

@@ -79,6 +79,7 @@ impl Operator {
             self.remedies += 1;
         }
         self.power_forgotten_nodes_on(site, &view, &ground)?;
+        self.delete_stray_jobs(site, &view, &ground);
         let is_sound = |object| reason(object) == "Ready";
         if !remedies.is_empty() || lock(&site.ledger).is_restoring {
             return Ok(false);
@@ -102,6 +103,16 @@ impl Operator {
             }
         }
         Ok(())
+    }
+
+    fn delete_stray_jobs(&mut self, site: &Site, view: &View, ground: &Ground) {
+        for truth in ground.truths.iter().filter(|truth| !truth.firmware.staged.is_empty()) {
+            let job = view.machine(truth).and_then(remedies::job_in_the_way);
+            if let Some(job) = job.filter(|job| site.delete_job(truth, job).is_some()) {
+                site.say(format_args!("operator: deleted job {job} of {}", label(truth)));
+                self.remedies += 1;
+            }
+        }
     }
 
     fn move_on(&mut self, site: &Site, view: &View, ground: &Ground) {

@@ -1,6 +1,6 @@
 //! What the operator does about a stuck object: only what its own condition advises.
 
-use rackwright_e2e::reason;
+use rackwright_e2e::{condition, reason};
 use serde_json::{Value, json};
 
 use super::{
@@ -51,6 +51,12 @@ pub fn deletions(view: &View) -> impl Iterator<Item = (Kind, &str)> {
         view::named(&view.demands, name).is_some_and(|it| it["metadata"]["deletionTimestamp"].is_null())
     };
     jobs.chain(view.hosts.iter().filter_map(move |host| named(DEMAND, host)).filter(is_standing))
+}
+
+/// The staged job that a Machine's install waits for somebody to delete. A lost store can leave one behind.
+pub fn job_in_the_way(machine: &Value) -> Option<&str> {
+    let said = condition(machine, "Installing")["message"].as_str()?;
+    said.split_once(" is in the way until")?.0.rsplit(' ').next()
 }
 
 pub fn find(view: &View, ground: &Ground, may_resume: bool) -> Vec<Remedy> {

@@ -191,6 +191,16 @@ impl Site {
         self.racks[side].simulator.set(&self.racks[side].name, index, change)
     }
 
+    /// As somebody at an iDRAC would. It fails while the BMC has a fault.
+    pub fn delete_job(&self, truth: &Truth, job: &str) -> Option<()> {
+        let rack = self.racks.iter().find(|rack| rack.name == truth.rack)?;
+        let account = truth.accounts.iter().find(|account| account.enabled)?;
+        let url =
+            format!("https://{}:{BMC_PORT}/redfish/v1/Managers/1/Oem/Dell/Jobs/{job}", truth.bmc_address?);
+        let user = format!("{}:{}", account.username, account.password);
+        output(rack.node.command("curl").args(["-fskm2", "-X", "DELETE", "-u", &user, &url])).ok().map(drop)
+    }
+
     pub fn truth(&self, side: usize, index: u32) -> Result<Truth> {
         self.racks[side]
             .simulator

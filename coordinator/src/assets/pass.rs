@@ -22,7 +22,7 @@ use super::{
     observe,
     policy::Policy,
     remote::{self, Connection},
-    view::{Absence, Site, View, placements},
+    view::{Absence, Action, Site, View, placements},
     watches::Wanted,
 };
 use crate::{
@@ -140,6 +140,12 @@ async fn advance(client: &Client, there: &Client, case: Case<'_>) -> kube::Resul
 
     let mut notices = Vec::new();
     for step in std::mem::take(&mut decision.steps) {
+        // It may have been deleted since it was listed, and an asset that is orphaned must not get its owner back.
+        if matches!(step.action, Action::Apply(_))
+            && api.get_metadata(&name).await?.is_deleted() != is_deleted
+        {
+            return Ok(false);
+        }
         let silent = |_| Err(Failure::Refused(Problem::new("WriteFailed", "the API server does not answer")));
         match timeout(STEP_PATIENCE, act::take(there, &step, &view.site.namespace))
             .await

@@ -73,6 +73,10 @@ fn deletion_goes_in_order_and_takes_only_what_nobody_needs() {
     api.merge(a("left"), json!({"metadata": {"annotations": {"rackwright.dev/abandon": "true"}}}));
     ["busy", "neighbour", "left"].into_iter().for_each(|name| api.delete(a(name)));
     api.delete(("Namespace", "", "whole"));
+    // The garbage collector orphans only the kinds that it has heard of.
+    let owner = json!({"apiVersion": "v1", "kind": "Secret", "name": "gone", "uid": "1"});
+    api.apply(("Database", "orphan", "stray"), json!({"metadata": {"ownerReferences": [owner]}}));
+    api.wait_gone(("Database", "orphan", "stray"));
     lab.kubectl(&["delete", "operatedasset", "a", "-n", "orphan", "--cascade=orphan", "--wait=false"]);
     ["busy", "neighbour", "left", "whole", "orphan"].into_iter().for_each(|name| api.wait_gone(a(name)));
     api.delete(b("left"));

@@ -1,7 +1,7 @@
 //! Which model a server is.
 
 use rackwright_api::machine::MachineTypeSpec;
-use rackwright_protocol::{bmc::Fingerprint, hardware::Identity};
+use rackwright_protocol::{bmc::Fingerprint, hardware::Identity, report::ServerReport};
 
 const UNKNOWN: &str = "Unknown";
 /// A MachineType's name is also a label's value.
@@ -14,7 +14,12 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn of(identity: &Identity) -> Self {
+    /// `None` while an agent with a new store knows the server only from its Plan, which names no model.
+    pub fn reported(facts: &ServerReport) -> Option<Self> {
+        Some(Self::of(&facts.identity)).filter(|model| model.is_known() || facts.hardware.is_some())
+    }
+
+    fn of(identity: &Identity) -> Self {
         let known = |text: &Option<String>| text.clone().filter(|text| !slug(text).is_empty());
         let manufacturer = known(&identity.manufacturer).unwrap_or(UNKNOWN.into());
         // Only Lenovo's SKU starts with a machine type. Dell's is the service tag.

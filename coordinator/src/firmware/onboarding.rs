@@ -32,7 +32,7 @@ pub fn onboard(scene: &Scene) -> Vec<Write> {
         {
             continue;
         }
-        let Some(model) = server.facts.map(|facts| Model::of(&facts.identity)) else { continue };
+        let Some(model) = server.facts.and_then(Model::reported) else { continue };
         let Some(name) = type_name(scene, &model) else { continue };
         if world.types.get(scene.namespace, &name).is_none() {
             types.insert(name.clone(), model);

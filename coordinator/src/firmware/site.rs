@@ -142,7 +142,7 @@ impl<'a> Site<'a> {
             let remedy = "a Machine has the name of its OOB, also in spec.oobMachineRef";
             Problem::new(NO_OOB, format!("no Rack has an OOB {}; {remedy}", self.machine.name_any()))
         })?;
-        if let Some(model) = server.facts.map(|facts| Model::of(&facts.identity)) {
+        if let Some(model) = server.facts.and_then(Model::reported) {
             if !model.is(&kind.spec) {
                 let remedy = "correct spec.machineTypeRef, or delete the Machine and it is made anew";
                 let is = format!("the server is a {} {}", model.manufacturer, model.kind);

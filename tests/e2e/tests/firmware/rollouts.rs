@@ -223,3 +223,34 @@ fn a_rollout_heeds_windows_pauses_claims_and_silence_and_a_policy_stops_at_a_fai
     assert_eq!((sent(&all(), "6.6.6"), sent(&all(), "2.0.0"), sent(&all(), "2.5.0")), (1, 5, 5));
     assert_eq!((racks[0].truth(0).boots, racks[0].truth(1).firmware.images.len()), (2, 0));
 }
+
+#[test]
+fn a_rollout_waits_for_a_server_that_an_agent_with_a_new_store_has_yet_to_read() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let rack = SimRack::new(&lab, 1, 1, json!({}));
+    rack.declare(&lab, "Automatic");
+    let mut first = agent(&lab, &rack, "first");
+    publish(&lab, &images(Bios, "2.5.0", Behaviour::Good));
+    catalog(&lab, "all", "index.yaml");
+    wait_scanned(&lab, 1);
+
+    first.stop();
+    rack.set(0, json!({"faults": [{"method": "GET", "times": 1000, "effect": {"hang": "before"}}]}));
+    let _successor = agent(&lab, &rack, "successor");
+    lab.wait("machine", &rack.server(0), "the successor's report", |machine| {
+        let ready = condition(machine, "Ready");
+        ready["message"].to_string().contains("is logging in")
+            || ["BmcUnreachable", "WrongModel"].iter().any(|reason| ready["reason"] == *reason)
+    });
+    start(&lab, "all", json!({"packages": packages(&[("bios", "2.5.0")]), "allowReboot": true}));
+    let held =
+        lab.wait(KIND, "all", "a server that is held", |rollout| rollout["status"]["held"][0].is_object());
+    assert_eq!(held["status"]["pending"], 1, "{}", held["status"]);
+
+    rack.set(0, json!({"faults": []}));
+    assert_eq!(wait_rest(&lab, "all", "Complete")["updated"], 1);
+    assert_eq!(rack.truth(0).firmware.running[&Bios], "2.5.0");
+}

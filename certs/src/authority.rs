@@ -21,6 +21,7 @@ const AUTHORITY_LIFETIME: u64 = 20 * 365 * DAY;
 pub struct Authority {
     certificate: CertificateDer<'static>,
     issuer: Issuer<'static, AuthorityKey>,
+    not_before: UnixTime,
     not_after: UnixTime,
 }
 
@@ -64,7 +65,8 @@ impl Authority {
             .ok_or_else(|| unusable("its key is not RSA, P-256, P-384 or Ed25519"))?;
         let public = parsed.public_key().subject_public_key.data.to_vec();
         let issuer = Issuer::from_ca_cert_der(&certificate, AuthorityKey { signer, algorithm, public })?;
-        Ok(Self { certificate, issuer, not_after })
+        let not_before = parsed.validity().not_before.timestamp().try_into().unwrap_or(0);
+        Ok(Self { certificate, issuer, not_before, not_after })
     }
 
     /// What a join token pins, for the CA with this certificate in PEM.
@@ -121,10 +123,11 @@ impl Authority {
     }
 
     /// The coordinator's own certificate, also for these DNS names and addresses. Its key is never
-    /// stored, so it may last as long as the CA.
+    /// stored, so it may last as long as the CA. It begins with the CA too, since the clock may be ahead at the start.
     pub fn issue_server(&self, names: &[String], now: UnixTime) -> Result<ServerIdentity, Error> {
         let key = KeyPair::generate()?;
-        let mut params = params(COORDINATOR_NAME, now.saturating_sub(DAY), self.not_after)?;
+        let mut params =
+            params(COORDINATOR_NAME, self.not_before.min(now.saturating_sub(DAY)), self.not_after)?;
         let names = [names, &[COORDINATOR_NAME.to_owned()]].concat();
         params.subject_alt_names = CertificateParams::new(names)?.subject_alt_names;
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];

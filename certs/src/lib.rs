@@ -6,6 +6,7 @@
 mod agent;
 mod authority;
 mod client;
+mod early;
 pub mod quic;
 mod roster;
 mod token;

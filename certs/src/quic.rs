@@ -17,7 +17,7 @@ use rustls::{
     version::TLS13,
 };
 
-use crate::{AgentCertificate, AgentKey, Authority, Error, ServerIdentity, provider};
+use crate::{AgentCertificate, AgentKey, Authority, Error, ServerIdentity, early::EvenEarly, provider};
 
 const ALPN: &[u8] = b"rackwright";
 /// Short enough for any NAT, and three may be lost before the connection is given up.
@@ -37,7 +37,7 @@ pub fn coordinator(authority: &Authority, identity: ServerIdentity) -> Result<qu
         .map_err(general)?;
     let mut tls = rustls::ServerConfig::builder_with_provider(provider())
         .with_protocol_versions(&[&TLS13])?
-        .with_client_cert_verifier(verifier)
+        .with_client_cert_verifier(Arc::new(EvenEarly(verifier)))
         .with_single_cert(identity.chain, identity.key)?;
     tls.alpn_protocols = vec![ALPN.to_vec()];
     // A resumed session would skip the check of the certificate's expiry.

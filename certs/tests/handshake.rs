@@ -62,6 +62,22 @@ async fn the_coordinator_refuses_foreign_and_expired_certificates() {
 }
 
 #[tokio::test]
+async fn what_was_issued_by_a_fast_clock_works_once_that_is_put_right() {
+    let (ours, ahead) = (authority(), now() + 2 * 86_400);
+    let identity = || ours.issue_server(&[], ahead).unwrap();
+    let (key, issued) = issue(&ours, ahead, YEAR);
+    assert_eq!(
+        meet(&ours, identity(), quic::enrolled(&key, &issued).unwrap()).await,
+        Ok(Some("row-a".into()))
+    );
+
+    let (key, foreign) = issue(&authority(), ahead, YEAR);
+    let foreign = Issued { authority: issued.authority, ..foreign };
+    let error = meet(&ours, identity(), quic::enrolled(&key, &foreign).unwrap()).await.unwrap_err();
+    assert!(error.contains("invalid peer certificate"), "{error}");
+}
+
+#[tokio::test]
 async fn an_agent_refuses_a_coordinator_that_its_ca_did_not_certify() {
     let (ours, theirs) = (authority(), authority());
     let pinned = || quic::enrolling(Fingerprint::of(ours.certificate())).unwrap();

@@ -21,15 +21,15 @@ use crate::{
 /// `Ok(false)`: the object had changed meanwhile, and the watch will bring the news.
 pub async fn apply(context: &Context, write: Write) -> Result<bool, String> {
     let Write { object, verb, notice } = write;
-    let span = if notice.is_some() { subject(context, &object) } else { Span::none() };
+    let span = if notice.is_some() { subject(context, &object, &verb) } else { Span::none() };
     dispatch(context, object, verb, notice).instrument(span).await
 }
 
 /// Names the server and the operation that an object's notice is about, as the agent's log does.
-fn subject(context: &Context, object: &Object) -> Span {
+fn subject(context: &Context, object: &Object, verb: &Verb) -> Span {
     let (server, operation) = match object {
         Object::Oob(oob) => (servers::Record::of(oob).map(|record| record.id), None),
-        Object::Host(host) => match hosts::Record::of(host) {
+        Object::Host(host) => match hosts::Record::written_by(verb).or_else(|| hosts::Record::of(host)) {
             Some(record) => (Some(record.server), record.operation.map(|operation| operation.id)),
             None => (hosts::server_of(&context.world(), host), None),
         },

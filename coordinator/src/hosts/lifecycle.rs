@@ -9,7 +9,7 @@ pub mod retry;
 use kube::ResourceExt;
 use rackwright_api::keys;
 use rackwright_protocol::{
-    OperationId,
+    OperationId, UnixTime,
     bmc::{Fingerprint, Power},
     report::{OperationState, Problem},
     text,
@@ -166,7 +166,7 @@ fn pursue(
     let (Some(wipes), Some(agent)) = (wipes, scene.agent) else {
         return Err(Wait::on(Problem::new("Starting", "the operation is about to start")));
     };
-    let id = operation_id(host, record, &inputs);
+    let id = operation_id(host, record, &inputs, (goal == Goal::Release).then_some(scene.now));
     if wipes_system && !wipes.take(scene.world, id, confirmed, scene.now) {
         record.held = true;
         return Err(confirmation(host, record));
@@ -350,10 +350,11 @@ fn inputs(host: &Host, goal: &Goal) -> String {
     hex::encode(&Fingerprint::of(inputs.to_string().as_bytes()).0[..8])
 }
 
-/// Derived, so that deciding the same step twice, even after a restore, names the same operation.
-fn operation_id(host: &Host, record: &Record, inputs: &str) -> OperationId {
+/// Derived, so that deciding the same step twice, even after a restore, names the same operation. A release is
+/// named by its time too: it writes nothing, and a server that an earlier one turned off may be running again.
+fn operation_id(host: &Host, record: &Record, inputs: &str, at: Option<UnixTime>) -> OperationId {
     let (object, last) = (&host.object.metadata, record.operation.as_ref().map(|last| last.id.0));
-    let seed = serde_json::json!([object.uid, object.generation, last, inputs]).to_string();
+    let seed = serde_json::json!([object.uid, object.generation, last, inputs, at]).to_string();
     let Fingerprint([a, b, c, d, e, f, g, h, ..]) = Fingerprint::of(seed.as_bytes());
     OperationId(u64::from_be_bytes([a, b, c, d, e, f, g, h]))
 }

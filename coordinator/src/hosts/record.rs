@@ -18,6 +18,7 @@ use crate::{
     ipam::{Lease, Span},
     meta::Meta,
     world::World,
+    write::Verb,
 };
 
 /// What has been done to a host's server, and what is authorised. It is an annotation, so that a host
@@ -146,6 +147,11 @@ impl Record {
     pub fn of(host: &BareMetalHost) -> Option<Self> {
         let record: Self = host.record(keys::OPERATION)?;
         (record.host == host.name_any()).then_some(record)
+    }
+
+    pub fn written_by(verb: &Verb) -> Option<Self> {
+        let Verb::Patch(patch) = verb else { return None };
+        serde_json::from_str(patch["metadata"]["annotations"][keys::OPERATION].as_str()?).ok()
     }
 
     pub fn blank(host: String, rack: String, server: ServerId) -> Self {

@@ -51,6 +51,28 @@ impl Lab {
         self.wait_ready();
     }
 
+    /// Keeps a standalone coordinator's state for [`Self::restore`].
+    pub fn back_up(&mut self) {
+        self.coordinator.stop();
+        self.run(Command::new("cp").args(["-a", "cluster", "backup"]).current_dir(self.path("")), "")
+            .unwrap();
+        self.coordinator.start();
+        self.wait_ready();
+    }
+
+    pub fn restore(&mut self) {
+        self.coordinator.stop();
+        fs::remove_dir_all(self.path("cluster")).unwrap();
+        fs::rename(self.path("backup"), self.path("cluster")).unwrap();
+        self.coordinator.start();
+    }
+
+    /// Waits until a Rack is suspended, and does as its condition advises.
+    pub fn resume(&self, rack: &str) {
+        let advice = self.wait_reason("rack", rack, "Suspended");
+        self.annotate("rack", rack, advice.trim_end_matches('`').rsplit(' ').next().unwrap());
+    }
+
     /// Makes [`Self::get`] cheap enough for many threads to poll at once, in the namespace `default`.
     pub fn with_proxy(mut self) -> Self {
         self.proxy = Some(Proxy::start(&self));

@@ -1,5 +1,3 @@
-use std::{fs, process::Command};
-
 use rackwright_e2e::{Lab, SimRack, netns, object};
 use serde_json::json;
 
@@ -25,21 +23,14 @@ fn a_restored_cluster_takes_no_other_system_for_its_own_and_gives_out_no_address
         text(&wait_message(lab, "m3h", name, "CalledHome", "")["status"]["addresses"][0]["address"])
     };
     let first = run(&lab, "kept", 0);
-    lab.coordinator.stop();
-    lab.run(Command::new("cp").args(["-a", "cluster", "backup"]).current_dir(lab.path("")), "").unwrap();
-    lab.coordinator.start();
-    lab.wait_ready();
+    lab.back_up();
 
     // Its address goes to another host, and its host to another Metal3Host of the same image.
     delete(&lab, "m3h", "kept");
     assert_eq!(run(&lab, "heir", 1), first);
     let second = run(&lab, "usurper", 0);
-    lab.coordinator.stop();
-    fs::remove_dir_all(lab.path("cluster")).unwrap();
-    fs::rename(lab.path("backup"), lab.path("cluster")).unwrap();
-    lab.coordinator.start();
-    let advice = lab.wait_reason("rack", "rack-1", "Suspended");
-    lab.annotate("rack", "rack-1", advice.trim_end_matches('`').rsplit(' ').next().unwrap());
+    lab.restore();
+    lab.resume("rack-1");
 
     wait_message(&lab, "m3h", "kept", "AddressTaken", &format!("BareMetalHost {} has {first}", hosts[1]));
     for index in [0, 1] {

@@ -230,7 +230,7 @@ fn a_rollout_waits_for_a_server_that_an_agent_with_a_new_store_has_yet_to_read()
         return;
     }
     let lab = Lab::start(&[]);
-    let rack = SimRack::new(&lab, 1, 1, json!({}));
+    let rack = SimRack::new(&lab, 1, 1, json!({"defaults": {"profile": "lenovo"}}));
     rack.declare(&lab, "Automatic");
     let mut first = agent(&lab, &rack, "first");
     publish(&lab, &images(Bios, "2.5.0", Behaviour::Good));

@@ -22,4 +22,5 @@ mod outages;
 mod power;
 mod preflight;
 mod quirks;
+mod restore;
 mod rotation;

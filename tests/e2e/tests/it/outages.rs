@@ -1,7 +1,5 @@
-use std::process::Command;
-
 use rackwright_e2e::{Lab, Process, SimRack, netns};
-use rackwright_sim::{Phase, Power};
+use rackwright_sim::Phase;
 use serde_json::json;
 
 /// A rack whose server 0 is halfway through writing its disk.
@@ -149,48 +147,4 @@ fn any_one_memory_of_an_install_prevents_a_second() {
     lose_record();
     lab.coordinator.signal(nix::sys::signal::Signal::SIGCONT);
     recovers();
-}
-
-#[test]
-fn a_restored_cluster_suspends_the_rack_until_an_operator_resumes_it() {
-    if !netns::enter() {
-        return;
-    }
-    let mut lab = Lab::start(&[]);
-    let (rack, _agent) = SimRack::available(&lab, 1, json!({}));
-    let name = rack.server(0);
-    let copy = |lab: &Lab, from: &str, to: &str| {
-        std::fs::remove_dir_all(lab.path(to)).ok();
-        assert!(
-            Command::new("cp").arg("-a").args([lab.path(from), lab.path(to)]).status().unwrap().success()
-        );
-    };
-    lab.patch("oob", &name, json!({"power": "Off"}));
-    lab.wait_reason("oob", &name, "Ready");
-    lab.coordinator.stop();
-    copy(&lab, "cluster", "backup");
-    lab.coordinator.start();
-    lab.wait_ready();
-    lab.patch("oob", &name, json!({"power": "On"}));
-    rack.wait(0, "power", |truth| truth.power == Power::On);
-    let installed = rack.install(&lab, 0, &name);
-
-    lab.coordinator.stop();
-    copy(&lab, "backup", "cluster");
-    lab.coordinator.start();
-    let message = lab.wait_reason("rack", "rack-1", "Suspended");
-    lab.patch("bmh", &name, json!({"image": rack.image("other")}));
-    lab.wait_reason("bmh", &name, "Suspended");
-    assert_eq!((rack.truth(0).power_offs, rack.truth(0).phase), (installed.power_offs, Phase::Os));
-
-    lab.patch("oob", &name, json!({"power": "On"}));
-    lab.annotate("rack", "rack-1", message.trim_end_matches('`').rsplit(' ').next().unwrap());
-    lab.wait_reason("bmh", &name, "UnexplainedInstall");
-    lab.wait_converged("rack-1");
-    assert_eq!(
-        (rack.truth(0).installer_boots, &lab.get("rack", "rack-1")["status"]["plan"]["epoch"]),
-        (1, &json!(2))
-    );
-    lab.annotate("bmh", &name, &format!("rackwright.dev/confirm-wipe={name}"));
-    rack.wait(0, "the other image", |truth| truth.image.as_deref() == Some("other.raw.gz"));
 }

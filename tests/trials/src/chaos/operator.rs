@@ -14,7 +14,7 @@ use super::{
     view::View,
     wishes::{Edit, Wishes},
 };
-use crate::kubernetes::{self, OOB};
+use crate::kubernetes::{self, DEMAND, OOB};
 
 /// The chance in each turn.
 const ROTATIONS: f64 = 0.2;
@@ -78,6 +78,9 @@ impl Operator {
             site.say(format_args!("operator: deleted {} {name}", kind.1));
             self.remedies += 1;
         }
+        if let Some(name) = remedies::unheard(&view, &ground).next().filter(|_| self.is_winding_down) {
+            return self.replace(site, name).map(|()| false);
+        }
         self.power_forgotten_nodes_on(site, &view, &ground)?;
         self.delete_stray_jobs(site, &view, &ground);
         let is_sound = |object| reason(object) == "Ready";
@@ -89,6 +92,15 @@ impl Operator {
         Ok(lock(&site.ledger).open().is_empty()
             && Role::ALL.into_iter().all(|role| self.wishes.is_met(role, &view, &ground))
             && view.racks.iter().chain(&view.oobs).all(is_sound))
+    }
+
+    fn replace(&mut self, site: &Site, demand: &str) -> Result<()> {
+        let mut ledger = lock(&site.ledger);
+        ledger.grant(Role::Pool, &[(Deed::Stop, 1), (Deed::Clean, 1), (Deed::Install, 1)]);
+        ledger.floor = ledger.floor.saturating_sub(1);
+        site.say(format_args!("operator: replacing {demand}, whose call was lost"));
+        self.remedies += 1;
+        site.kubernetes.delete(DEMAND, demand)
     }
 
     /// Those of a Cluster that a restore has brought back, as the manual says.

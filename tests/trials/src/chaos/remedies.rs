@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     ledger::{Deed, Ground},
     servers::Role,
-    view::{self, View, message},
+    view::{self, View, is_deleted, message},
 };
 use crate::kubernetes::{self, DEMAND, HOST, JOB, Kind, RACK, ROLLOUT};
 
@@ -47,10 +47,17 @@ pub fn deletions(view: &View) -> impl Iterator<Item = (Kind, &str)> {
         Some((kind, message(object).split_once(&format!("delete {} ", kind.1))?.1.split(',').next()?))
     };
     let jobs = view.clusters.iter().filter_map(move |cluster| named(JOB, cluster));
-    let is_standing = |(_, name): &(Kind, &str)| {
-        view::named(&view.demands, name).is_some_and(|it| it["metadata"]["deletionTimestamp"].is_null())
-    };
+    let is_standing =
+        |(_, name): &(Kind, &str)| view::named(&view.demands, name).is_some_and(|it| !is_deleted(it));
     jobs.chain(view.hosts.iter().filter_map(move |host| named(DEMAND, host)).filter(is_standing))
+}
+
+/// The Metal3Hosts that their deployments say to delete, because a store was lost with the call that it had taken.
+pub fn unheard<'a>(view: &'a View, ground: &'a Ground) -> impl Iterator<Item = &'a str> {
+    Role::Pool.among(&ground.truths).filter(|truth| truth.called_home).filter_map(|truth| {
+        let demand = view::named(&view.demands, view.host(truth)?["spec"]["consumerRef"]["name"].as_str()?)?;
+        (reason(demand) == "NoCall" && !is_deleted(demand)).then(|| kubernetes::name(demand))
+    })
 }
 
 /// The staged job that a Machine's install waits for somebody to delete. A lost store can leave one behind.

@@ -21,6 +21,10 @@ pub struct View {
     pub clusters: Vec<Value>,
 }
 
+pub fn is_deleted(object: &Value) -> bool {
+    !object["metadata"]["deletionTimestamp"].is_null()
+}
+
 pub fn named<'a>(objects: &'a [Value], name: &str) -> Option<&'a Value> {
     objects.iter().find(|object| kubernetes::name(object) == name)
 }

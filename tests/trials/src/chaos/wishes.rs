@@ -10,7 +10,7 @@ use super::{
     manifests::{self, DEPLOYMENTS},
     mirror::{self, IMAGES},
     servers::{RACKS, Role},
-    view::{View, named},
+    view::{View, is_deleted, named},
 };
 use crate::kubernetes::{self, CLUSTER, DEPLOYMENT, HOST, Kind, MACHINE, OOB, ROLLOUT};
 
@@ -44,7 +44,7 @@ fn includes(object: &Value, part: &Value) -> bool {
 
 /// Makes these the only objects of their kind.
 fn exactly(kind: Kind, objects: &[Value], wanted: Vec<(String, Value)>) -> Vec<Edit> {
-    let living = objects.iter().filter(|object| object["metadata"]["deletionTimestamp"].is_null());
+    let living = objects.iter().filter(|object| !is_deleted(object));
     let spare = living.map(kubernetes::name).filter(|name| wanted.iter().all(|(kept, _)| kept != name));
     let mut edits: Vec<Edit> = spare.map(|name| Edit::Delete(kind, name.into())).collect();
     for (name, spec) in wanted {
@@ -97,6 +97,7 @@ impl Wishes {
                 let free = servers.clone().filter(|it| it.power == Power::Off && it.image.is_none());
                 DEPLOYMENTS.iter().zip(self.deployments).all(is_up)
                     && view.demands.len() == self.replicas()
+                    && !view.demands.iter().any(is_deleted)
                     && free.filter(|truth| says(truth, "Available")).count() + self.replicas()
                         == servers.clone().count()
             }

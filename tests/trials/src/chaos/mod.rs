@@ -48,6 +48,8 @@ use crate::{
 
 /// In seconds: a little more than an agent waits for a host to boot, or after logins that may have failed.
 const LONGEST_WAIT: i64 = 16 * 60;
+/// After so many skips the clocks come back. The API server's cannot skip, and BMCJobs time out while it is far behind.
+const SKIPS: i64 = 3;
 const STANDSTILL: Duration = Duration::from_secs(35);
 const TURN: Duration = Duration::from_secs(1);
 const LOOK: Duration = Duration::from_millis(300);
@@ -251,9 +253,10 @@ impl Run {
             if now != boots {
                 (boots, moved) = (now, Instant::now());
             } else if moved.elapsed() > STANDSTILL {
-                (skipped, moved) = (skipped + LONGEST_WAIT, Instant::now());
-                self.site.say("no server boots, so all clocks skip ahead");
-                self.site.services().try_for_each(|service| service.set_clock(skipped))?;
+                (skipped, moved) = ((skipped + 1) % (SKIPS + 1), Instant::now());
+                let ahead = skipped * LONGEST_WAIT;
+                self.site.say(format_args!("no server boots, so the clocks are now {ahead} s ahead"));
+                self.site.services().try_for_each(|service| service.set_clock(ahead))?;
             }
             Ok(self.is_at_rest.load(Ordering::SeqCst))
         };

@@ -195,8 +195,10 @@ impl Site {
     pub fn delete_job(&self, truth: &Truth, job: &str) -> Option<()> {
         let rack = self.racks.iter().find(|rack| rack.name == truth.rack)?;
         let account = truth.accounts.iter().find(|account| account.enabled)?;
-        let url =
-            format!("https://{}:{BMC_PORT}/redfish/v1/Managers/1/Oem/Dell/Jobs/{job}", truth.bmc_address?);
+        let url = format!(
+            "https://{}:{BMC_PORT}/redfish/v1/Managers/iDRAC.Embedded.1/Oem/Dell/Jobs/{job}",
+            truth.bmc_address?
+        );
         let user = format!("{}:{}", account.username, account.password);
         output(rack.node.command("curl").args(["-fskm2", "-X", "DELETE", "-u", &user, &url])).ok().map(drop)
     }

@@ -6,7 +6,7 @@ pub mod inspection;
 mod memory;
 pub mod retry;
 
-use kube::ResourceExt;
+use kube::{ResourceExt, core::ObjectMeta};
 use rackwright_api::keys;
 use rackwright_protocol::{
     OperationId, UnixTime,
@@ -166,7 +166,8 @@ fn pursue(
     let (Some(wipes), Some(agent)) = (wipes, scene.agent) else {
         return Err(Wait::on(Problem::new("Starting", "the operation is about to start")));
     };
-    let id = operation_id(host, record, &inputs, (goal == Goal::Release).then_some(scene.now));
+    let last = record.operation.as_ref().map(|last| last.id);
+    let id = operation_id(&host.object.metadata, last, &inputs, (goal == Goal::Release).then_some(scene.now));
     if wipes_system && !wipes.take(scene.world, id, confirmed, scene.now) {
         record.held = true;
         return Err(confirmation(host, record));
@@ -352,9 +353,13 @@ fn inputs(host: &Host, goal: &Goal) -> String {
 
 /// Derived, so that deciding the same step twice, even after a restore, names the same operation. A release is
 /// named by its time too: it writes nothing, and a server that an earlier one turned off may be running again.
-fn operation_id(host: &Host, record: &Record, inputs: &str, at: Option<UnixTime>) -> OperationId {
-    let (object, last) = (&host.object.metadata, record.operation.as_ref().map(|last| last.id.0));
-    let seed = serde_json::json!([object.uid, object.generation, last, inputs, at]).to_string();
+fn operation_id(
+    host: &ObjectMeta,
+    last: Option<OperationId>,
+    inputs: &str,
+    at: Option<UnixTime>,
+) -> OperationId {
+    let seed = serde_json::json!([host.uid, host.generation, last, inputs, at]).to_string();
     let Fingerprint([a, b, c, d, e, f, g, h, ..]) = Fingerprint::of(seed.as_bytes());
     OperationId(u64::from_be_bytes([a, b, c, d, e, f, g, h]))
 }
@@ -362,6 +367,14 @@ fn operation_id(host: &Host, record: &Record, inputs: &str, at: Option<UnixTime>
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// Otherwise a backup from before an upgrade would name a wipe anew. The values are `sha256sum`'s.
+    #[test]
+    fn an_operation_has_the_same_name_in_every_release() {
+        let host = ObjectMeta { uid: Some("3f1c".into()), generation: Some(4), ..ObjectMeta::default() };
+        assert_eq!(operation_id(&host, Some(OperationId(7)), "inputs", None).0, 0xe667_9189_e87c_18f2);
+        assert_eq!(operation_id(&host, None, "inputs", Some(1_800_000_000)).0, 0x9572_b5d8_b95f_06dc);
+    }
 
     #[test]
     fn a_second_attempt_is_no_second_wipe_unless_the_disk_is_unexplained() {

@@ -1,6 +1,7 @@
 //! The HTTPS API. Kubernetes says who a caller is and what they may see.
 
 mod access;
+mod admission;
 mod calls;
 mod connection;
 mod console;
@@ -26,7 +27,7 @@ use k8s_openapi::api::authorization::v1::{NonResourceAttributes, SubjectAccessRe
 use rackwright_api::http::Problem;
 use rackwright_certs::Authority;
 use rackwright_protocol::now;
-use tokio::{net::TcpListener, task::JoinSet};
+use tokio::net::TcpListener;
 
 pub use self::web::Sessions;
 use self::{
@@ -36,7 +37,6 @@ use self::{
 };
 use crate::{context::Context, options::Options, world::Availability};
 
-const MAX_CONNECTIONS: usize = 256;
 /// Of a request that is no RPC and no upload.
 const MAX_BODY: usize = 64 << 10;
 /// For the handshake, for each request's headers, and for such a body.
@@ -107,17 +107,7 @@ pub async fn serve(context: &Arc<Context>, listener: Listener) -> Result<()> {
 }
 
 async fn accept(Listener(listener, tls): &Listener, router: Router) -> Result<()> {
-    let mut connections = JoinSet::new();
-    loop {
-        tokio::select! {
-            Some(_) = connections.join_next() => {}
-            accepted = listener.accept(), if connections.len() < MAX_CONNECTIONS => match accepted {
-                Ok((stream, _)) => drop(connections.spawn(connection::serve(tls.acceptor(), stream, router.clone()))),
-                // Out of file descriptors, most likely, which passes.
-                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
-            },
-        }
-    }
+    admission::accept(listener, |stream| connection::serve(tls.acceptor(), stream, router.clone())).await
 }
 
 /// A stranger does not learn which routes exist.

@@ -15,6 +15,8 @@ pub const KEY: &str = "macPrefixes.yaml";
 const MAX_BYTES: usize = 256 << 10;
 const MAX_ENTRIES: usize = 1024;
 const MAX_CREDENTIALS: usize = 16;
+/// Of a username or a password. The agent holds a copy for each BMC.
+const MAX_CREDENTIAL_BYTES: usize = 256;
 const MAX_TAGS: usize = 32;
 const MAX_NTP_SERVERS: usize = 8;
 /// Each is probed at every address of a sweep.
@@ -96,6 +98,9 @@ pub fn parse(bytes: &[u8]) -> Result<FilterFile, String> {
             "usernamePrefix must be at most {MAX_PREFIX} letters, digits, dashes and underscores"
         ));
     }
+    if file.temporary_password.as_ref().is_some_and(|password| password.len() > MAX_CREDENTIAL_BYTES) {
+        return Err(format!("temporaryPassword must be at most {MAX_CREDENTIAL_BYTES} bytes"));
+    }
     let temporary_password = file.temporary_password.filter(|password| !password.is_empty()).map(Secret::new);
     let ntp_servers: Vec<String> =
         file.ntp_servers.into_iter().flatten().filter_map(|server| present(Some(server))).collect();
@@ -133,6 +138,9 @@ fn filter(entry: Entry) -> Result<Filter, String> {
         return Err(format!(
             "defaultCredentials must list 1 to {MAX_CREDENTIALS} pairs of username and password"
         ));
+    }
+    if accounts.iter().any(|it| it.username.len().max(it.password.len()) > MAX_CREDENTIAL_BYTES) {
+        return Err(format!("each username and password must be at most {MAX_CREDENTIAL_BYTES} bytes"));
     }
     if tags.len() > MAX_TAGS {
         return Err(format!("it has more than {MAX_TAGS} tags"));
@@ -251,10 +259,17 @@ mod tests {
             format!("macPrefixes:\n- {{vendor: a, protocol: IPMI, defaultCredentials: {accounts}}}")
         }
         type Make = fn(usize) -> String;
-        let limits: [(usize, Make, &str); 7] = [
+        let limits: [(usize, Make, &str); 10] = [
             (256 << 10, |size| format!("{CLEAN}{}", "#".repeat(size - CLEAN.len())), "256 KiB"),
             (1024, |count| entries(std::iter::repeat_n(443, count)), "1024 entries"),
             (16, accounts, "1 to 16 pairs"),
+            (256, |length| CLEAN.replace("admin", &"a".repeat(length)), "at most 256 bytes"),
+            (256, |length| CLEAN.replace("012345", &"a".repeat(length)), "at most 256 bytes"),
+            (
+                256,
+                |length| format!("temporaryPassword: {}\n{CLEAN}", "a".repeat(length)),
+                "temporaryPassword",
+            ),
             (8, |count| entries(1..=count), "8 pairs of protocol and port"),
             (8, |count| format!("ntpServers: {}\n{CLEAN}", list(count, "a")), "at most 8"),
             (10, |length| format!("usernamePrefix: {}\n{CLEAN}", "a".repeat(length)), "at most 10"),

@@ -2,27 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
-use bytes::Bytes;
-use hyper::{body::Body, client::conn::http1};
-use hyper_util::rt::TokioIo;
-use rackwright_protocol::{
-    bmc::{Endpoint, Fingerprint, Protocol},
-    text::chain,
-};
+use rackwright_protocol::bmc::{Endpoint, Fingerprint, Protocol};
 use rustls::pki_types::CertificateDer;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
     process::Child,
-    task::JoinHandle,
     time::timeout,
 };
 
 use super::{authority, legacy, tls};
 use crate::{Error, Route, Trust};
-
-/// Caps the headers, and what an idle connection keeps allocated.
-const MAX_BUFFER: usize = 16 << 10;
 
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
@@ -126,35 +116,5 @@ impl Dialler {
             Some(pin) if pin != seen => Err(Error::CertificateChanged { seen }),
             _ => Ok(*self.certificate.insert(seen)),
         }
-    }
-}
-
-pub struct Connection<B> {
-    pub sender: http1::SendRequest<B>,
-    driver: JoinHandle<hyper::Result<()>>,
-    _carrier: Option<Child>,
-}
-
-impl<B> Connection<B>
-where
-    B: Body<Data = Bytes, Error = std::convert::Infallible> + Send + 'static,
-{
-    pub async fn over((stream, carrier): Carried) -> Result<Self, Error> {
-        let (sender, connection) = http1::Builder::new()
-            // Some embedded servers match header names by case.
-            .title_case_headers(true)
-            .allow_spaces_after_header_name_in_responses(true)
-            .ignore_invalid_headers_in_responses(true)
-            .max_buf_size(MAX_BUFFER)
-            .handshake(TokioIo::new(stream))
-            .await
-            .map_err(|error| Error::Unreachable(chain(&error)))?;
-        Ok(Self { sender, driver: tokio::spawn(connection), _carrier: carrier })
-    }
-}
-
-impl<B> Drop for Connection<B> {
-    fn drop(&mut self) {
-        self.driver.abort();
     }
 }

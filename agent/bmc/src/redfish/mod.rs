@@ -9,6 +9,7 @@ mod client;
 mod collection;
 mod connection;
 mod dell;
+mod exchange;
 mod firmware;
 mod gpus;
 mod health;

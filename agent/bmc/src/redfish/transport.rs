@@ -10,7 +10,8 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use super::{
-    connection::{Connection, Dialler, Patience},
+    connection::{Carried, Dialler, Patience},
+    exchange::{self, Parked},
     link,
     reply::Reply,
 };
@@ -61,7 +62,7 @@ impl From<Failure> for Error {
 
 pub struct Transport {
     pub dialler: Dialler,
-    idle: Option<Connection<Full<Bytes>>>,
+    idle: Option<Parked>,
 }
 
 impl From<Dialler> for Transport {
@@ -99,25 +100,23 @@ impl Transport {
 
     async fn send_to(&mut self, path: &str, call: &Call<'_>) -> Result<Reply, Failure> {
         // BMCs drop idle connections unannounced. What cannot be repeated therefore gets a new one.
-        if let Some(connection) = self.idle.take().filter(|_| call.repeatable) {
+        if let Some(parked) = self.idle.take().filter(|_| call.repeatable)
+            && let Some(stream) = parked.resume().await
+        {
             let deadline = Instant::now() + self.dialler.patience.reply;
-            match self.exchange(connection, path, call).await {
+            match Box::pin(self.exchange(stream, path, call)).await {
                 Err(Failure::Unanswered(_)) if Instant::now() < deadline => {}
                 outcome => return outcome,
             }
         }
         let stream = self.dialler.dial().await.map_err(Failure::NotSent)?;
-        let connection = Connection::over(stream).await.map_err(Failure::NotSent)?;
-        self.exchange(connection, path, call).await
+        Box::pin(self.exchange(stream, path, call)).await
     }
 
     /// Keeps the connection only after a whole reply, so a cancelled call leaves none half read.
-    async fn exchange(
-        &mut self,
-        mut connection: Connection<Full<Bytes>>,
-        path: &str,
-        call: &Call<'_>,
-    ) -> Result<Reply, Failure> {
+    async fn exchange(&mut self, stream: Carried, path: &str, call: &Call<'_>) -> Result<Reply, Failure> {
+        let (mut sender, mut driver) =
+            exchange::open::<Full<Bytes>>(stream).await.map_err(Failure::NotSent)?;
         let body = call.body.map(Value::to_string).unwrap_or_default();
         let request = self.request(path, call).body(body.into());
         let request =
@@ -128,18 +127,18 @@ impl Transport {
         let late = || unanswered(format!("waited {} s", patience.as_secs()));
         let deadline = Instant::now() + patience;
 
-        let response = timeout_at(deadline, async {
-            connection.sender.ready().await?;
-            connection.sender.send_request(request).await
+        let response = driver.drive(async {
+            sender.ready().await?;
+            sender.send_request(request).await
         });
-        let response = response.await.map_err(|_| late())?;
+        let response = timeout_at(deadline, response).await.map_err(|_| late())?;
         let (head, body) = response.map_err(|error| unanswered(chain(&error)))?.into_parts();
 
         // Otherwise the status and headers are the verdict, and must not be lost with the body.
         let needs_body = call.method == Method::GET && head.status.is_success();
-        let body = match timeout_at(deadline, Limited::new(body, MAX_BODY).collect()).await {
+        let body = match timeout_at(deadline, driver.drive(Limited::new(body, MAX_BODY).collect())).await {
             Ok(Ok(body)) => {
-                self.idle = Some(connection);
+                self.idle = driver.park(&sender);
                 body.to_bytes()
             }
             Ok(Err(error)) if needs_body && !error.is::<LengthLimitError>() => {

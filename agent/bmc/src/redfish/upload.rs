@@ -2,6 +2,7 @@
 
 use std::{
     convert::Infallible,
+    future::pending,
     io,
     pin::{Pin, pin},
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -18,11 +19,13 @@ use tokio::{
     fs::File,
     io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf},
     sync::mpsc,
+    task::JoinSet,
     time::timeout,
 };
 
 use super::{
-    connection::{Connection, Stream},
+    connection::Stream,
+    exchange,
     reply::Reply,
     transport::{Call, Failure, MAX_BODY, Transport},
 };
@@ -63,8 +66,11 @@ impl Transport {
         // Some BMCs serve one connection at a time.
         self.hang_up();
         let (stream, carrier) = self.dialler.dial().await.map_err(Failure::NotSent)?;
-        let connection = Connection::over((Box::new(Listening(stream)), carrier)).await;
-        let mut connection = connection.map_err(Failure::NotSent)?;
+        let opened = exchange::open((Box::new(Listening(stream)), carrier)).await;
+        let (mut sender, mut driver) = opened.map_err(Failure::NotSent)?;
+        // The set ends its task when it is dropped.
+        let mut driving = JoinSet::new();
+        driving.spawn(async move { driver.drive(pending::<()>()).await });
 
         let (what, is_whole) = (format!("POST {}", call.path), AtomicBool::new(false));
         let broken = |cause: String| match is_whole.load(Relaxed) {
@@ -72,7 +78,7 @@ impl Transport {
             false => Failure::NotSent(Error::Unreachable(format!("{what} broke off ({cause})"))),
         };
         let mut feeding = pin!(feed(payload, chunks, stall, &is_whole));
-        let mut response = pin!(connection.sender.send_request(request));
+        let mut response = pin!(sender.send_request(request));
         // Both are pinned outside, so the one that loses carries on.
         let response = tokio::select! {
             response = &mut response => {

@@ -8,7 +8,7 @@ use super::{
 };
 use anyhow::Result;
 use rackwright_bmc::Error;
-use rackwright_protocol::{now, report::Problem};
+use rackwright_protocol::{ServerId, now, report::Problem};
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -93,8 +93,8 @@ impl Worker {
     }
 
     async fn contact(&mut self, orders: &Orders) -> Result<(), Fault> {
-        let record = self.entry.record();
-        if !orders.allowed || record.displaced {
+        if !orders.allowed || self.entry.record().displaced {
+            let record = self.entry.record();
             // Not even a logout may go there.
             self.session.take().into_iter().for_each(|session| session.bmc.abandon());
             self.update(|record| record.reachable = false).await?;
@@ -117,7 +117,8 @@ impl Worker {
             }
             result => result?,
         }
-        match self.entry.record().inventoried {
+        let inventoried = self.entry.record().inventoried;
+        match inventoried {
             None => self.take_inventory().await?,
             Some(at) if now().abs_diff(at) > INVENTORY_EVERY && !self.is_held() => {
                 match self.take_inventory().await {
@@ -130,14 +131,18 @@ impl Worker {
             }
             Some(_) => {}
         }
-        let record = self.entry.record();
+        // A record that was held through the pass would be a second copy after its first change.
+        let servers: Vec<ServerId> = {
+            let record = self.entry.record();
+            record.servers.iter().map(|server| record.server_id(server)).collect()
+        };
         // First, since it finds out whether the rest has to wait.
-        for server in &record.servers {
-            Box::pin(self.tend_flash(orders, record.server_id(server))).await?;
+        for &server in &servers {
+            Box::pin(self.tend_flash(orders, server)).await?;
         }
         self.set_up_next_account(orders).await?;
-        for server in &record.servers {
-            self.tend(orders, record.server_id(server)).await?;
+        for &server in &servers {
+            self.tend(orders, server).await?;
         }
         if self.is_held() {
             return Ok(());

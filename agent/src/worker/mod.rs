@@ -1,6 +1,7 @@
 //! One task for each BMC. It alone talks to that BMC, one request at a time.
 
 mod accounts;
+mod beat;
 mod budget;
 mod controls;
 mod disc;
@@ -45,6 +46,7 @@ use rackwright_protocol::{
 pub use scan::Turns;
 use tokio::{
     runtime,
+    sync::Semaphore,
     task::{JoinHandle, JoinSet},
     time::{Instant, sleep, sleep_until},
 };
@@ -52,6 +54,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use self::{
+    beat::Beat,
     effects::Pacing,
     flash::{Returning, Watch},
     orders::Orders,
@@ -59,10 +62,8 @@ use self::{
 };
 use crate::{agent::Agent, fleet::Entry, lookup, record::BmcRecord};
 
-/// At rest. It also keeps the session alive: IPMI's lapses after 30 s on some BMCs.
-const POLL: Duration = Duration::from_secs(20);
-/// BMCs at rest are polled together, on these beats. One wake for many costs far less than one for each.
-const BEAT_SECONDS: u64 = 10;
+/// New BMCs that are logged in to and read at once. Each takes about 60 KiB meanwhile.
+const NEWCOMERS_AT_ONCE: usize = 256;
 const AWAIT_DECLARATIONS: Duration = Duration::from_millis(100);
 const INVENTORY_EVERY: u64 = 24 * 3600;
 /// How long BMCs get to close their sessions when the agent stops.
@@ -80,6 +81,7 @@ struct Worker {
     id: BmcId,
     entry: Arc<Entry>,
     session: Option<Session>,
+    beat: Beat,
     /// When the next pass starts, unless the orders change first.
     due: Instant,
     /// When the last pass ended, by the wall clock.
@@ -126,6 +128,7 @@ pub fn start(agent: Arc<Agent>, stop: CancellationToken) -> JoinHandle<Result<()
 /// Keeps a worker running for each record. After `stop` it returns once all have logged out.
 async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
     let (mut workers, mut working) = (JoinSet::new(), BTreeSet::new());
+    let (newcomers, mut started) = (Arc::new(Semaphore::new(NEWCOMERS_AT_ONCE)), 0);
     while !stop.is_cancelled() {
         for id in agent.fleet.records().iter().map(|record| record.id).filter(|id| working.insert(*id)) {
             let Some(entry) = agent.fleet.entry(id) else { continue };
@@ -134,6 +137,7 @@ async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
                 id,
                 entry,
                 session: None,
+                beat: Beat::of(agent.started, started),
                 due: Instant::now(),
                 last_pass: 0,
                 failures: 0,
@@ -150,7 +154,9 @@ async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
                 held: false,
                 leds: BTreeMap::new(),
             };
-            workers.spawn(worker.run(stop.clone()).instrument(tracing::error_span!("bmc", bmc = %id)));
+            let work = worker.run(newcomers.clone(), stop.clone());
+            workers.spawn(work.instrument(tracing::error_span!("bmc", bmc = %id)));
+            started += 1;
         }
         tokio::select! {
             () = agent.fleet.added.notified() => {}
@@ -162,15 +168,19 @@ async fn run_all(agent: Arc<Agent>, stop: CancellationToken) -> Result<()> {
     Ok(())
 }
 
-/// The last beat within [`POLL`].
-fn next_poll(started: Instant, now: Instant) -> Instant {
-    started + Duration::from_secs((now + POLL - started).as_secs() / BEAT_SECONDS * BEAT_SECONDS)
-}
-
 impl Worker {
-    async fn run(mut self, stop: CancellationToken) -> Result<BmcId> {
+    async fn run(mut self, newcomers: Arc<Semaphore>, stop: CancellationToken) -> Result<BmcId> {
         let mut plans = self.agent.plan.subscribe();
         while !stop.is_cancelled() {
+            // No order can be waiting for a BMC without servers. The Plan is read after the wait.
+            let is_new = self.entry.record().servers.is_empty();
+            let turn = match is_new {
+                true => tokio::select! {
+                    turn = newcomers.acquire() => Some(turn?),
+                    () = stop.cancelled() => break,
+                },
+                false => None,
+            };
             // Neither the Plan nor the room for a pass is kept while it rests.
             let (attached, orders) = {
                 let plan = plans.borrow_and_update().clone();
@@ -181,10 +191,11 @@ impl Worker {
             if !attached && !orders.has_credentials() {
                 self.due = Instant::now() + AWAIT_DECLARATIONS;
             } else {
-                self.due = next_poll(self.agent.started, Instant::now());
+                self.due = self.beat.next_poll(Instant::now());
                 Box::pin(self.pass(&orders)).await?;
                 self.follow_clock();
             }
+            drop(turn);
             if self.handed_over || self.forget().await? {
                 break;
             }
@@ -254,17 +265,5 @@ impl Worker {
 
     fn again_in(&mut self, pause: Duration) {
         self.due = self.due.min(Instant::now() + pause);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn polls_fall_together_and_are_never_further_apart_than_the_period() {
-        let started = Instant::now();
-        let next = |millis| (next_poll(started, started + Duration::from_millis(millis)) - started).as_secs();
-        assert_eq!([0, 9_999, 10_000, 20_003].map(next), [20, 20, 30, 40]);
     }
 }

@@ -30,10 +30,9 @@ const WORKERS: usize = 16;
 const WRITES_AT_ONCE: usize = 8;
 /// A Cluster or a Metal3Host takes one step a round.
 const CLAIM_ROUNDS: usize = 8;
-/// Between two turns of one piece of work, so that a burst of changes takes few.
-const REST: Duration = Duration::from_millis(100);
-/// For a rack whose turn wrote nothing, as the one for the echo of its own writes. The next order need not wait.
-const BRIEF_REST: Duration = Duration::from_millis(10);
+/// Between two turns of one piece of work, so that a burst of changes takes few. An order may wait all of it, and
+/// is to reach its BMC within 100 ms.
+const REST: Duration = Duration::from_millis(50);
 /// A pass over the whole fleet is asked for by every change, and keeps all others waiting. So it rests this many
 /// times its length.
 const REST_FACTOR: u32 = 10;
@@ -71,7 +70,7 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
             }
             Some(ended) = running.join_next() => {
                 let (tally, work) = ended?;
-                resting.spawn(after(rest(&work, &tally), work.clone()));
+                resting.spawn(after((tally.thought * REST_FACTOR).clamp(REST, LONGEST_REST), work.clone()));
                 if tally.error.is_none() && tally.overtaken == 0 {
                     pauses.remove(&work);
                     continue;
@@ -87,13 +86,6 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
             _ = ticks.tick() => restless(&context.world()).for_each(|work| context.queue.add(work)),
             _ = rounds.tick() => context.change(World::wake_all),
         }
-    }
-}
-
-fn rest(work: &Work, tally: &Tally) -> Duration {
-    match (work, tally) {
-        (Work::Rack(_), Tally { done: 0, overtaken: 0, error: None, .. }) => BRIEF_REST,
-        _ => (tally.thought * REST_FACTOR).clamp(REST, LONGEST_REST),
     }
 }
 
@@ -190,22 +182,5 @@ impl Tally {
                 Err(error) => self.error = self.error.take().into_iter().chain([error]).min(),
             }
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_rack_that_had_nothing_to_write_rests_briefly() {
-        let (rack, quiet) = (Work::Rack("a".into()), Tally::default);
-        let failed = Tally { error: Some("refused".into()), ..quiet() };
-        let turns = [quiet(), Tally { done: 1, ..quiet() }, Tally { overtaken: 1, ..quiet() }, failed];
-        assert_eq!(turns.map(|tally| rest(&rack, &tally).as_millis()), [10, 100, 100, 100]);
-
-        let after =
-            |millis| rest(&Work::Firmware, &Tally { thought: Duration::from_millis(millis), ..quiet() });
-        assert_eq!([0, 30, 900].map(|millis| after(millis).as_millis()), [100, 300, 5000]);
     }
 }

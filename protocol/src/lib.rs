@@ -23,6 +23,7 @@ mod mac;
 pub mod message;
 pub mod metrics;
 pub mod plan;
+pub mod quota;
 pub mod report;
 mod secret;
 pub mod source;

@@ -1,14 +1,11 @@
 //! Limits on calls in flight. A method reads its request before it knows which right to ask for, so
 //! anybody with a login can make the coordinator hold one.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use axum::body::Body;
 use futures::{StreamExt, stream};
+use rackwright_protocol::quota::{self, Quota};
 use tokio::time::{Instant, timeout_at};
 use tonic::Status;
 
@@ -20,11 +17,7 @@ pub const SLOW: Duration = Duration::from_secs(30);
 
 /// How many each caller has in flight.
 #[derive(Clone)]
-pub struct Calls {
-    counts: Arc<Mutex<HashMap<String, usize>>>,
-    all: usize,
-    each: usize,
-}
+pub struct Calls(Quota<String>);
 
 impl Default for Calls {
     fn default() -> Self {
@@ -32,32 +25,19 @@ impl Default for Calls {
     }
 }
 
-pub struct Place(Calls, String);
+type Place = quota::Place<String>;
 
 impl Calls {
     pub fn limited(all: usize, each: usize) -> Self {
-        Self { counts: Arc::default(), all, each }
+        Self(Quota::new(all, each))
     }
 
     pub fn admit(&self, caller: String) -> Result<Arc<Place>, Status> {
-        let mut counts = self.counts.lock().expect("panics abort");
-        let own = counts.get(&caller).copied().unwrap_or(0);
-        if own >= self.each || counts.values().sum::<usize>() >= self.all {
-            return Err(Status::resource_exhausted(format!(
+        self.0.take(caller).map(Arc::new).map_err(|own| {
+            Status::resource_exhausted(format!(
                 "too many calls are in flight, {own} of them yours; try again when one has ended"
-            )));
-        }
-        counts.insert(caller.clone(), own + 1);
-        Ok(Arc::new(Place(self.clone(), caller)))
-    }
-}
-
-impl Drop for Place {
-    fn drop(&mut self) {
-        let mut counts = self.0.counts.lock().expect("panics abort");
-        if let Some(own @ 2..) = counts.remove(&self.1) {
-            counts.insert(self.1.clone(), own - 1);
-        }
+            ))
+        })
     }
 }
 
@@ -101,8 +81,6 @@ mod tests {
         assert_eq!(held.iter().map(Vec::len).collect::<Vec<_>>(), [32, 32, 32, 32, 0]);
         held[0].truncate(30);
         assert_eq!([1, 0, 4].map(|caller| fill(caller).len()), [0, 2, 2]);
-        drop(held);
-        assert!(calls.counts.lock().unwrap().is_empty());
     }
 
     #[tokio::test]

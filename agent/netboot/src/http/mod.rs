@@ -4,7 +4,6 @@ mod routes;
 mod script;
 
 use std::{
-    collections::HashMap,
     convert::Infallible,
     io,
     net::{IpAddr, SocketAddr},
@@ -16,6 +15,7 @@ use std::{
 use axum::Router;
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
+use rackwright_protocol::quota::Quota;
 pub use routes::{SCRIPT, host_url};
 use socket2::{SockRef, TcpKeepalive};
 use tokio::{
@@ -68,16 +68,13 @@ pub async fn serve(
     let hosts = Arc::new(Semaphore::new(MAX_HOST_CONNECTIONS));
     let bmcs = Arc::new(Semaphore::new(MAX_BMC_CONNECTIONS));
     let strangers = Arc::new(Semaphore::new(MAX_STRANGER_CONNECTIONS));
-    let (mut connections, mut open) = (JoinSet::new(), HashMap::<IpAddr, usize>::new());
+    let (mut connections, addresses) = (JoinSet::new(), Quota::new(usize::MAX, MAX_ADDRESS_CONNECTIONS));
     loop {
         // Both arms are cancel-safe.
         let accepted = tokio::select! {
             biased;
             Some(finished) = connections.join_next() => {
-                let address = finished?;
-                if let Some(more) = open.remove(&address).filter(|count| *count > 1) {
-                    open.insert(address, more - 1);
-                }
+                finished?;
                 continue;
             }
             accepted = listener.accept() => accepted,
@@ -95,19 +92,16 @@ pub async fn serve(
             None if gate.is_bmc(remote.ip()) => &bmcs,
             None => &strangers,
         };
-        let has_room = open.get(&remote.ip()).is_none_or(|count| *count < MAX_ADDRESS_CONNECTIONS);
-        let Some(slot) = slots.clone().try_acquire_owned().ok().filter(|_| has_room) else {
+        let Some(place) = slots.clone().try_acquire_owned().ok().zip(addresses.take(remote.ip()).ok()) else {
             debug!(%remote, "boot HTTP connection closed: too many are open");
             continue;
         };
-        *open.entry(remote.ip()).or_default() += 1;
         let (router, gate) = (router.clone(), gate.clone());
         connections.spawn(async move {
             if let Err(error) = converse(stream, remote, router, gate).await {
                 debug!(%remote, %error, "boot HTTP connection failed");
             }
-            drop(slot);
-            remote.ip()
+            drop(place);
         });
     }
 }

@@ -9,8 +9,10 @@ use std::{
 use axum::http::{Request, Response, StatusCode};
 use kube::{Client, client::Body};
 use rackwright_protocol::text;
+use tokio::time::timeout;
 
 const REPEAT_AFTER: Duration = Duration::from_secs(600);
+const PROBE: Duration = Duration::from_secs(5);
 const MAX_REMEMBERED: usize = 256;
 
 /// The same client, which logs each right that it lacks.
@@ -25,8 +27,9 @@ pub fn telling_of_missing_rights(client: Client) -> Client {
             }
             let (parts, body) = response.into_parts();
             let body = body.collect_bytes().await?;
-            if let Some(right) = missing(&body) {
-                tell(&mut told.lock().expect("panics abort"), right);
+            let is_news = |right: &String| is_news(&mut told.lock().expect("panics abort"), right);
+            if let Some(right) = missing(&body).filter(is_news) {
+                tell(&client, &right).await;
             }
             Ok(Response::from_parts(parts, Body::from(body)))
         }
@@ -34,11 +37,22 @@ pub fn telling_of_missing_rights(client: Client) -> Client {
     Client::new(tower::service_fn(send), namespace)
 }
 
-fn tell(told: &mut HashMap<String, Instant>, right: String) {
+fn is_news(told: &mut HashMap<String, Instant>, right: &str) -> bool {
     told.retain(|_, when| when.elapsed() < REPEAT_AFTER);
-    if told.len() < MAX_REMEMBERED && !told.contains_key(&right) {
+    let is_news = told.len() < MAX_REMEMBERED && !told.contains_key(right);
+    if is_news {
+        told.insert(right.into(), Instant::now());
+    }
+    is_news
+}
+
+/// An API server that is starting refuses everything until it has read the roles.
+async fn tell(client: &Client, right: &str) {
+    let probe = Request::get("/readyz").body(Body::empty()).expect("the path is valid");
+    if matches!(timeout(PROBE, client.send(probe)).await, Ok(Ok(answer)) if answer.status().is_success()) {
         tracing::error!("the coordinator lacks a right: {right}; give it the RBAC of this release's chart");
-        told.insert(right, Instant::now());
+    } else {
+        tracing::warn!("the API server is not ready, and refused: {right}; if this lasts, check the RBAC");
     }
 }
 

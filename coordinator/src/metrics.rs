@@ -50,7 +50,7 @@ fn count<K: Resource<DynamicType = ()>>(page: &mut Page, _: &K, conditions: &[Co
 
 pub fn render(world: &World, now: UnixTime) -> String {
     let mut page = Page::default();
-    page.add(SYNCED, &[], world.is_synced());
+    page.add(SYNCED, &[], world.is_readable());
     macro_rules! count {
         ($($cache:ident),*) => {$(
             for object in world.$cache.all() {

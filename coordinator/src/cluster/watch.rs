@@ -213,14 +213,22 @@ async fn follow<K: Kind>(context: &Context, config: watcher::Config, parts: Part
             Ok(Event::Init) => {
                 listed.remove(&part);
                 listing.insert(part);
-                context.change(|world| K::cache(world).availability = Availability::Pending);
+                context.change(|world| {
+                    let cache = K::cache(world);
+                    if cache.is_ready() {
+                        cache.availability = Availability::Renewing;
+                    } else if !cache.availability.is_awaited() {
+                        cache.availability = Availability::Pending;
+                    }
+                });
             }
             Ok(Event::InitApply(object)) => listed.entry(part).or_default().extend(readable(object)),
             Ok(Event::InitDone) => {
                 listing.remove(&part);
                 let mut objects = listed.remove(&part).unwrap_or_default();
-                let state = if listing.is_empty() { Availability::Ready } else { Availability::Pending };
                 context.change(|world| {
+                    let so_far = K::cache(world).availability.clone();
+                    let state = if listing.is_empty() { Availability::Ready } else { so_far };
                     let is_elsewhere = |object: &&K| part.is_some() && object.meta().namespace != part;
                     objects.extend(K::cache(world).all().filter(is_elsewhere).cloned());
                     world.refused_namespaces.retain(|namespace| Some(namespace) != part.as_ref());
@@ -243,7 +251,16 @@ async fn follow<K: Kind>(context: &Context, config: watcher::Config, parts: Part
                     }
                 });
             }
-            Err(error) => tracing::warn!("cannot watch {}: {}", K::plural(&()), text::chain(&error)),
+            Err(watcher::Error::WatchError(status)) if status.code == 410 => {
+                tracing::info!("the watch of {} has expired, so they are listed again", K::plural(&()));
+            }
+            Err(error) => {
+                tracing::warn!("cannot watch {}: {}", K::plural(&()), text::chain(&error));
+                // With no list in sight, what was last seen must not pass for current.
+                if listing.contains(&part) {
+                    context.change(|world| K::cache(world).availability = Availability::Pending);
+                }
+            }
         }
     }
     bail!("the watch of {} ended", K::plural(&()))

@@ -79,8 +79,8 @@ pub fn find(
     namespace: &str,
     name: &str,
 ) -> Result<(ObjectReference, String, ServerId), Refusal> {
-    if !world.is_synced() {
-        return Err(Refusal::starting());
+    if !world.is_readable() {
+        return Err(Refusal::unread());
     }
     let missing = || Refusal(StatusCode::NOT_FOUND, "there is no such OOB; see `lcmctl servers`".into());
     let oob = world.oobs.get(namespace, name).ok_or_else(missing)?;

@@ -96,8 +96,8 @@ pub fn job_id(namespace: &str, name: &str) -> String {
 
 pub fn usable<K>(cache: &Cache<K>) -> Result<&Cache<K>, Status> {
     match &cache.availability {
-        Availability::Ready => Ok(cache),
-        Availability::Pending => Err(crate::http::Refusal::starting().into()),
+        Availability::Ready | Availability::Renewing => Ok(cache),
+        Availability::Pending => Err(crate::http::Refusal::unread().into()),
         Availability::Off(why) => Err(Status::unavailable(why)),
         Availability::SwitchedOff(family) => Err(Status::failed_precondition(family.switched_off().message)),
     }
@@ -139,8 +139,8 @@ impl Editor {
         let namespace = namespace(&given_namespace)?;
         check_name("name", &name)?;
         user.permit(&self.context, may::<K>("patch", Some(&namespace), Some(&name))).await?;
-        if !self.context.world().is_synced() {
-            return Err(crate::http::Refusal::starting().into());
+        if !self.context.world().is_readable() {
+            return Err(crate::http::Refusal::unread().into());
         }
         self.context.change(|world| usable(K::cache(world)).map(drop))?;
         let (editor, turn) = (self.clone(), self.turn.clone().lock_owned().await);

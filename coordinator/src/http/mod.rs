@@ -52,8 +52,9 @@ impl Refusal {
         Self(StatusCode::NOT_FOUND, "there is no such route; see /openapi.json".into())
     }
 
-    fn starting() -> Self {
-        Self(StatusCode::SERVICE_UNAVAILABLE, "the coordinator is starting; try again".into())
+    fn unread() -> Self {
+        let detail = "the coordinator has not read the cluster; try again, and if this lasts see its log";
+        Self(StatusCode::SERVICE_UNAVAILABLE, detail.into())
     }
 }
 
@@ -126,7 +127,7 @@ async fn ready(State(context): State<Arc<Context>>) -> (StatusCode, String) {
         Availability::Off(why) => Some(format!("{why}\n")),
         _ => None,
     });
-    let (status, word) = if world.is_synced() {
+    let (status, word) = if world.is_readable() {
         (StatusCode::OK, "ok")
     } else {
         (StatusCode::SERVICE_UNAVAILABLE, "not ready")

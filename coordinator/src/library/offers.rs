@@ -13,7 +13,7 @@ use super::{
     names::order_name,
     shelf::{self, FETCHING, INVALID, READING, are_neighbours},
 };
-use crate::world::{Availability, World};
+use crate::world::World;
 
 /// Annotation on a FirmwarePackage from a vendor's catalogue: the device that it was ordered for. Once the
 /// catalogue has dropped it, it is offered to that kind of device alone.
@@ -213,7 +213,7 @@ pub(super) fn system_id(status: &MachineStatus) -> Option<u32> {
 
 fn check_known(world: &World, kind: &MachineType) -> Result<(), Problem> {
     for availability in [&world.catalogs.availability, &world.packages.availability] {
-        if *availability == Availability::Pending {
+        if availability.is_awaited() {
             return Err(Problem::new(READING, "the coordinator is listing catalogues and packages"));
         }
     }

@@ -81,7 +81,8 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
                 continue;
             }
         }
-        let pauses = pauses(&context.world());
+        // The answers are kept while a kind is listed again.
+        let Some(pauses) = pauses(&context.world()) else { continue };
         asked.retain(|key, last| last.is_none() || pauses.contains_key(key));
         if context.world().probes.keys().any(|key| !pauses.contains_key(key)) {
             context.change(|world| world.probes.retain(|key, _| pauses.contains_key(key)));
@@ -106,15 +107,15 @@ pub async fn run(context: &Arc<Context>) -> Result<()> {
 }
 
 /// The clusters to ask, each with the time between two questions.
-fn pauses(world: &World) -> BTreeMap<Key, Duration> {
+fn pauses(world: &World) -> Option<BTreeMap<Key, Duration>> {
     let pause = |cluster: &Cluster| {
         let record = Record::of(cluster);
         let answers = matches!(ready_nodes(world, cluster), Some(Ok(_)));
         let pause = if answers && record.joined == record.installed { AT_REST } else { EAGER };
         let is_there = !record.installed.is_empty() && !cluster.is_deleted();
-        (is_there && world.is_synced()).then(|| (key_of(cluster), pause))
+        is_there.then(|| (key_of(cluster), pause))
     };
-    world.clusters.all().filter_map(pause).collect()
+    world.is_synced().then(|| world.clusters.all().filter_map(pause).collect())
 }
 
 async fn ask(context: &Context, cluster: &Cluster) -> Result<BTreeSet<String>, Problem> {

@@ -23,6 +23,8 @@ pub enum Availability {
     #[default]
     Pending,
     Ready,
+    /// It is being listed again, and holds what was last seen. That may be shown, and not acted on.
+    Renewing,
     /// Its CRD cannot be used, for this reason.
     Off(String),
     /// It is not read. There may be objects all the same.
@@ -34,8 +36,12 @@ impl Availability {
         match self {
             Self::Off(why) => Some(Problem::new(FOREIGN_CRD, why)),
             Self::SwitchedOff(family) => Some(family.switched_off()),
-            Self::Pending | Self::Ready => None,
+            Self::Pending | Self::Ready | Self::Renewing => None,
         }
+    }
+
+    pub fn is_awaited(&self) -> bool {
+        matches!(self, Self::Pending | Self::Renewing)
     }
 }
 

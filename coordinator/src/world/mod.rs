@@ -99,7 +99,13 @@ impl World {
 
     /// Until then an object that is missing may only be late.
     pub fn is_synced(&self) -> bool {
-        self.racks.is_ready() && !self.availabilities().contains(&&Availability::Pending)
+        self.racks.is_ready() && !self.availabilities().into_iter().any(Availability::is_awaited)
+    }
+
+    /// Whether callers get answers. Watches expire routinely, and that must not turn anybody away.
+    pub fn is_readable(&self) -> bool {
+        matches!(self.racks.availability, Availability::Ready | Availability::Renewing)
+            && !self.availabilities().contains(&&Availability::Pending)
     }
 
     /// Why a namespace's Secrets are not known, so that none of them may be taken for missing.

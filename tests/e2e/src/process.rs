@@ -40,8 +40,12 @@ impl Process {
 
     /// For one that is not under the chart's RBAC, or whose API server restarts and so refuses all at first.
     pub fn that_may_be_refused(mut self) -> Self {
-        self.may_be_refused = true;
+        self.allow_refusals();
         self
+    }
+
+    pub fn allow_refusals(&mut self) {
+        self.may_be_refused = true;
     }
 
     pub fn start(&mut self) {

@@ -45,8 +45,8 @@ pub async fn host_log(
 }
 
 fn find(world: &World, namespace: &str, name: &str) -> Result<(String, ServerId), Refusal> {
-    if !world.is_synced() {
-        return Err(Refusal::starting());
+    if !world.is_readable() {
+        return Err(Refusal::unread());
     }
     let missing = || {
         Refusal(

@@ -48,7 +48,7 @@ pub async fn permit<I: Item>(
 
 /// An empty cache is no answer while the coordinator starts, or while the kind is turned off.
 pub fn cache<I: Item>(world: &World) -> Result<&Cache<I::Source>, Refusal> {
-    if world.is_synced() { Ok(usable(I::cache(world))?) } else { Err(Refusal::starting()) }
+    if world.is_readable() { Ok(usable(I::cache(world))?) } else { Err(Refusal::unread()) }
 }
 
 pub fn find<'a, I: Item>(world: &'a World, namespace: &str, name: &str) -> Result<&'a I::Source, Refusal> {

@@ -24,7 +24,7 @@ impl Service {
     fn status(&self, name: &str) -> ServingStatus {
         if !name.is_empty() && !self.names.iter().any(|known| known == name) {
             ServingStatus::ServiceUnknown
-        } else if self.context.world().is_synced() {
+        } else if self.context.world().is_readable() {
             ServingStatus::Serving
         } else {
             ServingStatus::NotServing

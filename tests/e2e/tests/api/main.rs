@@ -4,4 +4,5 @@ mod access;
 mod actions;
 mod client;
 mod explain;
+mod freshness;
 mod schema;

@@ -8,6 +8,7 @@ mod console;
 mod edit;
 mod fleet;
 mod guard;
+mod linger;
 mod rpc;
 mod tls;
 mod web;
@@ -19,7 +20,7 @@ use axum::{
     Json, Router,
     extract::State,
     http::{StatusCode, header},
-    middleware::{from_fn, map_response},
+    middleware::{from_fn, map_request, map_response},
     response::{IntoResponse, Response},
     routing::get,
 };
@@ -108,6 +109,7 @@ pub async fn serve(context: &Arc<Context>, listener: Listener) -> Result<()> {
 }
 
 async fn accept(Listener(listener, tls): &Listener, router: Router) -> Result<()> {
+    let router = router.layer(map_request(linger::over));
     admission::accept(listener, |stream| connection::serve(tls.acceptor(), stream, router.clone())).await
 }
 

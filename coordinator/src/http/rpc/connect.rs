@@ -24,7 +24,7 @@ use tonic::{
     codec::{DecodeBuf, Decoder},
 };
 
-use super::{MAX_HEALTH, MAX_MESSAGE, MAX_PART, linger::linger};
+use super::{MAX_HEALTH, MAX_MESSAGE, MAX_PART};
 use crate::http::calls::{SLOW, late, within};
 
 const GRPC: &str = "application/grpc";
@@ -42,7 +42,6 @@ pub async fn translate(pool: DescriptorPool, request: Request, next: Next) -> Re
         let is_upload = find(&pool, request.uri().path()).is_some_and(|method| method.name() == "Upload");
         return next.run(if is_upload { request } else { request.map(|body| within(SLOW, body)) }).await;
     }
-    let request = request.map(linger);
     if request.method() != Method::POST {
         let body = describe(&Status::invalid_argument("methods are called with POST"));
         return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "POST")], axum::Json(body)).into_response();

@@ -5,7 +5,6 @@ mod connect;
 mod convert;
 mod download;
 mod health;
-mod linger;
 pub mod machines;
 mod objects;
 mod packages;

@@ -11,7 +11,7 @@ use futures::TryStreamExt;
 use serde_json::{Value, json};
 use tonic::Status;
 
-use super::{Services, linger::linger};
+use super::Services;
 use crate::http::{
     Refusal,
     access::{Caller, identify},
@@ -36,7 +36,7 @@ pub async fn put(
     caller: Caller,
     body: Body,
 ) -> Result<Json<Value>, Refusal> {
-    let chunks = linger(body).into_data_stream().map_err(|_| Status::aborted("the upload was cut off"));
+    let chunks = body.into_data_stream().map_err(|_| Status::aborted("the upload was cut off"));
     let stored = services.receive(identify(&services.context, &caller).await?, &id, chunks).await?;
     Ok(Json(json!({"status": stored.status().as_str_name(), "name": stored.name, "sha256": stored.sha256})))
 }

@@ -101,6 +101,26 @@ fn strangers_get_only_the_open_pages_and_users_only_their_own() {
 }
 
 #[test]
+fn a_refusal_reaches_a_caller_who_is_still_sending() {
+    if !netns::enter() {
+        return;
+    }
+    let lab = Lab::start(&[]);
+    let (stranger, admin) = (Client::with(&lab, &[]), Client::admin(&lab));
+    std::fs::write(lab.path("body"), vec![b'a'; 8 << 20]).unwrap();
+    let body = format!("@{}", lab.path("body").display());
+    let power = "/api/v1/servers/default/none/power";
+    for version in ["--http1.1", "--http2"].repeat(5) {
+        let flags = [version, "--json", &body, "-H", "Expect:"];
+        let foreign = [&flags[..], &["-H", "Origin: https://other.example"]].concat();
+        stranger.ask("/login", &foreign).is_problem(403, "another site");
+        stranger.ask(power, &flags).is_problem(401, "token");
+        admin.ask("/nothing", &flags).is_problem(404, "no such route");
+        admin.ask(power, &flags).is_problem(413, "64 KiB");
+    }
+}
+
+#[test]
 #[ignore = "takes long; tests/run --full runs it"]
 fn slow_bodies_surplus_streams_and_withdrawn_rights_are_cut_off() {
     if !netns::enter() {

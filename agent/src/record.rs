@@ -11,7 +11,8 @@ use rackwright_protocol::{
     install::TargetDisk,
     plan::{BootFrom, Target},
     report::{
-        BmcReport, Call, Installed, Login, OperationReport, OperationState, Outcome, Problem, ServerReport,
+        BmcReport, Call, Installed, Login, OPERATIONS_KEPT, OperationReport, OperationState, Outcome,
+        Problem, ServerReport,
     },
 };
 pub use running::{Installer, Kind, Running, Stage};
@@ -21,9 +22,6 @@ use crate::{
     boot::{Served, disc::Disc},
     worker::{Budget, Flashing},
 };
-
-/// Finished operations remembered for each server, so that none is run again.
-const HISTORY: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BmcRecord {
@@ -289,7 +287,7 @@ impl ServerRecord {
         }
         let history = &mut self.facts.operations;
         history.push(OperationReport { id, state: OperationState::Finished(outcome) });
-        history.drain(..history.len().saturating_sub(HISTORY));
+        history.drain(..history.len().saturating_sub(OPERATIONS_KEPT));
     }
 }
 

@@ -19,6 +19,8 @@ use crate::{
 pub const MAX_IGNORED: usize = 64;
 /// The reasons for which DHCP ignores a client on any network that has other machines.
 pub const STRANGERS: [&str; 5] = ["OutOfScope", "Malformed", "Unknown", "UnknownBootClient", "NothingToBoot"];
+/// Finished operations that an agent remembers for each server, so that none is run again.
+pub const OPERATIONS_KEPT: usize = 16;
 /// How long an installed system has to boot and call home.
 pub const CALL_SECONDS: u64 = 30 * 60;
 /// The reason of the [`Event`] which says that an installer has failed, so that its log is worth keeping.

@@ -5,9 +5,10 @@ use std::net::Ipv4Addr;
 
 use kube::ResourceExt;
 use rackwright_protocol::{
+    OperationId,
     bmc::Power,
     hardware::Identity,
-    report::{OperationState, Outcome, Problem, ServerReport},
+    report::{OPERATIONS_KEPT, OperationReport, OperationState, Outcome, Problem, ServerReport},
     source::Digest,
     text,
 };
@@ -130,7 +131,7 @@ fn recall(scene: &Scene, host: &Host, facts: Option<&ServerReport>, record: &mut
         (None, Some(image)) if host.record.is_none() && !image.url.is_empty() => {
             Some((image.url.clone(), image.checksum.clone()))
         }
-        _ if is_overtaken(record, facts) => Some(Default::default()),
+        _ if is_overtaken(scene, record, facts) => Some(Default::default()),
         _ if is_first
             && matches!(last, Some(OperationState::Finished(Outcome::Failed { disk_touched: true, .. }))) =>
         {
@@ -171,11 +172,25 @@ fn recall_address(scene: &Scene, used: Option<Ipv4Addr>, record: &mut Record) {
 }
 
 /// For an agent that knows of no install: whether it has undone the recorded one, as a restored record would not know.
-fn is_overtaken(record: &Record, facts: Option<&ServerReport>) -> bool {
-    let earlier = facts.iter().flat_map(|facts| facts.operations.iter().rev().skip(1));
+fn is_overtaken(scene: &Scene, record: &Record, facts: Option<&ServerReport>) -> bool {
+    let (Some(own), Some(facts), Some(agent)) = (&record.operation, facts, scene.agent) else { return false };
     matches!(record.disk, Disk::Installed { .. })
         && !record.is_harvesters()
-        && earlier.map(|past| past.id).any(|id| record.operation.as_ref().is_some_and(|own| own.id == id))
+        && has_moved_on(&facts.operations, own.id, own.store != agent.hello.store)
+}
+
+/// Whether `history` goes on after `own`. A new store never had `own`, and a full history may have dropped it.
+fn has_moved_on(history: &[OperationReport], own: OperationId, is_new_store: bool) -> bool {
+    let had_effect = |past: &OperationReport| {
+        matches!(
+            past.state,
+            OperationState::Finished(Outcome::Succeeded | Outcome::Failed { disk_touched: true, .. })
+        )
+    };
+    match history.iter().position(|past| past.id == own) {
+        Some(place) => place + 1 < history.len(),
+        None => (is_new_store || history.len() >= OPERATIONS_KEPT) && history.iter().any(had_effect),
+    }
 }
 
 /// Whether the disk's content is this host's to destroy.
@@ -206,5 +221,29 @@ fn recognise(host: &Host, server: &Server, record: &mut Record) {
         && !host.is_deleted()
     {
         record.disk = Disk::Installed { url: url.clone(), checksum: checksum.clone() };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn later_operations_count_even_where_the_agent_has_not_kept_the_recorded_one() {
+        let moved_on = |ids: std::ops::Range<u64>, outcome: Outcome, is_new_store| {
+            let state = OperationState::Finished(outcome);
+            let history: Vec<_> =
+                ids.map(|id| OperationReport { id: OperationId(id), state: state.clone() }).collect();
+            has_moved_on(&history, OperationId(5), is_new_store)
+        };
+        assert!(moved_on(5..7, Outcome::Succeeded, false));
+        assert!(moved_on(6..7, Outcome::Succeeded, true));
+        assert!(moved_on(6..22, Outcome::Succeeded, false));
+
+        assert!(!moved_on(3..6, Outcome::Succeeded, true));
+        assert!(!moved_on(0..0, Outcome::Succeeded, true));
+        assert!(!moved_on(6..7, Outcome::Cancelled, true));
+        // The store is an older copy of the one that did the install.
+        assert!(!moved_on(3..5, Outcome::Succeeded, false));
     }
 }

@@ -65,3 +65,31 @@ fn a_release_that_a_restore_has_forgotten_is_not_taken_for_done() {
     let (id, log) = (record["operation"]["id"].as_str().unwrap(), lab.coordinator.log());
     assert!(log.lines().any(|line| line.contains("authorised powering off") && line.contains(id)));
 }
+
+#[test]
+fn a_clean_that_a_restore_has_forgotten_shows_although_the_agent_never_saw_the_install() {
+    if !netns::enter() {
+        return;
+    }
+    let mut lab = Lab::start(&[]);
+    let (rack, mut agent) = SimRack::available(&lab, 1, json!({}));
+    let host = rack.server(0);
+    rack.install(&lab, 0, &host);
+    agent.stop();
+    let successor = rack.agent(&lab, "successor");
+    successor.wait_for_log("linked to the coordinator");
+    lab.wait_converged("rack-1");
+    lab.back_up();
+    lab.patch("bmh", &host, json!({"image": null}));
+    lab.wait_reason("bmh", &host, "Available");
+    let cleaned = rack.truth(0);
+    assert_eq!(cleaned.image, None);
+
+    lab.restore();
+    lab.resume("rack-1");
+    lab.wait_reason("bmh", &host, "UnexplainedInstall");
+    lab.wait_converged("rack-1");
+    assert_eq!(rack.truth(0).installer_boots, cleaned.installer_boots);
+    lab.annotate("bmh", &host, &format!("rackwright.dev/confirm-wipe={host}"));
+    rack.wait(0, "a second install", |truth| truth.installs == 2);
+}

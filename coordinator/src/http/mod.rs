@@ -20,7 +20,7 @@ use axum::{
     Json, Router,
     extract::State,
     http::{StatusCode, header},
-    middleware::{from_fn, map_request, map_response},
+    middleware::{from_fn, map_response},
     response::{IntoResponse, Response},
     routing::get,
 };
@@ -109,7 +109,7 @@ pub async fn serve(context: &Arc<Context>, listener: Listener) -> Result<()> {
 }
 
 async fn accept(Listener(listener, tls): &Listener, router: Router) -> Result<()> {
-    let router = router.layer(map_request(linger::over));
+    let router = router.layer(from_fn(linger::over));
     admission::accept(listener, |stream| connection::serve(tls.acceptor(), stream, router.clone())).await
 }
 

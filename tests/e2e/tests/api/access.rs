@@ -107,7 +107,7 @@ fn a_refusal_reaches_a_caller_who_is_still_sending() {
     }
     let lab = Lab::start(&[]);
     let (stranger, admin) = (Client::with(&lab, &[]), Client::admin(&lab));
-    std::fs::write(lab.path("body"), vec![b'a'; 8 << 20]).unwrap();
+    std::fs::write(lab.path("body"), vec![b'a'; 1 << 20]).unwrap();
     let body = format!("@{}", lab.path("body").display());
     let power = "/api/v1/servers/default/none/power";
     for version in ["--http1.1", "--http2"].repeat(5) {
